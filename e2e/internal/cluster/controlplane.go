@@ -1,0 +1,152 @@
+package cluster
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	mathrand "math/rand/v2"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
+
+	"github.com/OWNER/rollout-gate/e2e/internal/tools"
+)
+
+const loopback = "127.0.0.1"
+
+// StopAPIServer kills the API server. Every scenario on the cluster notices.
+func (c *Cluster) StopAPIServer() { c.apiServer.stop() }
+
+// StartAPIServer brings the API server back on the same address and data. The
+// controllers reconnect after their own backoff, which grows with the outage.
+func (c *Cluster) StartAPIServer() error { return c.apiServer.start(c.life, c.apiServerReady) }
+
+// RestartAPIServer is StopAPIServer followed by StartAPIServer.
+func (c *Cluster) RestartAPIServer() error {
+	c.StopAPIServer()
+	return c.StartAPIServer()
+}
+
+func (c *Cluster) startControlPlane(ctx context.Context) error {
+	ports, err := freePorts(3)
+	if err != nil {
+		return err
+	}
+	etcdURL, peerURL := "http://"+loopback+":"+ports[0], "http://"+loopback+":"+ports[1]
+	if err := c.createCredentials("https://" + loopback + ":" + ports[2]); err != nil {
+		return err
+	}
+	if err := c.connect(); err != nil {
+		return err
+	}
+
+	c.etcd = &process{tool: tools.Etcd, dir: c.Dir, args: []string{
+		"--data-dir=etcd", "--unsafe-no-fsync",
+		"--listen-client-urls=" + etcdURL, "--advertise-client-urls=" + etcdURL,
+		"--listen-peer-urls=" + peerURL, "--initial-advertise-peer-urls=" + peerURL,
+		"--initial-cluster=default=" + peerURL,
+		// A lone member still sits out an election timeout before it serves.
+		"--heartbeat-interval=50", "--election-timeout=250",
+	}}
+	if err := c.etcd.start(ctx, c.etcd.logs("ready to serve client requests")); err != nil {
+		return err
+	}
+
+	c.apiServer = &process{tool: tools.APIServer, dir: c.Dir, args: []string{
+		"--etcd-servers=" + etcdURL,
+		"--bind-address=" + loopback, "--secure-port=" + ports[2],
+		// Endpoints may not hold a loopback address.
+		"--advertise-address=" + loopback, "--endpoint-reconciler-type=none",
+		"--tls-cert-file=serving.crt", "--tls-private-key-file=serving.key",
+		"--token-auth-file=tokens.csv", "--authorization-mode=RBAC",
+		"--service-account-issuer=https://kubernetes.default.svc",
+		"--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key",
+		// No controller creates the default ServiceAccount that this plugin demands.
+		"--disable-admission-plugins=ServiceAccount",
+		"--service-cluster-ip-range=10.96.0.0/16",
+		"--kubelet-preferred-address-types=InternalIP",
+		// The only 429 that a test sees should be one that it injected.
+		"--enable-priority-and-fairness=false", "--max-requests-inflight=0", "--max-mutating-requests-inflight=0",
+		"--profiling=false",
+	}}
+	return c.apiServer.start(ctx, c.apiServerReady)
+}
+
+func (c *Cluster) apiServerReady(ctx context.Context) error {
+	return c.Client.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
+}
+
+func (c *Cluster) startManager(ctx context.Context) error {
+	c.manager = &process{tool: tools.ControllerManager, dir: c.Dir, args: []string{
+		"--kubeconfig=" + c.Kubeconfig, "--leader-elect=false", "--secure-port=0",
+		"--controllers=replicaset,deployment,job,garbagecollector,namespace,resourcequota",
+		"--kube-api-qps=2000", "--kube-api-burst=4000",
+		"--concurrent-replicaset-syncs=20", "--concurrent-job-syncs=10",
+	}}
+	return c.manager.start(ctx, c.manager.logs("Proceeding to collect garbage"))
+}
+
+func (c *Cluster) createCredentials(server string) error {
+	chain, key, err := cert.GenerateSelfSignedCertKey(loopback, nil, nil)
+	if err != nil {
+		return err
+	}
+	accountKey, err := keyutil.MakeEllipticPrivateKeyPEM()
+	if err != nil {
+		return err
+	}
+	c.admin = Access{Server: server, CA: chain, Token: rand.Text()}
+	for name, data := range map[string][]byte{
+		"serving.crt":  chain,
+		"serving.key":  key,
+		"accounts.key": accountKey,
+		"tokens.csv":   fmt.Appendf(nil, "%s,admin,admin,system:masters\n", c.admin.Token),
+	} {
+		if err := os.WriteFile(filepath.Join(c.Dir, name), data, 0o600); err != nil {
+			return err
+		}
+	}
+	c.Kubeconfig, err = c.WriteKubeconfig(c.admin)
+	return err
+}
+
+func (c *Cluster) connect() (err error) {
+	c.Config = &rest.Config{
+		Host:            c.admin.Server,
+		BearerToken:     c.admin.Token,
+		TLSClientConfig: rest.TLSClientConfig{CAData: c.admin.CA},
+		QPS:             -1,
+		WarningHandler:  rest.NoWarnings{},
+	}
+	if c.Client, err = kubernetes.NewForConfig(c.Config); err != nil {
+		return err
+	}
+	c.Dynamic, err = dynamic.NewForConfig(c.Config)
+	return err
+}
+
+// freePorts picks from below the ephemeral range, where no outgoing connection
+// can take a port while its server is starting or restarting.
+func freePorts(n int) ([]string, error) {
+	var ports []string
+	for range 100 {
+		port := strconv.Itoa(20000 + mathrand.IntN(10000))
+		listener, err := net.Listen("tcp", net.JoinHostPort(loopback, port))
+		if err != nil {
+			continue
+		}
+		defer func() { _ = listener.Close() }() // held, so that it is not picked twice
+		if ports = append(ports, port); len(ports) == n {
+			return ports, nil
+		}
+	}
+	return nil, errors.New("found no free loopback ports")
+}

@@ -1,0 +1,124 @@
+// Package faultproxy is a TLS reverse proxy that stands between a client and an
+// API server and misbehaves on request. It has no credentials of its own: the
+// client's Authorization header passes through.
+package faultproxy
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/util/cert"
+)
+
+// Proxy is a running proxy. Its methods may be called at any time, from hooks too.
+type Proxy struct {
+	URL string
+	CA  []byte // PEM, for a kubeconfig
+
+	server    *http.Server
+	transport *http.Transport
+	forward   *httputil.ReverseProxy
+
+	mu       sync.Mutex
+	conns    map[*conn]bool
+	lastConn int
+	watches  map[*stream]bool
+	requests []Request
+	injected map[Fault]int
+	planned  []answer
+	outage   bool
+	shift    time.Duration
+	hook     Hook
+}
+
+// Start listens on a free loopback port and forwards to the API server at
+// upstream, whose certificate must be signed by the given PEM authority.
+func Start(upstream string, upstreamCA []byte) (*Proxy, error) {
+	target, err := url.Parse(upstream)
+	if err != nil {
+		return nil, err
+	}
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM(upstreamCA) {
+		return nil, errors.New("the upstream CA holds no certificate")
+	}
+	chain, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	certificate, err := tls.X509KeyPair(chain, key)
+	if err != nil {
+		return nil, err
+	}
+	socket, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+
+	p := &Proxy{
+		URL:       "https://" + socket.Addr().String(),
+		CA:        chain,
+		transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true, DisableCompression: true},
+		conns:     map[*conn]bool{},
+		watches:   map[*stream]bool{},
+		injected:  map[Fault]int{},
+	}
+	quiet := log.New(io.Discard, "", 0) // broken connections are the point
+	p.forward = &httputil.ReverseProxy{
+		Rewrite:        func(r *httputil.ProxyRequest) { r.SetURL(target) },
+		Transport:      p.transport,
+		FlushInterval:  -1,
+		ModifyResponse: p.trackWatch,
+		ErrorLog:       quiet,
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			WriteStatus(w, http.StatusBadGateway, err.Error())
+		},
+	}
+	p.server = &http.Server{
+		Handler:   http.HandlerFunc(p.serve),
+		TLSConfig: &tls.Config{Certificates: []tls.Certificate{certificate}},
+		ErrorLog:  quiet,
+		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
+			return context.WithValue(ctx, connKey{}, c.(*tls.Conn).NetConn().(*conn).id)
+		},
+	}
+	go func() { _ = p.server.ServeTLS(listener{socket, p}, "", "") }() // until Close
+	return p, nil
+}
+
+// Close stops the proxy and closes every connection, silenced ones included.
+func (p *Proxy) Close() {
+	_ = p.server.Close()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.resetConns()
+	p.transport.CloseIdleConnections()
+}
+
+func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
+	w = p.record(w, r)
+	p.mu.Lock()
+	hook := p.hook
+	p.mu.Unlock()
+	if hook != nil && hook(w, r) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.injected[HookAnswered]++
+		return
+	}
+	if a, planned := p.nextAnswer(r); planned {
+		a.write(w)
+		return
+	}
+	p.forward.ServeHTTP(w, r)
+}

@@ -1,0 +1,44 @@
+// Package node stands in for the scheduler and the kubelet. It runs no
+// containers: it reports the status, events and logs that a real node would,
+// with waits of minutes shortened to about a second.
+//
+// The start of each image tag chooses what that container does. Anything may
+// follow, so crash-2 is a second crashing version. D is a Go duration.
+//
+//	slow-D             ContainerCreating for D, then good
+//	missing            ErrImagePull and ImagePullBackOff in turn
+//	pullonce           ErrImagePull for 1.5 s, then good
+//	missingthenconfig  ErrImagePull for 1.5 s, then CreateContainerConfigError
+//	onebad-D           missing for D in the first pod of its owner; slow-D in the rest
+//	crash              a crash loop with exit code 1
+//	oom                a crash loop with OOMKilled
+//	crashonce          one crash, then good
+//	crashafter-D       good for D, then a crash loop
+//	norun              a loop of RunContainerError
+//	unready            Running, never Ready
+//	flap               Ready every other second
+//	pass-D, fail-D     exits 0 or 1 after D
+//	any other tag      good: Ready at once, or Completed if it is an init container
+//
+// Other faults come from the pod's spec. All but the first heal with their cause.
+//
+//	an invalid image name                  InvalidImageName
+//	env from a missing Secret or ConfigMap CreateContainerConfigError
+//	a volume from a missing one            ContainerCreating, with FailedMount events
+//	a nodeSelector that the node lacks     Unschedulable
+package node
+
+// Name is the name of the Node object. Label it to satisfy a nodeSelector.
+const Name = "simulated"
+
+const (
+	// BehaviourAnnotation on a pod holds Evicted, or a tag to use for all but its
+	// init containers. Removing it brings back the behaviour of the images.
+	BehaviourAnnotation = "e2e.rollout-gate/behaviour"
+	// Evicted fails the pod as memory pressure would. As on a real node, that is final.
+	Evicted = "evicted"
+	// LogAnnotation on a pod holds lines to put before the last line of its logs.
+	LogAnnotation = "e2e.rollout-gate/log"
+	// IgnoreLabel, with any value, hides a pod from the node.
+	IgnoreLabel = "e2e.rollout-gate/ignore"
+)

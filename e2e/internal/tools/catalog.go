@@ -1,0 +1,28 @@
+package tools
+
+// The tool modules. Each controller version needs its own, because it pins its
+// own Kubernetes libraries.
+const (
+	Argo110 Module = "argo-1.10"
+	Argo17  Module = "argo-1.7"
+)
+
+// ArgoRollouts is the module path of Argo Rollouts.
+const ArgoRollouts = "github.com/argoproj/argo-rollouts"
+
+// The pinned programs.
+var (
+	Etcd              = Tool{Argo110, "etcd", "go.etcd.io/etcd/server/v3"}
+	APIServer         = Tool{Argo110, "kube-apiserver", "k8s.io/kubernetes/cmd/kube-apiserver"}
+	ControllerManager = Tool{Argo110, "kube-controller-manager", "k8s.io/kubernetes/cmd/kube-controller-manager"}
+	Controller110     = Tool{Argo110, "rollouts-controller", ArgoRollouts + "/cmd/rollouts-controller"}
+	Controller17      = Tool{Argo17, "rollouts-controller", ArgoRollouts + "/cmd/rollouts-controller"}
+	KubectlPlugin     = Tool{Argo110, "kubectl-argo-rollouts", ArgoRollouts + "/cmd/kubectl-argo-rollouts"}
+	StepPlugin        = Tool{Argo110, "step-plugin", ArgoRollouts + "/test/cmd/step-plugin-e2e"}
+	RouterPlugin      = Tool{Argo110, "router-plugin", ArgoRollouts + "/test/cmd/trafficrouter-plugin-sample"}
+)
+
+// All lists the programs to build ahead of the tests.
+func All() []Tool {
+	return []Tool{Etcd, APIServer, ControllerManager, Controller110, KubectlPlugin, StepPlugin, RouterPlugin, Controller17}
+}
