@@ -32,10 +32,15 @@ func (c *Cluster) startController(ctx context.Context, tool tools.Tool) error {
 	if _, err := c.Namespace(controllerNamespace); err != nil {
 		return err
 	}
-	if c.Version == V110 {
-		if err := c.configurePlugins(ctx); err != nil {
-			return err
-		}
+	var err error
+	switch c.Version {
+	case V110:
+		err = c.configurePlugins(ctx)
+	case V17:
+		err = c.startNudging()
+	}
+	if err != nil {
+		return err
 	}
 	c.controller = &process{
 		tool: tool, dir: c.Dir,

@@ -39,6 +39,6 @@ const (
 	Evicted = "evicted"
 	// LogAnnotation on a pod holds lines to put before the last line of its logs.
 	LogAnnotation = "e2e.rollout-gate/log"
-	// IgnoreLabel, with any value, hides a pod from the node.
+	// IgnoreLabel hides a pod from the node, whatever its value.
 	IgnoreLabel = "e2e.rollout-gate/ignore"
 )
