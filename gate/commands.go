@@ -1,0 +1,83 @@
+package gate
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+const exitCodes = `Exit codes:
+  0    passed      the update is stable and its analysis finished, or --until was reached
+  1    failed      aborted, failed analysis, deleted, invalid spec, pods that cannot start
+  2    error       no judgement: bad usage, no such Rollout, no access, cluster out of reach
+  3    paused      waiting for a person (0 under --on-pause pass)
+  4    stalled     should be moving and is not
+  5    unverified  analysis was cut short, skipped or inconclusive
+  6    superseded  another update took over
+  7    timeout     --timeout ran out, or the expected update never came
+  130  cancelled   by SIGINT; 143 for SIGTERM
+
+Each flag is also an environment variable: --on-pause is ROLLOUT_GATE_ON_PAUSE.
+Lists there are separated by newlines. A duration is 90s, 10m, 1h30m, or bare seconds.`
+
+func (in *invocation) commands() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "rollout-gate",
+		Long:          "rollout-gate follows an Argo Rollouts update to its end, and exits with a verdict.\n\n" + exitCodes,
+		Example:       "  rollout-gate wait checkout -n shop --image checkout:v42",
+		Version:       in.version(),
+		SilenceErrors: true, SilenceUsage: true,
+		// An empty command line must not exit 0 in a pipeline.
+		RunE: func(command *cobra.Command, _ []string) error {
+			_, _ = fmt.Fprintln(in.Stderr, command.UsageString())
+			return errors.New("no command was given")
+		},
+	}
+	root.SetIn(in.Stdin)
+	root.SetOut(in.Stdout)
+	root.SetErr(in.Stderr)
+	root.SetVersionTemplate("rollout-gate {{.Version}}\n")
+	for _, command := range []*cobra.Command{{
+		Use:   "wait NAME... [flags]",
+		Short: "Follow Rollouts to a verdict",
+		Long: "Follow Rollouts to a verdict. Name them as NAME or rollout/NAME, or choose them with -l or -f.\n" +
+			"Say which update you mean with --image, --annotation, --revision or -f: without one,\n" +
+			"an update that has not been applied yet cannot be told from one that is over.\n\n" + exitCodes,
+		Example: "  rollout-gate wait checkout -n shop --image checkout:v42\n" +
+			"  helm template shop ./chart | rollout-gate wait -n shop -f - --on-failure abort\n" +
+			"  rollout-gate wait checkout --revision 12 --on-pause promote --until weight=50",
+		Run:               func(c *cobra.Command, args []string) { in.wait(c.Context(), args) },
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}, {
+		Use:   "replay FILE [flags]",
+		Short: "Judge a recording, with no cluster and no waiting",
+		Long: "Judge a recording made by wait --record; - reads standard input. It uses the recorded flags,\n" +
+			"and a flag given here wins. It never writes to a cluster.\n\n" + exitCodes,
+		Example: "  rollout-gate replay examples/recordings/analysis-cut-short.jsonl",
+		Run:     func(c *cobra.Command, args []string) { in.replay(c.Context(), args) },
+	}, {
+		Use:               "rbac [NAME...] [flags]",
+		Short:             "Print the least Role for these flags",
+		Long:              "Print the least Role with which wait can do all that these flags ask. It takes the same\narguments as wait, and contacts no cluster.",
+		Example:           "  rollout-gate rbac checkout -n shop --on-failure abort | kubectl apply -f -",
+		Run:               func(_ *cobra.Command, args []string) { in.rbac(args) },
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}, {
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		Run:   func(*cobra.Command, []string) { _, _ = fmt.Fprintln(in.Stdout, "rollout-gate", in.version()) },
+	}} {
+		scope := scopes[command.Name()]
+		command.Flags().SortFlags = false
+		in.declare(command.Flags(), scope)
+		for _, f := range flagsOf(scope) {
+			if f.choices != nil {
+				_ = command.RegisterFlagCompletionFunc(f.name, cobra.FixedCompletions(f.choices, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+			}
+		}
+		root.AddCommand(command)
+	}
+	return root
+}

@@ -1,0 +1,135 @@
+package gate
+
+import (
+	"slices"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/judge"
+)
+
+// group is a set of flags that commands take or leave as one.
+type group int
+
+const (
+	// choosing flags pick Rollouts, and judging flags bear on the verdict and are recorded.
+	choosing group = 1 << iota
+	judging
+	reporting
+	// live flags mean nothing without a cluster.
+	live
+	every = choosing | judging | reporting | live
+)
+
+var scopes = map[string]group{"wait": every, "rbac": every, "replay": judging | reporting}
+
+// flag is a command-line flag, an environment variable and an action input in one.
+type flag struct {
+	group       group
+	name, short string
+	// value names the argument in the help; empty for a switch.
+	value    string
+	fallback string
+	usage    string
+	choices  []string
+	list     bool
+	// mayBeEmpty allows "" on the command line, as kubectl does. Elsewhere that is
+	// an unset shell variable, and ignoring it could pass the wrong update.
+	mayBeEmpty bool
+	set        func(o *options, value string) error
+}
+
+var flags = []flag{
+	{group: choosing, name: "namespace", short: "n", value: "NAME", mayBeEmpty: true, usage: "Namespace of the Rollouts (default: that of the kubeconfig context)",
+		set: setNamespace},
+	{group: choosing, name: "selector", short: "l", value: "SELECTOR", usage: "Follow the Rollouts that match this label selector",
+		set: setSelector},
+	{group: choosing, name: "filename", short: "f", value: "PATH", list: true, usage: "Follow the Rollouts in this file, folder or - for standard input, and expect their pod templates",
+		set: appendTo(func(o *options) *[]string { return &o.filenames })},
+
+	{group: judging, name: "image", value: "[CONTAINER=]REF", list: true, usage: "Expect this image in the pod template",
+		set: addImage},
+	{group: judging, name: "annotation", value: "KEY=VALUE", list: true, usage: "Expect this annotation on the Rollout or its pod template",
+		set: addAnnotation},
+	{group: judging, name: "revision", value: "N", usage: "Expect this revision",
+		set: integer(1, 1<<31-1, func(o *options) *int { return &o.judge.Expect.Revision })},
+	{group: judging, name: "sync-timeout", value: "DURATION", fallback: "10m", usage: "How long the expected update, or the Rollout itself, may take to appear",
+		set: duration(0, func(o *options) *time.Duration { return &o.judge.SyncTimeout })},
+	{group: judging, name: "timeout", value: "DURATION", fallback: "1h", usage: "Bound on the whole run; 0 for none",
+		set: duration(0, func(o *options) *time.Duration { return &o.judge.Timeout })},
+	{group: judging, name: "progress-deadline", value: "DURATION", usage: "How long the update may make no progress, pauses and analysis not counted (default: the Rollout's progressDeadlineSeconds)",
+		set: duration(time.Millisecond, func(o *options) *time.Duration { return &o.judge.ProgressDeadline })},
+	{group: judging, name: "grace", value: "DURATION", fallback: "60s", usage: "How long a fault that may heal must last",
+		set: duration(0, func(o *options) *time.Duration { return &o.judge.Grace })},
+	{group: judging, name: "max-outage", value: "DURATION", fallback: "5m", usage: "How long the cluster may be out of reach",
+		set: duration(0, func(o *options) *time.Duration { return &o.maxOutage })},
+	{group: judging, name: "on-pause", choices: []string{"wait", "exit", "pass", "promote"}, fallback: "wait", usage: "What to do at a pause that needs a person",
+		set: text(func(o *options) *judge.OnPause { return &o.judge.OnPause })},
+	{group: judging, name: "until", value: "step=N|weight=W", usage: "Pass at the first manual canary pause at or beyond this step or weight",
+		set: setUntil},
+	{group: judging, name: "on-failure", choices: []string{"none", "abort", "rollback"}, fallback: "none", usage: "What to do after failed, stalled or unverified",
+		set: text(func(o *options) *judge.OnFailure { return &o.judge.OnFailure })},
+	{group: judging, name: "on-unverified", choices: []string{"fail", "warn"}, fallback: "fail", usage: "What to do when analysis is cut short, skipped or inconclusive",
+		set: func(o *options, v string) error { o.judge.WarnUnverified = v == "warn"; return nil }},
+	{group: judging, name: "log-lines", value: "N", fallback: "25", usage: "Lines of log to show for each failing container; 0 for none",
+		set: integer(0, 1000, func(o *options) *int { return &o.logLines })},
+
+	{group: reporting, name: "output", short: "o", choices: []string{"text", "json"}, fallback: "text", usage: "Form of the result on standard output",
+		set: func(o *options, v string) error { o.json = v == "json"; return nil }},
+	{group: reporting, name: "result-file", value: "FILE", mayBeEmpty: true, usage: "Write the result as JSON",
+		set: text(func(o *options) *string { return &o.resultFile })},
+	{group: reporting, name: "junit", value: "FILE", mayBeEmpty: true, usage: "Write a JUnit report, with a case for each Rollout and metric",
+		set: text(func(o *options) *string { return &o.junit })},
+	{group: reporting, name: "dotenv", value: "FILE", mayBeEmpty: true, usage: "Write GATE_VERDICT and the other outputs as a dotenv report",
+		set: text(func(o *options) *string { return &o.dotenv })},
+	{group: reporting, name: "markdown", value: "FILE", mayBeEmpty: true, usage: "Write the summary page as Markdown",
+		set: text(func(o *options) *string { return &o.markdown })},
+	{group: live, name: "record", value: "FILE", mayBeEmpty: true, usage: "Write a recording for replay",
+		set: text(func(o *options) *string { return &o.record })},
+
+	connection("kubeconfig", "", "FILE", "Kubeconfig file (default: KUBECONFIG, then ~/.kube/config, then in-cluster credentials)",
+		func(o *options) *string { return &o.cluster.Kubeconfig }),
+	connection("context", "", "NAME", "Kubeconfig context",
+		func(o *options) *string { return &o.cluster.Overrides.CurrentContext }),
+	connection("cluster", "", "NAME", "Kubeconfig cluster",
+		func(o *options) *string { return &o.cluster.Overrides.Context.Cluster }),
+	connection("user", "", "NAME", "Kubeconfig user",
+		func(o *options) *string { return &o.cluster.Overrides.Context.AuthInfo }),
+	connection("server", "s", "URL", "Address of the API server",
+		func(o *options) *string { return &o.cluster.Overrides.ClusterInfo.Server }),
+	connection("token", "", "TOKEN", "Bearer token; prefer the environment variable, since arguments show in logs",
+		func(o *options) *string { return &o.cluster.Overrides.AuthInfo.Token }),
+	connection("as", "", "USER", "User to impersonate",
+		func(o *options) *string { return &o.cluster.Overrides.AuthInfo.Impersonate }),
+	connection("as-uid", "", "UID", "UID to impersonate",
+		func(o *options) *string { return &o.cluster.Overrides.AuthInfo.ImpersonateUID }),
+	{group: live, name: "as-group", value: "GROUP", list: true, usage: "Group to impersonate",
+		set: appendTo(func(o *options) *[]string { return &o.cluster.Overrides.AuthInfo.ImpersonateGroups })},
+	connection("certificate-authority", "", "FILE", "CA certificate of the API server",
+		func(o *options) *string { return &o.cluster.Overrides.ClusterInfo.CertificateAuthority }),
+	connection("client-certificate", "", "FILE", "Client certificate",
+		func(o *options) *string { return &o.cluster.Overrides.AuthInfo.ClientCertificate }),
+	connection("client-key", "", "FILE", "Client key",
+		func(o *options) *string { return &o.cluster.Overrides.AuthInfo.ClientKey }),
+	connection("tls-server-name", "", "NAME", "Name to expect in the API server's certificate",
+		func(o *options) *string { return &o.cluster.Overrides.ClusterInfo.TLSServerName }),
+	{group: live, name: "insecure-skip-tls-verify", usage: "Do not check the API server's certificate",
+		set: boolean(func(o *options) *bool { return &o.cluster.Overrides.ClusterInfo.InsecureSkipTLSVerify })},
+	{group: live, name: "request-timeout", value: "DURATION", fallback: "10s", usage: "How long a request other than a watch may stay silent before it is tried again",
+		set: duration(0, func(o *options) *time.Duration { return &o.cluster.RequestTimeout })},
+}
+
+func connection(name, short, value, usage string, field func(*options) *string) flag {
+	return flag{group: live, name: name, short: short, value: value, usage: usage, mayBeEmpty: true, set: text(field)}
+}
+
+func flagsOf(scope group) []flag {
+	return slices.DeleteFunc(slices.Clone(flags), func(f flag) bool { return f.group&scope == 0 })
+}
+
+func flagNames(scope group) []string {
+	var names []string
+	for _, f := range flagsOf(scope) {
+		names = append(names, f.name)
+	}
+	return names
+}

@@ -1,0 +1,123 @@
+// Package gate is the rollout-gate command: flags, environment and action
+// inputs in, reports and an exit code out.
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/OWNER/rollout-gate/gate/internal/plain"
+	"github.com/OWNER/rollout-gate/gate/internal/report"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// Command is the program with its surroundings.
+type Command struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Env holds KEY=value pairs, as os.Environ returns them.
+	Env []string
+	// Signals cancels the run. It may be nil.
+	Signals <-chan os.Signal
+	// Version is what "version" prints; if empty, that of the build.
+	Version string
+}
+
+// invocation is one run of the program.
+type invocation struct {
+	Command
+	start   time.Time
+	secrets plain.Secrets
+	github  *report.GitHub
+	// asAction is set when the action's inputs take the place of arguments.
+	asAction bool
+	typed    values
+	exitCode int
+}
+
+// Run runs the program with the arguments that follow its name, and returns its exit code.
+func (c Command) Run(args []string) int {
+	in := &invocation{Command: c, start: time.Now(), typed: values{}}
+	in.github = report.NewGitHub(c.Stderr, in.getenv)
+	if len(args) == 0 && slices.ContainsFunc(c.Env, func(pair string) bool { return strings.HasPrefix(pair, "INPUT_") }) {
+		in.asAction, args = true, []string{"wait"}
+	}
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	go in.awaitSignal(ctx, cancel)
+
+	root := in.commands()
+	root.SetArgs(append([]string{}, args...)) // nil would make cobra read os.Args
+	if command, err := root.ExecuteContextC(ctx); err != nil {
+		in.refuse(command, args, err)
+	}
+	return in.exitCode
+}
+
+func (in *invocation) awaitSignal(ctx context.Context, cancel context.CancelCauseFunc) {
+	select {
+	case signal := <-in.Signals:
+		if signal == syscall.SIGTERM {
+			cancel(result.Problemf(result.Terminated, "the run was cancelled by SIGTERM"))
+		}
+		cancel(result.Problemf(result.Interrupted, "the run was cancelled by SIGINT"))
+	case <-ctx.Done():
+	}
+}
+
+func (in *invocation) getenv(key string) string {
+	for _, pair := range slices.Backward(in.Env) {
+		if name, value, _ := strings.Cut(pair, "="); name == key {
+			return value
+		}
+	}
+	return ""
+}
+
+func (in *invocation) version() string {
+	if info, ok := debug.ReadBuildInfo(); in.Version == "" && ok && info.Main.Version != "" {
+		return strings.Trim(info.Main.Version, "()")
+	}
+	return in.Version
+}
+
+// refuse reports a command line that cannot be parsed. The reports that it
+// asks for are still written, so a pipeline does not read those of an earlier run.
+func (in *invocation) refuse(command *cobra.Command, args []string, err error) {
+	scope := scopes[command.Name()]
+	clear(in.typed)
+	lenient := pflag.NewFlagSet("", pflag.ContinueOnError)
+	lenient.ParseErrorsAllowlist.UnknownFlags = true
+	lenient.Usage = func() {}
+	lenient.SetOutput(io.Discard)
+	in.declare(lenient, scope)
+	_ = lenient.Parse(args) // whatever it read before a fault is enough
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		if near := plain.Nearest(unknown.GetSpecifiedName(), flagNames(scope)); len(near) > 0 && len(unknown.GetSpecifiedName()) > 1 {
+			err = fmt.Errorf("%w; did you mean --%s?", err, near[0])
+		}
+	}
+	o, _ := in.options(scope, nil)
+	o.inputs = append(o.inputs, lenient.Args()...)
+	s, _ := in.open(o)
+	s.finish(ended(errors.New(strings.Join(strings.Fields(err.Error()), " "))))
+}
+
+// ended returns the result of a run that an error stopped before it followed anything.
+func ended(err error) result.Run {
+	if problem, ok := errors.AsType[*result.Problem](err); ok {
+		return result.Ended(problem.Reason, problem.Message)
+	}
+	return result.Ended(result.BadUsage, err.Error())
+}

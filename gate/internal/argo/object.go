@@ -1,0 +1,89 @@
+// Package argo holds the fields of Argo Rollouts and Kubernetes objects that
+// the gate reads, and the snapshot they add up to.
+//
+// The JSON tags in this package are the recording format. Add fields freely;
+// never rename one or change its meaning without a new format version.
+package argo
+
+import "time"
+
+// Key names a Rollout.
+type Key struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+func (k Key) String() string { return k.Namespace + "/" + k.Name }
+
+// Meta is what every object has.
+type Meta struct {
+	Name string `json:"name"`
+	UID  string `json:"uid,omitempty"`
+	// Version is the resourceVersion. It orders a watch against a fresh read.
+	Version uint64 `json:"version,omitempty"`
+	// Owner is the UID of the controlling object, or of an event's subject.
+	Owner    string    `json:"owner,omitempty"`
+	Created  time.Time `json:"created,omitzero"`
+	Deleting bool      `json:"deleting,omitempty"`
+}
+
+func (m Meta) meta() Meta { return m }
+
+// Condition is one entry of status.conditions.
+type Condition struct {
+	Type    string    `json:"type"`
+	True    bool      `json:"true,omitempty"`
+	Reason  string    `json:"reason,omitempty"`
+	Message string    `json:"message,omitempty"`
+	Updated time.Time `json:"updated,omitzero"`
+	Changed time.Time `json:"changed,omitzero"`
+}
+
+// Conditions is status.conditions.
+type Conditions []Condition
+
+// Get returns the condition of that type, or the zero Condition.
+func (cs Conditions) Get(conditionType string) Condition {
+	for _, c := range cs {
+		if c.Type == conditionType {
+			return c
+		}
+	}
+	return Condition{}
+}
+
+// Event is a Kubernetes event about a Rollout or one of its pods.
+type Event struct {
+	Meta
+	Reason  string    `json:"reason"`
+	Message string    `json:"message,omitempty"`
+	Count   int       `json:"count,omitempty"`
+	First   time.Time `json:"first,omitzero"`
+	Last    time.Time `json:"last,omitzero"`
+}
+
+// ReplicaSet is one revision of a Rollout.
+type ReplicaSet struct {
+	Meta
+	Revision int    `json:"revision"`
+	Hash     string `json:"hash"`
+	// Reused is set when it has served an earlier revision.
+	Reused bool `json:"reused,omitempty"`
+	// ScalingDown is set while it waits out a scale-down delay.
+	ScalingDown bool     `json:"scalingDown,omitempty"`
+	Template    Template `json:"template"`
+	Desired     int      `json:"desired,omitempty"`
+	Pods        int      `json:"pods,omitempty"`
+	Available   int      `json:"available,omitempty"`
+	// Failure is why it cannot create pods.
+	Failure string `json:"failure,omitempty"`
+}
+
+// Workload is the object that a workloadRef names.
+type Workload struct {
+	Meta
+	Generation int64    `json:"generation,omitempty"`
+	Template   Template `json:"template"`
+	// GitOps names the tool that manages it, if any.
+	GitOps string `json:"gitOps,omitempty"`
+}

@@ -1,0 +1,229 @@
+package argo
+
+import (
+	"slices"
+	"time"
+)
+
+// Rollout is an Argo Rollout, with the controller's defaults filled in.
+type Rollout struct {
+	Meta
+	Generation int64 `json:"generation"`
+	Revision   int   `json:"revision,omitempty"`
+	// Annotations holds only the keys that the user expects.
+	Annotations map[string]string `json:"annotations,omitempty"`
+	InstanceID  string            `json:"instanceID,omitempty"`
+	GitOps      string            `json:"gitOps,omitempty"`
+	// AbortedFor is the reason for which a gate set the present abort.
+	AbortedFor string `json:"abortedFor,omitempty"`
+
+	Replicas       int          `json:"replicas"`
+	MaxUnavailable int          `json:"maxUnavailable,omitempty"`
+	Selector       string       `json:"-"`
+	Template       Template     `json:"template,omitzero"`
+	WorkloadRef    *WorkloadRef `json:"workloadRef,omitempty"`
+	// Held is spec.paused.
+	Held            bool      `json:"held,omitempty"`
+	DeadlineSeconds int       `json:"deadlineSeconds"`
+	DeadlineAbort   bool      `json:"deadlineAbort,omitempty"`
+	RestartAt       time.Time `json:"restartAt,omitzero"`
+	RollbackWindow  int       `json:"rollbackWindow,omitempty"`
+	// EphemeralAnnotations is set when the controller rewrites pod annotations.
+	EphemeralAnnotations bool `json:"ephemeralAnnotations,omitempty"`
+
+	Canary    *Canary    `json:"canary,omitempty"`
+	BlueGreen *BlueGreen `json:"blueGreen,omitempty"`
+	Status    Status     `json:"status"`
+}
+
+// WorkloadRef names the object that holds a Rollout's template.
+type WorkloadRef struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+}
+
+// Canary is the canary strategy.
+type Canary struct {
+	Steps []Step `json:"steps,omitempty"`
+	// Router names the traffic routers; empty for a basic canary.
+	Router     string `json:"router,omitempty"`
+	MaxWeight  int    `json:"maxWeight"`
+	Background bool   `json:"background,omitempty"`
+	// BackgroundFrom is the index of the step that starts background analysis.
+	BackgroundFrom int `json:"backgroundFrom,omitempty"`
+}
+
+// StepKind is what a canary step does.
+type StepKind string
+
+// The step kinds. StepOther covers kinds of later controllers.
+const (
+	StepWeight     StepKind = "setWeight"
+	StepScale      StepKind = "setCanaryScale"
+	StepRoute      StepKind = "route"
+	StepManual     StepKind = "pause"
+	StepTimed      StepKind = "timedPause"
+	StepAnalysis   StepKind = "analysis"
+	StepExperiment StepKind = "experiment"
+	StepPlugin     StepKind = "plugin"
+	StepOther      StepKind = "other"
+)
+
+// Step is one canary step.
+type Step struct {
+	Kind    StepKind `json:"kind"`
+	Weight  int      `json:"weight,omitempty"`
+	Seconds int      `json:"seconds,omitempty"`
+}
+
+// BlueGreen is the blue-green strategy.
+type BlueGreen struct {
+	Manual       bool `json:"manual,omitempty"`
+	PauseSeconds int  `json:"pauseSeconds,omitempty"`
+	Pre          bool `json:"pre,omitempty"`
+	Post         bool `json:"post,omitempty"`
+}
+
+// Status is a Rollout's status.
+type Status struct {
+	ObservedGeneration int64      `json:"observedGeneration,omitempty"`
+	WorkloadGeneration int64      `json:"workloadGeneration,omitempty"`
+	Phase              string     `json:"phase,omitempty"`
+	Message            string     `json:"message,omitempty"`
+	Conditions         Conditions `json:"conditions,omitempty"`
+	Hash               string     `json:"hash,omitempty"`
+	StableHash         string     `json:"stableHash,omitempty"`
+	ActiveHash         string     `json:"activeHash,omitempty"`
+	StepIndex          int        `json:"stepIndex,omitempty"`
+	StepHash           string     `json:"stepHash,omitempty"`
+	Pauses             []Pause    `json:"pauses,omitempty"`
+	ControllerPause    bool       `json:"controllerPause,omitempty"`
+	Abort              bool       `json:"abort,omitempty"`
+	AbortedAt          time.Time  `json:"abortedAt,omitzero"`
+	PromoteFull        bool       `json:"promoteFull,omitempty"`
+	RestartedAt        time.Time  `json:"restartedAt,omitzero"`
+	Updated            int        `json:"updated,omitempty"`
+	Available          int        `json:"available,omitempty"`
+	Weights            *Weights   `json:"weights,omitempty"`
+	Plugins            []Plugin   `json:"plugins,omitempty"`
+	// Current names the runs and the experiment that the controller is following.
+	Current map[Role]RunRef `json:"current,omitempty"`
+}
+
+// PauseReason is why the controller paused.
+type PauseReason string
+
+// The controller's pause reasons.
+const (
+	PauseStep                   PauseReason = "CanaryPauseStep"
+	PauseBlueGreen              PauseReason = "BlueGreenPause"
+	PauseInconclusiveAnalysis   PauseReason = "InconclusiveAnalysisRun"
+	PauseInconclusiveExperiment PauseReason = "InconclusiveExperiment"
+)
+
+// Pause is one of status.pauseConditions.
+type Pause struct {
+	Reason PauseReason `json:"reason"`
+	Since  time.Time   `json:"since,omitzero"`
+}
+
+// Weights is the split that the controller last gave the router.
+type Weights struct {
+	Canary     int    `json:"canary,omitempty"`
+	CanaryHash string `json:"canaryHash,omitempty"`
+	Stable     int    `json:"stable,omitempty"`
+	StableHash string `json:"stableHash,omitempty"`
+	Unverified bool   `json:"unverified,omitempty"`
+}
+
+// Plugin is the state of a plugin step's Run operation.
+type Plugin struct {
+	Index   int    `json:"index"`
+	Name    string `json:"name"`
+	Phase   Phase  `json:"phase"`
+	Message string `json:"message,omitempty"`
+}
+
+// RunRef is the Rollout's lagging copy of a run's state.
+type RunRef struct {
+	Name  string `json:"name"`
+	Phase Phase  `json:"phase,omitempty"`
+}
+
+// Steps returns the canary steps; none for blue-green.
+func (r *Rollout) Steps() []Step {
+	if r.Canary == nil {
+		return nil
+	}
+	return r.Canary.Steps
+}
+
+// Step returns the current canary step, or the zero Step when there is none.
+func (r *Rollout) Step() Step {
+	if steps, i := r.Steps(), r.Status.StepIndex; i >= 0 && i < len(steps) {
+		return steps[i]
+	}
+	return Step{}
+}
+
+// HasStep reports whether any canary step is of that kind.
+func (r *Rollout) HasStep(kind StepKind) bool {
+	return slices.ContainsFunc(r.Steps(), func(s Step) bool { return s.Kind == kind })
+}
+
+// Routed reports whether a traffic router splits the traffic.
+func (r *Rollout) Routed() bool { return r.Canary != nil && r.Canary.Router != "" }
+
+// WeightAt returns the last setWeight at or before the step index.
+func (r *Rollout) WeightAt(index int) int {
+	steps := r.Steps()
+	if r.Canary != nil && index >= len(steps) {
+		return r.Canary.MaxWeight
+	}
+	for i := min(index, len(steps)-1); i >= 0; i-- {
+		if steps[i].Kind == StepWeight {
+			return steps[i].Weight
+		}
+	}
+	return 0
+}
+
+// DeclaresAnalysis reports whether an update has any analysis or experiment to pass.
+func (r *Rollout) DeclaresAnalysis() bool {
+	if r.BlueGreen != nil {
+		return r.BlueGreen.Pre || r.BlueGreen.Post
+	}
+	return r.Canary != nil && r.Canary.Background || r.HasStep(StepAnalysis) || r.HasStep(StepExperiment)
+}
+
+// Promoted reports whether the current template is the stable one.
+func (r *Rollout) Promoted() bool {
+	return r.Status.Hash != "" && r.Status.Hash == r.Status.StableHash
+}
+
+// Observed reports whether the controller has seen this generation of the spec.
+func (r *Rollout) Observed() bool { return r.Status.ObservedGeneration == r.Generation }
+
+// Healthy reports the controller's own opinion, which alone proves nothing.
+func (r *Rollout) Healthy() bool { return r.Status.Phase == "Healthy" }
+
+// Restarting reports whether a restart has been asked for and is not finished.
+func (r *Rollout) Restarting() bool {
+	return !r.RestartAt.IsZero() && !r.RestartAt.Equal(r.Status.RestartedAt)
+}
+
+// Pause returns the pause condition with any of these reasons.
+func (r *Rollout) Pause(reasons ...PauseReason) (Pause, bool) {
+	for _, p := range r.Status.Pauses {
+		if slices.Contains(reasons, p.Reason) {
+			return p, true
+		}
+	}
+	return Pause{}, false
+}
+
+// Progressing returns the condition that carries aborts and the deadline.
+func (r *Rollout) Progressing() Condition { return r.Status.Conditions.Get("Progressing") }
+
+// Completed returns the condition that flips when an update starts and ends.
+func (r *Rollout) Completed() Condition { return r.Status.Conditions.Get("Completed") }

@@ -1,0 +1,207 @@
+package argo
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// Events are the one kind that can pile up without limit.
+const maxEvents = 256
+
+// Snapshot is all that is known of one Rollout. Its lists may still hold
+// objects of an earlier Rollout of that name: match on Owner.
+type Snapshot struct {
+	Objects
+	// Unbroken is set when no state of the Rollout can have been missed
+	// between its previous version and this one.
+	Unbroken bool
+	// Nearby holds names like that of a missing Rollout.
+	Nearby []string
+
+	lists map[Kind]listState
+	// epoch is the API server's time when the run began.
+	epoch time.Time
+}
+
+type listState struct {
+	version    uint64
+	unreadable string
+}
+
+// Rollout returns the Rollout, or nil if there is none.
+func (s *Snapshot) Rollout() *Rollout {
+	if len(s.Rollouts) == 0 {
+		return nil
+	}
+	return &s.Rollouts[0]
+}
+
+// Workload returns the object that the Rollout refers to, or nil.
+func (s *Snapshot) Workload() *Workload {
+	r := s.Rollout()
+	if r == nil || r.WorkloadRef == nil {
+		return nil
+	}
+	if at, ok := find(s.Workloads, r.WorkloadRef.Name); ok {
+		return &s.Workloads[at]
+	}
+	return nil
+}
+
+// Template returns the template in force, wherever it is kept.
+func (s *Snapshot) Template() (Template, bool) {
+	if w := s.Workload(); w != nil {
+		return w.Template, true
+	}
+	if r := s.Rollout(); r != nil && r.WorkloadRef == nil {
+		return r.Template, true
+	}
+	return Template{}, false
+}
+
+// ReplicaSet returns the Rollout's ReplicaSet with that pod hash, or nil.
+func (s *Snapshot) ReplicaSet(hash string) *ReplicaSet {
+	r := s.Rollout()
+	for i := range s.ReplicaSets {
+		if rs := &s.ReplicaSets[i]; r != nil && rs.Owner == r.UID && rs.Hash == hash {
+			return rs
+		}
+	}
+	return nil
+}
+
+// Answered reports whether the API server has listed or refused the kind.
+func (s *Snapshot) Answered(kind Kind) bool {
+	_, ok := s.lists[kind]
+	return ok
+}
+
+// Unreadable returns why the kind cannot be read, or "".
+func (s *Snapshot) Unreadable(kind Kind) string { return s.lists[kind].unreadable }
+
+// Readable reports whether the kind has been listed.
+func (s *Snapshot) Readable(kind Kind) bool { return s.Answered(kind) && s.Unreadable(kind) == "" }
+
+// Loaded reports whether every kind that a judgement rests on has been answered.
+// Pods only ever add a failure or a cause, so nothing waits for them.
+func (s *Snapshot) Loaded() bool {
+	r := s.Rollout()
+	if r == nil {
+		return s.Answered(Rollouts)
+	}
+	return !slices.ContainsFunc(Needs(r), func(k Kind) bool { return k != Pods && k != PodEvents && !s.Answered(k) })
+}
+
+// ServerTime returns the API server's clock at the given time into the run.
+func (s *Snapshot) ServerTime(now time.Duration) (time.Time, bool) {
+	return s.epoch.Add(now), !s.epoch.IsZero()
+}
+
+// Apply takes in a change. Anything older than what is held is dropped, so
+// changes may repeat, and a watch may lag behind a fresh read.
+func (s *Snapshot) Apply(c Change, now time.Duration) {
+	if !c.ServerTime.IsZero() {
+		s.epoch = c.ServerTime.Add(-now)
+	}
+	if c.Op == OpRead {
+		s.Nearby = c.Nearby
+	}
+	before := s.rolloutVersion()
+	for _, b := range c.Batches {
+		s.applyBatch(c.Op, b)
+	}
+	if s.rolloutVersion() != before {
+		s.Unbroken = c.Op == OpPut
+	}
+}
+
+func (s *Snapshot) rolloutVersion() uint64 {
+	if r := s.Rollout(); r != nil {
+		return r.Version
+	}
+	return 0
+}
+
+func (s *Snapshot) applyBatch(op Op, b Batch) {
+	if s.lists == nil {
+		s.lists = map[Kind]listState{}
+	}
+	floor := s.lists[b.Kind].version
+	m := merger{op: op, floor: floor, version: b.Version}
+	switch {
+	case b.Unreadable != "":
+		s.lists[b.Kind] = listState{version: floor, unreadable: b.Unreadable}
+		m.version = ^uint64(0) // what can no longer be seen must not be judged
+	case op == OpList || op == OpRead:
+		if b.Version < floor {
+			return
+		}
+		s.lists[b.Kind] = listState{version: b.Version}
+	}
+	switch b.Kind {
+	case Rollouts:
+		s.Rollouts = merge(m, s.Rollouts, b.Rollouts)
+	case Workloads:
+		s.Workloads = merge(m, s.Workloads, b.Workloads)
+	case ReplicaSets:
+		s.ReplicaSets = merge(m, s.ReplicaSets, b.ReplicaSets)
+	case Runs:
+		s.Runs = merge(m, s.Runs, b.Runs)
+	case Experiments:
+		s.Experiments = merge(m, s.Experiments, b.Experiments)
+	case Events:
+		s.Events = newest(merge(m, s.Events, b.Events))
+	case Pods:
+		s.Pods = merge(m, s.Pods, b.Pods)
+	case PodEvents:
+		s.PodEvents = newest(merge(m, s.PodEvents, b.PodEvents))
+	}
+}
+
+type object interface{ meta() Meta }
+
+type merger struct {
+	op Op
+	// floor is the version of the last list, and version that of this one.
+	floor, version uint64
+}
+
+func merge[T object](m merger, held, incoming []T) []T {
+	listing := m.op == OpList || m.op == OpRead
+	if listing {
+		held = slices.DeleteFunc(held, func(o T) bool { return o.meta().Version <= m.version })
+	}
+	for _, o := range incoming {
+		version := o.meta().Version
+		at, found := find(held, o.meta().Name)
+		switch {
+		case !listing && version <= m.floor, found && version < held[at].meta().Version:
+		case m.op == OpDelete && found:
+			held = slices.Delete(held, at, at+1)
+		case m.op == OpDelete:
+		case found:
+			held[at] = o
+		default:
+			held = slices.Insert(held, at, o)
+		}
+	}
+	return held
+}
+
+func find[T object](objects []T, name string) (int, bool) {
+	return slices.BinarySearchFunc(objects, name, func(o T, name string) int { return strings.Compare(o.meta().Name, name) })
+}
+
+func newest(events []Event) []Event {
+	if len(events) <= maxEvents {
+		return events
+	}
+	versions := make([]uint64, len(events))
+	for i, e := range events {
+		versions[i] = e.Version
+	}
+	slices.Sort(versions)
+	oldestKept := versions[len(versions)-maxEvents]
+	return slices.DeleteFunc(events, func(e Event) bool { return e.Version < oldestKept })
+}

@@ -1,0 +1,165 @@
+package cluster
+
+import (
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/decode"
+)
+
+// Resource is a type of object in the API.
+type Resource struct{ Group, Version, Name string }
+
+// The resources that the gate uses.
+var (
+	Rollouts     = Resource{"argoproj.io", "v1alpha1", "rollouts"}
+	AnalysisRuns = Resource{"argoproj.io", "v1alpha1", "analysisruns"}
+	Experiments  = Resource{"argoproj.io", "v1alpha1", "experiments"}
+	ReplicaSets  = Resource{"apps", "v1", "replicasets"}
+	Events       = Resource{"", "v1", "events"}
+	Pods         = Resource{"", "v1", "pods"}
+	// Workloads holds, by kind, those that a workloadRef may name.
+	Workloads = map[string]Resource{
+		"Deployment": {"apps", "v1", "deployments"}, "ReplicaSet": ReplicaSets, "PodTemplate": {"", "v1", "podtemplates"},
+	}
+)
+
+func (r Resource) path(namespace string, rest ...string) string {
+	root := "/api"
+	if r.Group != "" {
+		root = "/apis/" + r.Group
+	}
+	return path.Join(append([]string{root, r.Version, "namespaces", namespace, r.Name}, rest...)...)
+}
+
+// query selects objects of one kind in a namespace.
+type query struct {
+	kind           argo.Kind
+	resource       Resource
+	namespace      string
+	labels, fields string
+}
+
+func (q query) request() request {
+	values := url.Values{}
+	if q.labels != "" {
+		values.Set("labelSelector", q.labels)
+	}
+	if q.fields != "" {
+		values.Set("fieldSelector", q.fields)
+	}
+	return request{method: http.MethodGet, path: q.resource.path(q.namespace), query: values}
+}
+
+// right is the part of a query that RBAC rules on.
+func (q query) right() query {
+	q.labels = ""
+	if !strings.HasPrefix(q.fields, "metadata.name=") {
+		q.fields = ""
+	}
+	return q
+}
+
+// optional reports whether the kind only ever adds a failure or a cause.
+func (q query) optional() bool { return q.kind == argo.Pods || q.kind == argo.PodEvents }
+
+func rolloutQuery(key argo.Key) query {
+	return query{kind: argo.Rollouts, resource: Rollouts, namespace: key.Namespace, fields: "metadata.name=" + key.Name}
+}
+
+// wideQuery selects the objects of that kind of every Rollout in the namespace.
+func wideQuery(kind argo.Kind, namespace string, r *argo.Rollout) query {
+	q := query{kind: kind, namespace: namespace}
+	switch kind {
+	case argo.Rollouts:
+		q.resource = Rollouts
+	case argo.Workloads:
+		q.resource = Workloads[r.WorkloadRef.Kind]
+	case argo.ReplicaSets:
+		q.resource, q.labels = ReplicaSets, decode.HashLabel
+	case argo.Runs:
+		q.resource = AnalysisRuns // an experiment's runs have no labels
+	case argo.Experiments:
+		q.resource = Experiments
+	case argo.Events:
+		q.resource, q.fields = Events, "involvedObject.kind=Rollout"
+	case argo.Pods:
+		q.resource, q.labels = Pods, decode.HashLabel
+	case argo.PodEvents:
+		q.resource, q.fields = Events, "involvedObject.kind=Pod"
+	}
+	return q
+}
+
+// narrowQuery selects as little beyond the objects of r as the API allows.
+func narrowQuery(kind argo.Kind, namespace string, r *argo.Rollout) query {
+	q := wideQuery(kind, namespace, r)
+	switch {
+	case kind == argo.Workloads:
+		q.fields = "metadata.name=" + r.WorkloadRef.Name
+	case kind == argo.ReplicaSets && r.Selector != "":
+		q.labels = r.Selector
+	case kind == argo.Pods, kind == argo.Runs && !r.HasStep(argo.StepExperiment):
+		q.labels = decode.HashLabel + "=" + r.Status.Hash
+	case kind == argo.Events:
+		q.fields = "involvedObject.uid=" + r.UID
+	}
+	return q
+}
+
+// audience maps the name by which objects are recognised to the Rollouts that
+// get them. That is a Rollout's own name, or the name of its workload.
+type audience map[string][]string
+
+func audienceOf(kind argo.Kind, r *argo.Rollout) string {
+	if kind == argo.Workloads {
+		return r.WorkloadRef.Name
+	}
+	return r.Name
+}
+
+// route returns the Rollouts that an object may belong to. Names are enough
+// here: the judge goes on to match UIDs.
+func (a audience) route(kind argo.Kind, head decode.Head) []string {
+	switch {
+	case head.Noise:
+		return nil
+	case kind == argo.Rollouts || kind == argo.Workloads:
+		return a[head.Name]
+	case head.OwnerKind == "Rollout":
+		return a[head.OwnerName]
+	case kind == argo.Runs && head.OwnerKind == "Experiment": // ROLLOUT-HASH-REVISION-STEP, then -ATTEMPT
+		return append(append([]string(nil), a[trim(head.OwnerName, 3)]...), a[trim(head.OwnerName, 4)]...)
+	case kind == argo.Pods && head.OwnerKind == "ReplicaSet": // ROLLOUT-HASH
+		return a[trim(head.OwnerName, 1)]
+	case kind == argo.PodEvents:
+		return a.routePod(head.OwnerName)
+	}
+	return nil
+}
+
+// routePod goes by ROLLOUT-HASH-RANDOM, whose start is cut when it is too long.
+func (a audience) routePod(pod string) []string {
+	const longest, kept = 63, 58
+	if len(pod) < longest {
+		return a[trim(pod, 2)]
+	}
+	var rollouts []string
+	for name, targets := range a {
+		if strings.HasPrefix(pod, name[:min(len(name), kept)]) {
+			rollouts = append(rollouts, targets...)
+		}
+	}
+	return rollouts
+}
+
+// trim drops the last n dash-separated parts of a name.
+func trim(name string, n int) string {
+	for range n {
+		name = name[:max(strings.LastIndexByte(name, '-'), 0)]
+	}
+	return name
+}

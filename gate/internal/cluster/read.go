@@ -1,0 +1,126 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/decode"
+	"github.com/OWNER/rollout-gate/gate/internal/plain"
+)
+
+// evidenceTime bounds the collection of anything that is only evidence.
+const evidenceTime = 5 * time.Second
+
+// Read reads a Rollout afresh, and then all that it needs. In that order, what
+// it owns is never older than its status.
+func (s *Source) Read(key argo.Key) {
+	s.errand(key, func() (argo.Change, bool) {
+		change := argo.Change{Op: argo.OpRead}
+		own, l, err := s.fresh(s.ctx, rolloutQuery(key), audience{key.Name: {key.Name}}, key.Name)
+		if denied(err) {
+			problem := s.client.rolloutsDenied(err)
+			s.fault(key, problem.Reason, problem.Message)
+		}
+		if err != nil {
+			return change, false
+		}
+		change.Batches, change.ServerTime = []argo.Batch{own}, l.serverTime
+		if len(own.Rollouts) == 0 {
+			change.Nearby = s.nearby(key)
+			return change, true
+		}
+		r := &own.Rollouts[0]
+		var required, optional []query
+		for _, kind := range argo.Needs(r) {
+			if q := narrowQuery(kind, key.Namespace, r); q.optional() {
+				optional = append(optional, q)
+			} else {
+				required = append(required, q)
+			}
+		}
+		change.Batches = append(change.Batches, s.freshAll(s.ctx, required, r)...)
+		bounded, cancel := context.WithTimeout(s.ctx, evidenceTime)
+		defer cancel()
+		change.Batches = append(change.Batches, s.freshAll(bounded, optional, r)...)
+		return change, s.ctx.Err() == nil
+	})
+}
+
+func (s *Source) freshAll(ctx context.Context, queries []query, r *argo.Rollout) []argo.Batch {
+	batches := make([]argo.Batch, len(queries))
+	var all sync.WaitGroup
+	for i, q := range queries {
+		all.Go(func() {
+			var err error
+			if batches[i], _, err = s.fresh(ctx, q, audience{audienceOf(q.kind, r): {r.Name}}, r.Name); err == nil {
+				return
+			}
+			batches[i] = argo.Batch{Kind: q.kind, Unreadable: s.client.describe(err)}
+			if q.optional() && s.health.denial(q) == nil {
+				s.scopes[q.namespace].relist(q) // the snapshot now drops them, and a watch brings only changes
+			}
+		})
+	}
+	all.Wait()
+	return batches
+}
+
+// fresh lists a query for one Rollout, trying until it is answered, denied or ctx ends.
+func (s *Source) fresh(ctx context.Context, q query, to audience, name string) (argo.Batch, listing, error) {
+	if err := s.health.denial(q); err != nil {
+		return argo.Batch{}, listing{}, err
+	}
+	retry := newRetrier()
+	defer s.health.forget(retry)
+	last := errors.New("no answer in time")
+	for {
+		batches, l, err := s.fetch(ctx, q, to, retry.patience)
+		if err == nil {
+			s.health.answered(retry, q, false)
+			return *batches[name], l, nil
+		}
+		if ctx.Err() == nil {
+			last = err
+		}
+		if s.health.deny(q, false, err) || !s.stumble(ctx, retry, q, err) {
+			return argo.Batch{}, l, last
+		}
+	}
+}
+
+// nearby returns the names of Rollouts that look like a mistyped one, if they may be listed.
+func (s *Source) nearby(key argo.Key) []string {
+	ctx, cancel := context.WithTimeout(s.ctx, evidenceTime)
+	defer cancel()
+	names, _ := s.client.names(ctx, key.Namespace, "") // a suggestion is not worth an error
+	return plain.Nearest(key.Name, names)
+}
+
+func (c *Client) names(ctx context.Context, namespace, selector string) ([]string, error) {
+	r := query{resource: Rollouts, namespace: namespace, labels: selector}.request()
+	r.accept = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,"
+	var names []string
+	_, err := c.list(ctx, r, func(head decode.Head, _ []byte) error {
+		names = append(names, head.Name)
+		return nil
+	})
+	slices.Sort(names)
+	return names, err
+}
+
+// Select returns the names of the Rollouts that a label selector matches.
+func (c *Client) Select(ctx context.Context, namespace, selector string) ([]string, error) {
+	var names []string
+	err := c.persist(ctx, func(ctx context.Context) (err error) {
+		names, err = c.names(ctx, namespace, selector)
+		return err
+	})
+	if denied(err) {
+		return nil, c.rolloutsDenied(err)
+	}
+	return names, err
+}

@@ -1,0 +1,172 @@
+package decode
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/plain"
+)
+
+const (
+	keptMeasurements = 5
+	maxValue         = 200
+)
+
+type metricSpec struct {
+	Name, Interval, SuccessCondition, FailureCondition string
+	Count, ConsecutiveSuccessLimit                     scalar
+	Provider                                           struct {
+		Job             *struct{}
+		Web, Prometheus struct{ Headers []struct{ Key, Value string } }
+	}
+}
+
+type metricResult struct {
+	Name, Message                                        string
+	Phase                                                argo.Phase
+	DryRun                                               bool
+	Count, Successful, Failed, Error, ConsecutiveSuccess int
+	Measurements                                         []struct {
+		Phase          argo.Phase
+		Value, Message string
+		FinishedAt     time.Time
+		Metadata       map[string]string
+	}
+}
+
+type run struct {
+	Metadata metadata
+	Spec     struct {
+		Terminate bool
+		Args      []namedValue
+		Metrics   []metricSpec
+		DryRun    []struct{ MetricName string }
+	}
+	Status struct {
+		Phase         argo.Phase
+		Message       string
+		CompletedAt   time.Time
+		MetricResults []metricResult
+	}
+}
+
+var (
+	roles = map[string]argo.Role{
+		"Step": argo.RoleStep, "Background": argo.RoleBackground, "PrePromotion": argo.RolePre, "PostPromotion": argo.RolePost,
+	}
+	argument = regexp.MustCompile(`^\{\{\s*args\.([^\s}]+)\s*\}\}$`)
+)
+
+func (d *Decoder) run(w *run) argo.Run {
+	for _, arg := range w.Spec.Args {
+		d.secrets.AddNamed(arg.Name, string(arg.Value))
+	}
+	labels := w.Metadata.Labels
+	r := argo.Run{
+		Meta: w.Metadata.meta(), Role: roles[labels["rollout-type"]], Revision: w.Metadata.revision(),
+		Hash: labels[HashLabel], StepIndex: number(labels["step-index"]),
+		Terminated: w.Spec.Terminate, Phase: w.Status.Phase, Ended: w.Status.CompletedAt,
+	}
+	if dot := strings.LastIndexByte(r.Name, '.'); dot >= 0 {
+		r.Attempt = number(r.Name[dot+1:])
+	}
+	for _, spec := range w.Spec.Metrics {
+		r.Metrics = append(r.Metrics, d.metric(w, spec))
+	}
+	r.Message = d.text(w.Status.Message)
+	return r
+}
+
+func (d *Decoder) metric(w *run, spec metricSpec) argo.Metric {
+	for _, header := range slices.Concat(spec.Provider.Web.Headers, spec.Provider.Prometheus.Headers) {
+		d.secrets.AddNamed(header.Key, header.Value)
+	}
+	m := argo.Metric{
+		Name: spec.Name, Condition: d.text(spec.condition()),
+		Wanted: w.resolve(spec.Count), WantedStreak: w.resolve(spec.ConsecutiveSuccessLimit),
+	}
+	if (spec.Count == "" || spec.Count == "0") && spec.Interval == "" {
+		m.Wanted = 1
+	}
+	for _, rule := range w.Spec.DryRun {
+		matched, _ := regexp.MatchString(rule.MetricName, spec.Name) // the controller, too, lets a bad pattern match nothing
+		m.DryRun = m.DryRun || matched
+	}
+	at := slices.IndexFunc(w.Status.MetricResults, func(r metricResult) bool { return r.Name == spec.Name })
+	if at < 0 {
+		return m
+	}
+	result := w.Status.MetricResults[at]
+	m.Phase, m.Message, m.DryRun = result.Phase, d.text(result.Message), result.DryRun
+	m.Taken, m.Good, m.Failed, m.Errors, m.Streak = result.Count, result.Successful, result.Failed, result.Error, result.ConsecutiveSuccess
+	for _, taken := range result.Measurements[max(len(result.Measurements)-keptMeasurements, 0):] {
+		m.Last = append(m.Last, argo.Measurement{
+			Phase: taken.Phase, Value: plain.Clip(d.text(taken.Value), maxValue), Message: d.text(taken.Message),
+			Interrupted: strings.EqualFold(taken.Message, "Metric Terminated"),
+			Job:         taken.Metadata["job-name"], JobNamespace: taken.Metadata["job-namespace"],
+		})
+	}
+	return m
+}
+
+func (s metricSpec) condition() string {
+	switch {
+	case s.SuccessCondition != "":
+		return strings.TrimSpace(s.SuccessCondition)
+	case s.FailureCondition != "":
+		return "not (" + strings.TrimSpace(s.FailureCondition) + ")"
+	case s.Provider.Job != nil:
+		return "the Job succeeds"
+	}
+	return ""
+}
+
+// resolve reads a count that may be a reference to an argument.
+func (w *run) resolve(count scalar) int {
+	if ref := argument.FindStringSubmatch(string(count)); ref != nil {
+		for _, arg := range w.Spec.Args {
+			if arg.Name == ref[1] {
+				return number(arg.Value)
+			}
+		}
+	}
+	return number(count)
+}
+
+type experiment struct {
+	Metadata metadata
+	Spec     struct {
+		Terminate bool
+		Analyses  []struct {
+			Name                  string
+			RequiredForCompletion bool
+		}
+	}
+	Status struct {
+		Phase        argo.Phase
+		Message      string
+		AnalysisRuns []struct{ Name, AnalysisRun string }
+	}
+}
+
+func (d *Decoder) experiment(w *experiment, target argo.Key) argo.Run {
+	e := argo.Run{
+		Meta: w.Metadata.meta(), Role: argo.RoleExperiment, Revision: w.Metadata.revision(),
+		Terminated: w.Spec.Terminate, Phase: w.Status.Phase, Message: d.text(w.Status.Message),
+	}
+	// Only the name holds the step: ROLLOUT-HASH-REVISION-STEP, then -ATTEMPT.
+	parts := append(strings.Split(strings.TrimPrefix(e.Name, target.Name+"-"), "-"), "", "", "")
+	e.StepIndex, e.Attempt = number(cmp.Or(parts[2], "-1")), number(parts[3])
+	for _, analysis := range w.Spec.Analyses {
+		for _, started := range w.Status.AnalysisRuns {
+			if analysis.RequiredForCompletion && started.Name == analysis.Name {
+				e.Required = append(e.Required, started.AnalysisRun)
+			}
+		}
+	}
+	return e
+}

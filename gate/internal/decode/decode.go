@@ -1,0 +1,189 @@
+// Package decode turns the API server's JSON into argo objects. It is the one
+// place that sees env values, analysis arguments and headers, and it lets none
+// of them through.
+package decode
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/expect"
+	"github.com/OWNER/rollout-gate/gate/internal/plain"
+)
+
+// HashLabel carries the pod hash on everything that a Rollout owns.
+const HashLabel = "rollouts-pod-template-hash"
+
+const (
+	revisionAnnotation = "rollout.argoproj.io/revision"
+	maxMessage         = 1024
+)
+
+// Decoder decodes objects for one run. It is safe for concurrent use.
+type Decoder struct {
+	secrets     *plain.Secrets
+	annotations []string
+	manifests   map[argo.Key]expect.Template
+	key         []byte
+}
+
+// New returns a Decoder that keeps the named annotations, compares templates
+// with the given manifests, and tells secrets of the secret values it meets.
+func New(secrets *plain.Secrets, annotations []string, manifests map[argo.Key]expect.Template) *Decoder {
+	return &Decoder{secrets: secrets, annotations: annotations, manifests: manifests, key: []byte(rand.Text())}
+}
+
+// Append decodes one object that belongs to the Rollout target into the batch.
+func (d *Decoder) Append(b *argo.Batch, target argo.Key, raw []byte) error {
+	var err error
+	switch b.Kind {
+	case argo.Rollouts:
+		err = add(&b.Rollouts, raw, func(w *rollout) argo.Rollout { return d.rollout(w, target) })
+	case argo.Workloads:
+		err = add(&b.Workloads, raw, func(w *workload) argo.Workload { return d.workload(w, target) })
+	case argo.ReplicaSets:
+		err = add(&b.ReplicaSets, raw, d.replicaSet)
+	case argo.Runs:
+		err = add(&b.Runs, raw, d.run)
+	case argo.Experiments:
+		err = add(&b.Experiments, raw, func(w *experiment) argo.Run { return d.experiment(w, target) })
+	case argo.Events:
+		err = add(&b.Events, raw, d.event)
+	case argo.Pods:
+		err = add(&b.Pods, raw, d.pod)
+	case argo.PodEvents:
+		err = add(&b.PodEvents, raw, d.event)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot decode %s of %s: %w", b.Kind, target, err)
+	}
+	return nil
+}
+
+func add[Wire, T any](list *[]T, raw []byte, convert func(*Wire) T) error {
+	var wire Wire
+	if err := json.Unmarshal(raw, &wire); err != nil {
+		return err
+	}
+	*list = append(*list, convert(&wire))
+	return nil
+}
+
+// Version reads a resourceVersion. Kubernetes promises that those of one kind
+// are increasing decimal numbers.
+func Version(resourceVersion string) uint64 {
+	version, _ := strconv.ParseUint(resourceVersion, 10, 64)
+	return version
+}
+
+func (d *Decoder) text(s string) string {
+	if s == "" {
+		return ""
+	}
+	return plain.Clip(d.secrets.Mask(s), maxMessage)
+}
+
+func (d *Decoder) expected(annotations map[string]string) map[string]string {
+	var kept map[string]string
+	for _, key := range d.annotations {
+		if value, ok := annotations[key]; ok {
+			if kept == nil {
+				kept = map[string]string{}
+			}
+			kept[key] = value
+		}
+	}
+	return kept
+}
+
+type owner struct {
+	Kind, Name, UID string
+	Controller      bool
+}
+
+type owners []owner
+
+func (os owners) controller() owner {
+	if at := slices.IndexFunc(os, func(o owner) bool { return o.Controller }); at >= 0 {
+		return os[at]
+	}
+	return owner{}
+}
+
+type metadata struct {
+	Name, UID, ResourceVersion string
+	Generation                 int64
+	CreationTimestamp          time.Time
+	DeletionTimestamp          time.Time
+	Labels, Annotations        map[string]string
+	OwnerReferences            owners
+	ManagedFields              []struct {
+		Manager  string
+		FieldsV1 struct {
+			Status struct {
+				Abort *struct{} `json:"f:abort"`
+			} `json:"f:status"`
+		}
+	}
+}
+
+func (m metadata) meta() argo.Meta {
+	return argo.Meta{
+		Name: m.Name, UID: m.UID, Version: Version(m.ResourceVersion), Owner: m.OwnerReferences.controller().UID,
+		Created: m.CreationTimestamp, Deleting: !m.DeletionTimestamp.IsZero(),
+	}
+}
+
+func (m metadata) revision() int { return number(m.Annotations[revisionAnnotation]) }
+
+// gitOps names the tool that will put the object back as it is in Git.
+func (m metadata) gitOps() string {
+	argoCD := m.Annotations["argocd.argoproj.io/tracking-id"] != "" || m.Labels["argocd.argoproj.io/instance"] != ""
+	flux := m.Labels["kustomize.toolkit.fluxcd.io/name"] != "" || m.Labels["helm.toolkit.fluxcd.io/name"] != ""
+	for _, field := range m.ManagedFields {
+		argoCD = argoCD || strings.HasPrefix(field.Manager, "argocd-")
+	}
+	switch {
+	case argoCD:
+		return "Argo CD"
+	case flux:
+		return "Flux"
+	}
+	return ""
+}
+
+type condition struct {
+	Type, Status, Reason, Message      string
+	LastUpdateTime, LastTransitionTime time.Time
+}
+
+// scalar is a field that may be a number or a string.
+type scalar string
+
+func (s *scalar) UnmarshalJSON(raw []byte) error {
+	if raw[0] == '"' {
+		return json.Unmarshal(raw, (*string)(s))
+	}
+	if string(raw) != "null" {
+		*s = scalar(raw)
+	}
+	return nil
+}
+
+func number[S ~string](s S) int {
+	n, _ := strconv.Atoi(string(s))
+	return n
+}
+
+func valueOr[T any](p *T, fallback T) T {
+	if p == nil {
+		return fallback
+	}
+	return *p
+}

@@ -1,0 +1,44 @@
+package decode
+
+import (
+	"encoding/json"
+	"slices"
+)
+
+// Head is just enough of any object to tell which Rollout it belongs to.
+type Head struct {
+	Name, ResourceVersion string
+	// OwnerKind and OwnerName are those of the controlling object, or of an event's subject.
+	OwnerKind, OwnerName string
+	// Noise is set for an event that the judge never reads.
+	Noise bool
+}
+
+// The event reasons that the judge reads, on Rollouts and on pods.
+var usefulEvents = []string{
+	"RolloutCompleted", "RolloutAborted", "RolloutPaused", "ReconciliationError",
+	"TrafficRoutingError", "WeightVerifyError", "VirtualServiceNotFound", "DestinationRuleNotFound",
+	"TrafficSplitNotCreated", "TargetGroupVerifyError", "LoadBalancerNotFound",
+	"Failed", "FailedMount", "Pulling", "Pulled", "Unhealthy",
+}
+
+// Peek reads the head of an object.
+func Peek(raw []byte) (Head, error) {
+	var w struct {
+		Metadata struct {
+			Name, ResourceVersion string
+			OwnerReferences       owners
+		}
+		InvolvedObject *owner
+		Reason         string
+	}
+	if err := json.Unmarshal(raw, &w); err != nil {
+		return Head{}, err
+	}
+	subject := valueOr(w.InvolvedObject, w.Metadata.OwnerReferences.controller())
+	return Head{
+		Name: w.Metadata.Name, ResourceVersion: w.Metadata.ResourceVersion,
+		OwnerKind: subject.Kind, OwnerName: subject.Name,
+		Noise: w.InvolvedObject != nil && !slices.Contains(usefulEvents, w.Reason),
+	}, nil
+}

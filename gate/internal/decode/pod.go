@@ -1,0 +1,124 @@
+package decode
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+)
+
+type endpoint struct {
+	Path string
+	Port scalar
+}
+
+type probe struct{ HTTPGet, TCPSocket, GRPC *endpoint }
+
+func (p *probe) String() string {
+	switch {
+	case p == nil:
+		return ""
+	case p.HTTPGet != nil:
+		path, _, _ := strings.Cut(p.HTTPGet.Path, "?")
+		return fmt.Sprintf("GET %s on port %s", cmp.Or(path, "/"), p.HTTPGet.Port)
+	case p.TCPSocket != nil:
+		return "TCP port " + string(p.TCPSocket.Port)
+	case p.GRPC != nil:
+		return "gRPC port " + string(p.GRPC.Port)
+	}
+	return "a command"
+}
+
+type containerState struct {
+	Waiting    struct{ Reason, Message string }
+	Running    *struct{ StartedAt time.Time }
+	Terminated *struct {
+		ExitCode        int
+		Reason, Message string
+	}
+}
+
+type containerStatus struct {
+	Name             string
+	Ready            bool
+	RestartCount     int
+	State, LastState containerState
+}
+
+type pod struct {
+	Metadata metadata
+	Spec     podSpec
+	Status   struct {
+		Phase                                    string
+		Conditions                               []condition
+		ContainerStatuses, InitContainerStatuses []containerStatus
+	}
+}
+
+func (d *Decoder) pod(w *pod) argo.Pod {
+	p := argo.Pod{
+		Meta: w.Metadata.meta(), Scheduled: w.Spec.NodeName != "",
+		Disrupted: w.Status.Phase == "Failed" || w.Status.Phase == "Succeeded",
+	}
+	for _, c := range w.Status.Conditions {
+		switch holds := c.Status == "True"; {
+		case c.Type == "Ready":
+			p.Ready = holds
+		case c.Type == "DisruptionTarget" && holds:
+			p.Disrupted = true
+		case c.Type == "PodScheduled" && !holds:
+			p.Unschedulable = d.text(cmp.Or(c.Message, c.Reason))
+		}
+	}
+	statuses := slices.Concat(w.Status.InitContainerStatuses, w.Status.ContainerStatuses)
+	for i, c := range slices.Concat(w.Spec.InitContainers, w.Spec.Containers) {
+		if at := slices.IndexFunc(statuses, func(s containerStatus) bool { return s.Name == c.Name }); at >= 0 {
+			p.Containers = append(p.Containers, d.container(c, statuses[at], i < len(w.Spec.InitContainers)))
+		}
+	}
+	return p
+}
+
+func (d *Decoder) container(c container, s containerStatus, init bool) argo.ContainerState {
+	for _, env := range c.Env {
+		d.secrets.AddNamed(env.Name, string(env.Value))
+	}
+	state := argo.ContainerState{
+		Container:   argo.Container{Name: c.Name, Image: c.Image, Init: init},
+		MemoryLimit: string(c.Resources.Limits.Memory), Probe: c.ReadinessProbe.String(),
+		Ready: s.Ready, Restarts: s.RestartCount,
+		Waiting: s.State.Waiting.Reason, Message: d.text(s.State.Waiting.Message),
+		Exited: s.State.Terminated != nil,
+	}
+	if running := s.State.Running; running != nil {
+		state.Running, state.Started = true, running.StartedAt
+	}
+	if exit := cmp.Or(s.State.Terminated, s.LastState.Terminated); exit != nil {
+		state.Exit = &argo.Exit{Code: exit.ExitCode, Reason: exit.Reason}
+		// Any other termination message is the application's own output.
+		if exit.Reason == "StartError" || exit.Reason == "ContainerCannotRun" {
+			state.Exit.Message = d.text(exit.Message)
+		}
+	}
+	return state
+}
+
+type event struct {
+	Metadata                      metadata
+	InvolvedObject                owner
+	Reason, Message               string
+	Count                         int
+	FirstTimestamp, LastTimestamp time.Time
+}
+
+func (d *Decoder) event(w *event) argo.Event {
+	e := argo.Event{
+		Meta: w.Metadata.meta(), Reason: w.Reason, Message: d.text(w.Message), Count: max(w.Count, 1),
+		First: cmp.Or(w.FirstTimestamp, w.Metadata.CreationTimestamp), Last: cmp.Or(w.LastTimestamp, w.Metadata.CreationTimestamp),
+	}
+	e.Owner, e.UID, e.Created = w.InvolvedObject.UID, "", time.Time{}
+	return e
+}

@@ -1,0 +1,172 @@
+package decode
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+)
+
+type analysisRef struct {
+	Templates    []struct{}
+	Args         []namedValue
+	StartingStep int
+}
+
+type podMetadata struct{ Annotations map[string]string }
+
+type step struct {
+	SetWeight                                                          *int
+	Pause                                                              *struct{ Duration *scalar }
+	Analysis                                                           analysisRef
+	Experiment, SetCanaryScale, SetHeaderRoute, SetMirrorRoute, Plugin *struct{}
+}
+
+type canary struct {
+	Steps                          []step
+	TrafficRouting                 map[string]json.RawMessage
+	Analysis                       analysisRef
+	MaxUnavailable                 *scalar
+	CanaryMetadata, StableMetadata podMetadata
+}
+
+type blueGreen struct {
+	AutoPromotionEnabled                        *bool
+	AutoPromotionSeconds                        int
+	PrePromotionAnalysis, PostPromotionAnalysis analysisRef
+	MaxUnavailable                              *scalar
+	ActiveMetadata, PreviewMetadata             podMetadata
+}
+
+type rollout struct {
+	Metadata metadata
+	Spec     struct {
+		Replicas, ProgressDeadlineSeconds *int
+		Paused, ProgressDeadlineAbort     bool
+		RestartAt                         time.Time
+		RollbackWindow                    struct{ Revisions int }
+		Selector                          *metav1.LabelSelector
+		Template                          podTemplate
+		WorkloadRef                       *argo.WorkloadRef
+		Strategy                          struct {
+			Canary    *canary
+			BlueGreen *blueGreen
+		}
+	}
+	Status rolloutStatus
+}
+
+func (d *Decoder) rollout(w *rollout, target argo.Key) argo.Rollout {
+	spec := w.Spec
+	r := argo.Rollout{
+		Meta: w.Metadata.meta(), Generation: w.Metadata.Generation, Revision: w.Metadata.revision(),
+		Annotations: d.expected(w.Metadata.Annotations), GitOps: w.Metadata.gitOps(),
+		InstanceID: w.Metadata.Labels["argo-rollouts.argoproj.io/controller-instance-id"],
+		Replicas:   valueOr(spec.Replicas, 1), WorkloadRef: spec.WorkloadRef, Held: spec.Paused,
+		DeadlineSeconds: valueOr(spec.ProgressDeadlineSeconds, 600), DeadlineAbort: spec.ProgressDeadlineAbort,
+		RestartAt: spec.RestartAt, RollbackWindow: spec.RollbackWindow.Revisions,
+	}
+	if r.WorkloadRef == nil {
+		r.Template = d.source(spec.Template, d.manifests[target])
+	}
+	if selector, err := metav1.LabelSelectorAsSelector(spec.Selector); err == nil {
+		r.Selector = selector.String()
+	}
+	var maxUnavailable *scalar
+	if b := spec.Strategy.BlueGreen; b != nil {
+		maxUnavailable = b.MaxUnavailable
+		r.EphemeralAnnotations = len(b.ActiveMetadata.Annotations)+len(b.PreviewMetadata.Annotations) > 0
+		r.BlueGreen = &argo.BlueGreen{
+			Manual: !valueOr(b.AutoPromotionEnabled, true), PauseSeconds: b.AutoPromotionSeconds,
+			Pre: d.declared(b.PrePromotionAnalysis), Post: d.declared(b.PostPromotionAnalysis),
+		}
+	} else if c := spec.Strategy.Canary; c != nil {
+		maxUnavailable = c.MaxUnavailable
+		r.EphemeralAnnotations = len(c.CanaryMetadata.Annotations)+len(c.StableMetadata.Annotations) > 0
+		r.Canary = d.canary(c)
+	}
+	r.MaxUnavailable = share(valueOr(maxUnavailable, "25%"), r.Replicas)
+	for _, field := range w.Metadata.ManagedFields {
+		if reason, ours := strings.CutPrefix(field.Manager, argo.AbortManager); ours && field.FieldsV1.Status.Abort != nil {
+			r.AbortedFor = reason
+		}
+	}
+	// Last, so that its messages are masked with the secrets of this spec.
+	r.Status = d.status(w.Status)
+	return r
+}
+
+func (d *Decoder) declared(a analysisRef) bool {
+	for _, arg := range a.Args {
+		d.secrets.AddNamed(arg.Name, string(arg.Value))
+	}
+	return len(a.Templates) > 0
+}
+
+func share(s scalar, total int) int {
+	if percent, ok := strings.CutSuffix(string(s), "%"); ok {
+		return number(percent) * total / 100
+	}
+	return number(s)
+}
+
+var routerNames = map[string]string{
+	"istio": "Istio", "nginx": "NGINX", "alb": "ALB", "smi": "SMI", "ambassador": "Ambassador",
+	"appMesh": "App Mesh", "traefik": "Traefik", "apisix": "APISIX", "plugins": "router plugin",
+}
+
+func (d *Decoder) canary(w *canary) *argo.Canary {
+	c := &argo.Canary{MaxWeight: 100, Background: d.declared(w.Analysis), BackgroundFrom: w.Analysis.StartingStep}
+	if limit := number(string(w.TrafficRouting["maxTrafficWeight"])); limit > 0 {
+		c.MaxWeight = limit
+	}
+	var routers []string
+	for _, key := range slices.Sorted(maps.Keys(w.TrafficRouting)) {
+		if name := routerNames[key]; name != "" {
+			routers = append(routers, name)
+		}
+	}
+	if c.Router = strings.Join(routers, " and "); c.Router == "" && w.TrafficRouting != nil {
+		c.Router = "traffic router"
+	}
+	for _, s := range w.Steps {
+		c.Steps = append(c.Steps, d.step(s))
+	}
+	return c
+}
+
+func (d *Decoder) step(s step) argo.Step {
+	switch {
+	case s.Pause != nil && s.Pause.Duration != nil:
+		return argo.Step{Kind: argo.StepTimed, Seconds: seconds(string(*s.Pause.Duration))}
+	case s.Pause != nil:
+		return argo.Step{Kind: argo.StepManual}
+	case s.SetCanaryScale != nil:
+		return argo.Step{Kind: argo.StepScale}
+	case s.SetWeight != nil:
+		return argo.Step{Kind: argo.StepWeight, Weight: *s.SetWeight}
+	case s.Experiment != nil:
+		return argo.Step{Kind: argo.StepExperiment}
+	case d.declared(s.Analysis):
+		return argo.Step{Kind: argo.StepAnalysis}
+	case s.SetHeaderRoute != nil, s.SetMirrorRoute != nil:
+		return argo.Step{Kind: argo.StepRoute}
+	case s.Plugin != nil:
+		return argo.Step{Kind: argo.StepPlugin}
+	}
+	return argo.Step{Kind: argo.StepOther}
+}
+
+func seconds(duration string) int {
+	if n, err := strconv.Atoi(duration); err == nil {
+		return n
+	}
+	d, _ := time.ParseDuration(duration) // the controller reports a bad one as InvalidSpec
+	return int(d.Seconds())
+}

@@ -1,0 +1,98 @@
+package decode
+
+import (
+	"slices"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+)
+
+type runRef struct {
+	Name   string
+	Status argo.Phase
+}
+
+type destination struct {
+	Weight          int
+	PodTemplateHash string
+}
+
+type rolloutStatus struct {
+	ObservedGeneration, WorkloadObservedGeneration            scalar
+	Phase, Message, CurrentPodHash, StableRS, CurrentStepHash string
+	CurrentStepIndex, UpdatedReplicas, AvailableReplicas      int
+	ControllerPause, Abort, PromoteFull                       bool
+	AbortedAt, RestartedAt                                    time.Time
+	Conditions                                                []condition
+	PauseConditions                                           []struct {
+		Reason    argo.PauseReason
+		StartTime time.Time
+	}
+	Canary struct {
+		CurrentStepAnalysisRunStatus, CurrentBackgroundAnalysisRunStatus runRef
+		CurrentExperiment                                                string
+		Weights                                                          *struct {
+			Canary, Stable destination
+			Verified       *bool
+		}
+		StepPluginStatuses []struct {
+			argo.Plugin
+			Operation string
+			Disabled  bool
+		}
+	}
+	BlueGreen struct {
+		ActiveSelector                                                string
+		PrePromotionAnalysisRunStatus, PostPromotionAnalysisRunStatus runRef
+	}
+}
+
+var usefulConditions = []string{"Progressing", "Completed", "InvalidSpec", "ReplicaFailure"}
+
+func (d *Decoder) status(w rolloutStatus) argo.Status {
+	s := argo.Status{
+		ObservedGeneration: int64(number(w.ObservedGeneration)), WorkloadGeneration: int64(number(w.WorkloadObservedGeneration)),
+		Phase: w.Phase, Message: d.text(w.Message),
+		Hash: w.CurrentPodHash, StableHash: w.StableRS, ActiveHash: w.BlueGreen.ActiveSelector,
+		StepIndex: w.CurrentStepIndex, StepHash: w.CurrentStepHash, ControllerPause: w.ControllerPause,
+		Abort: w.Abort, AbortedAt: w.AbortedAt, PromoteFull: w.PromoteFull, RestartedAt: w.RestartedAt,
+		Updated: w.UpdatedReplicas, Available: w.AvailableReplicas,
+		Current: map[argo.Role]argo.RunRef{},
+	}
+	for _, c := range w.Conditions {
+		if slices.Contains(usefulConditions, c.Type) {
+			s.Conditions = append(s.Conditions, argo.Condition{
+				Type: c.Type, True: c.Status == "True", Reason: c.Reason, Message: d.text(c.Message),
+				Updated: c.LastUpdateTime, Changed: c.LastTransitionTime,
+			})
+		}
+	}
+	for _, p := range w.PauseConditions {
+		s.Pauses = append(s.Pauses, argo.Pause{Reason: p.Reason, Since: p.StartTime})
+	}
+	if weights := w.Canary.Weights; weights != nil {
+		s.Weights = &argo.Weights{
+			Canary: weights.Canary.Weight, CanaryHash: weights.Canary.PodTemplateHash,
+			Stable: weights.Stable.Weight, StableHash: weights.Stable.PodTemplateHash,
+			Unverified: !valueOr(weights.Verified, true),
+		}
+	}
+	for _, p := range w.Canary.StepPluginStatuses {
+		if p.Operation == "Run" && !p.Disabled {
+			p.Message = d.text(p.Message)
+			s.Plugins = append(s.Plugins, p.Plugin)
+		}
+	}
+	for role, ref := range map[argo.Role]runRef{
+		argo.RoleStep:       w.Canary.CurrentStepAnalysisRunStatus,
+		argo.RoleBackground: w.Canary.CurrentBackgroundAnalysisRunStatus,
+		argo.RoleExperiment: {Name: w.Canary.CurrentExperiment},
+		argo.RolePre:        w.BlueGreen.PrePromotionAnalysisRunStatus,
+		argo.RolePost:       w.BlueGreen.PostPromotionAnalysisRunStatus,
+	} {
+		if ref.Name != "" {
+			s.Current[role] = argo.RunRef{Name: ref.Name, Phase: ref.Status}
+		}
+	}
+	return s
+}

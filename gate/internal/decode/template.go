@@ -1,0 +1,172 @@
+package decode
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"maps"
+	"path"
+	"strings"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/expect"
+)
+
+type namedValue struct {
+	Name  string
+	Value scalar
+}
+
+type keyRef struct{ Name, Key string }
+
+type container struct {
+	Name, Image   string
+	Command, Args []string
+	Env           []struct {
+		namedValue
+		ValueFrom struct{ SecretKeyRef, ConfigMapKeyRef keyRef }
+	}
+	EnvFrom        []struct{ SecretRef, ConfigMapRef keyRef }
+	Resources      struct{ Limits struct{ Memory scalar } }
+	ReadinessProbe *probe
+}
+
+type podSpec struct {
+	NodeName                   string
+	Containers, InitContainers []container
+	Volumes                    []struct {
+		Name      string
+		ConfigMap keyRef
+		Secret    struct{ SecretName string }
+	}
+}
+
+// podTemplate keeps its JSON, for the digest and for comparing with a manifest.
+type podTemplate struct {
+	raw    []byte
+	fields struct {
+		Metadata struct{ Annotations map[string]string }
+		Spec     podSpec
+	}
+}
+
+func (t *podTemplate) UnmarshalJSON(raw []byte) error {
+	t.raw = append([]byte(nil), raw...)
+	return json.Unmarshal(raw, &t.fields)
+}
+
+// source decodes the template that an update is made from.
+func (d *Decoder) source(w podTemplate, want expect.Template) argo.Template {
+	t := d.template(w)
+	t.Annotations = d.expected(w.fields.Metadata.Annotations)
+	var live map[string]any
+	_ = json.Unmarshal(w.raw, &live) // decoded once already; no template counts as an empty one
+	t.Unmet = want.Diff(live)
+	dropEmpty(live)
+	canonical, _ := json.Marshal(live)
+	t.Digest = d.mark(string(canonical))
+	return t
+}
+
+// dropEmpty removes the nulls and empty objects that the controller adds when
+// it writes a Rollout back, and reports whether nothing is left.
+func dropEmpty(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		maps.DeleteFunc(value, func(_ string, field any) bool { return dropEmpty(field) })
+		return len(value) == 0
+	case []any:
+		for _, entry := range value {
+			dropEmpty(entry)
+		}
+		return len(value) == 0
+	}
+	return value == nil
+}
+
+// template marks the fields that releases change and that neither defaulting
+// nor the controller alters on the way into a ReplicaSet.
+func (d *Decoder) template(w podTemplate) argo.Template {
+	var t argo.Template
+	mark := func(parts ...string) { t.Marks = append(t.Marks, d.mark(parts...)) }
+	spec := w.fields.Spec
+	for i, c := range append(spec.Containers, spec.InitContainers...) {
+		t.Containers = append(t.Containers, argo.Container{Name: c.Name, Image: c.Image, Init: i >= len(spec.Containers)})
+		// Admission policies may swap the registry or add a digest.
+		name, digest, pinned := strings.Cut(path.Base(c.Image), "@")
+		mark(c.Name, name, strings.Join(c.Command, "\x00"), strings.Join(c.Args, "\x00"))
+		if pinned {
+			mark(c.Name, digest)
+		}
+		for _, env := range c.Env {
+			d.secrets.AddNamed(env.Name, string(env.Value))
+			secret, configMap := env.ValueFrom.SecretKeyRef, env.ValueFrom.ConfigMapKeyRef
+			mark(c.Name, env.Name, string(env.Value), secret.Name, secret.Key, configMap.Name, configMap.Key)
+		}
+		for _, from := range c.EnvFrom {
+			mark(c.Name, from.SecretRef.Name, from.ConfigMapRef.Name)
+		}
+	}
+	for _, v := range spec.Volumes {
+		mark(v.Name, v.ConfigMap.Name, v.Secret.SecretName)
+	}
+	for key, value := range w.fields.Metadata.Annotations {
+		t.AnnotationMarks = append(t.AnnotationMarks, d.mark(key, value))
+	}
+	return t
+}
+
+func (d *Decoder) mark(parts ...string) string {
+	mac := hmac.New(sha256.New, d.key)
+	mac.Write([]byte(strings.Join(parts, "\x01")))
+	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil)[:6])
+}
+
+type workload struct {
+	Metadata metadata
+	Spec     struct{ Template podTemplate }
+	Template podTemplate // a PodTemplate has no spec
+}
+
+func (d *Decoder) workload(w *workload, target argo.Key) argo.Workload {
+	template := w.Spec.Template
+	if template.raw == nil {
+		template = w.Template
+	}
+	return argo.Workload{
+		Meta: w.Metadata.meta(), Generation: w.Metadata.Generation, GitOps: w.Metadata.gitOps(),
+		Template: d.source(template, d.manifests[target]),
+	}
+}
+
+type replicaSet struct {
+	Metadata metadata
+	Spec     struct {
+		Replicas *int
+		Template podTemplate
+	}
+	Status struct {
+		Replicas, AvailableReplicas int
+		Conditions                  []condition
+	}
+}
+
+func (d *Decoder) replicaSet(w *replicaSet) argo.ReplicaSet {
+	rs := argo.ReplicaSet{
+		Meta: w.Metadata.meta(), Revision: w.Metadata.revision(), Hash: w.Metadata.Labels[HashLabel],
+		ScalingDown: w.Metadata.Annotations["scale-down-deadline"] != "",
+		Template:    d.template(w.Spec.Template),
+		Desired:     valueOr(w.Spec.Replicas, 1), Pods: w.Status.Replicas, Available: w.Status.AvailableReplicas,
+	}
+	// The history also grows, with the same number, when a copied annotation changes.
+	for earlier := range strings.SplitSeq(w.Metadata.Annotations[revisionAnnotation+"-history"], ",") {
+		rs.Reused = rs.Reused || earlier != "" && number(earlier) != rs.Revision
+	}
+	for _, c := range w.Status.Conditions {
+		if c.Type == "ReplicaFailure" && c.Status == "True" {
+			rs.Failure = d.text(c.Message)
+		}
+	}
+	return rs
+}

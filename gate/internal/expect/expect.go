@@ -1,0 +1,81 @@
+package expect
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+)
+
+// Update is what the user expects of one Rollout. The zero value expects nothing.
+type Update struct {
+	Images      []Image
+	Annotations map[string]string
+	Revision    int
+	// Manifest is set when a manifest gave a pod template. That comparison needs
+	// values that are never kept, so it is made while decoding: see Template.Diff.
+	Manifest bool
+}
+
+// Any reports whether anything is expected.
+func (u Update) Any() bool { return u.Revision > 0 || len(u.Annotations) > 0 || u.OfTemplate() }
+
+// OfTemplate reports whether checking the expectation takes the pod template.
+func (u Update) OfTemplate() bool { return len(u.Images) > 0 || u.Manifest }
+
+// Unmet says, for each expectation that does not hold, what was expected and
+// what the cluster has.
+func (u Update) Unmet(s *argo.Snapshot) []string {
+	r := s.Rollout()
+	t, known := s.Template()
+	if !known && u.OfTemplate() {
+		return []string{fmt.Sprintf("expected a pod template in %s %q, which does not exist", r.WorkloadRef.Kind, r.WorkloadRef.Name)}
+	}
+	var unmet []string
+	for _, image := range u.Images {
+		if !image.In(t) {
+			unmet = append(unmet, fmt.Sprintf("expected image %s, found %s", image, describe(t, image)))
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(u.Annotations)) {
+		if found, ok := annotated(key, u.Annotations[key], r.Annotations, t.Annotations); !ok {
+			unmet = append(unmet, fmt.Sprintf("expected annotation %s=%s, found %s", key, u.Annotations[key], found))
+		}
+	}
+	if r.Revision < u.Revision {
+		unmet = append(unmet, fmt.Sprintf("expected revision %d, found %d", u.Revision, r.Revision))
+	}
+	if u.Manifest && len(t.Unmet) > 0 {
+		unmet = append(unmet, "expected the manifest's pod template, found differences in "+strings.Join(t.Unmet, ", "))
+	}
+	return unmet
+}
+
+func describe(t argo.Template, image Image) string {
+	var found []string
+	for _, c := range t.Containers {
+		if image.Container != "" {
+			found = append(found, c.Name+"="+c.Image)
+		} else {
+			found = append(found, c.Image)
+		}
+	}
+	if len(found) == 0 {
+		return "no containers"
+	}
+	return strings.Join(found, ", ")
+}
+
+func annotated(key, want string, places ...map[string]string) (found string, ok bool) {
+	found = "no such annotation"
+	for _, annotations := range places {
+		if value, set := annotations[key]; set && value == want {
+			return "", true
+		} else if set {
+			found = key + "=" + value
+		}
+	}
+	return found, false
+}

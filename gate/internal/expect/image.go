@@ -1,0 +1,139 @@
+// Package expect says whether a Rollout holds the update that the user means.
+package expect
+
+import (
+	_ "crypto/sha256" // digests in image references need their hash linked in
+	_ "crypto/sha512"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/distribution/reference"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+)
+
+// Image is one --image: a reference, in a named container or in any.
+type Image struct {
+	Container string
+	Ref       string
+	parsed    ref
+}
+
+type ref struct{ repository, tag, digest string }
+
+// ParseImage reads [CONTAINER=]REF.
+func ParseImage(s string) (Image, error) {
+	image := Image{Ref: s}
+	if container, rest, named := strings.Cut(s, "="); named {
+		if container == "" {
+			return image, fmt.Errorf("%q has no container name before the =", s)
+		}
+		image = Image{Container: container, Ref: rest}
+	}
+	var err error
+	if image.parsed, err = parseRef(image.Ref); err != nil {
+		return image, fmt.Errorf("%q is not an image reference: %w", image.Ref, err)
+	}
+	return image, nil
+}
+
+func parseRef(s string) (ref, error) {
+	named, err := reference.ParseNormalizedNamed(s)
+	if err != nil {
+		return ref{}, err
+	}
+	r := ref{repository: named.Name()}
+	if tagged, ok := named.(reference.Tagged); ok {
+		r.tag = tagged.Tag()
+	}
+	if digested, ok := named.(reference.Digested); ok {
+		r.digest = digested.Digest().String()
+	}
+	if r.tag == "" && r.digest == "" {
+		r.tag = "latest"
+	}
+	return r, nil
+}
+
+// matches reports whether live is the wanted image. A digest decides alone,
+// as it does for the container runtime.
+func (want ref) matches(live ref) bool {
+	if want.digest != "" {
+		return want.repository == live.repository && want.digest == live.digest
+	}
+	return want.repository == live.repository && want.tag == live.tag
+}
+
+func sameImage(want, live string) bool {
+	w, wantErr := parseRef(want)
+	l, liveErr := parseRef(live)
+	return want == live || wantErr == nil && liveErr == nil && w.matches(l)
+}
+
+func (i Image) String() string {
+	if i.Container != "" {
+		return i.Container + "=" + i.Ref
+	}
+	return i.Ref
+}
+
+// find returns the first container that the image may be in and that fits.
+func (i Image) find(t argo.Template, fits func(live ref) bool) (argo.Container, bool) {
+	for _, c := range t.Containers {
+		if live, err := parseRef(c.Image); err == nil && (i.Container == "" || i.Container == c.Name) && fits(live) {
+			return c, true
+		}
+	}
+	return argo.Container{}, false
+}
+
+// In reports whether the template has the image.
+func (i Image) In(t argo.Template) bool {
+	_, ok := i.find(t, i.parsed.matches)
+	return ok
+}
+
+// Concerns reports whether the template uses any image of the same repository.
+func (i Image) Concerns(t argo.Template) bool {
+	_, ok := i.find(t, func(live ref) bool { return live.repository == i.parsed.repository })
+	return ok
+}
+
+// NearMiss describes what looks like a slip in the flag, and not like an
+// update that is still on its way. It returns "" if nothing does.
+func (i Image) NearMiss(t argo.Template) string {
+	if i.In(t) {
+		return ""
+	}
+	anywhere := Image{parsed: i.parsed}
+	if c, ok := anywhere.find(t, i.parsed.matches); ok {
+		return fmt.Sprintf("%s is in container %q, not in %q", i.Ref, c.Name, i.Container)
+	}
+	want, untagged := i.parsed, !strings.ContainsAny(path.Base(i.Ref), ":@")
+	c, ok := anywhere.find(t, func(live ref) bool {
+		if live.repository == want.repository {
+			return similarTags(want.tag, live.tag) || want.tag == live.tag && live.digest == "" || untagged
+		}
+		return want.tag == live.tag && want.tag != "latest" || path.Base(live.repository) == path.Base(want.repository) && !i.Concerns(t)
+	})
+	if ok {
+		return fmt.Sprintf("expected %s, and container %q has %s, which is close but not the same", i.Ref, c.Name, c.Image)
+	}
+	if _, named := i.find(t, func(ref) bool { return true }); i.Container != "" && !named && len(t.Containers) > 0 {
+		return fmt.Sprintf("the template has no container named %q", i.Container)
+	}
+	return ""
+}
+
+// similarTags catches a stray "v", another case, and a short against a long commit id.
+func similarTags(a, b string) bool {
+	if a == b {
+		return false
+	}
+	a, b = strings.TrimPrefix(strings.ToLower(a), "v"), strings.TrimPrefix(strings.ToLower(b), "v")
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	return a == b || len(a) >= 7 && strings.HasPrefix(b, a)
+}

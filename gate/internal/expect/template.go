@@ -1,0 +1,145 @@
+package expect
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+const maxDifferences = 5
+
+// Template is a manifest's pod template as decoded JSON. It stays untyped
+// because every field counts, also those of later Kubernetes versions.
+type Template map[string]any
+
+// Diff lists the paths at which live lacks what t sets. Extra live fields and
+// list entries are ignored. Only images are quoted: other values may be secret.
+func (t Template) Diff(live map[string]any) []string {
+	paths := diff("", map[string]any(t), live)
+	if len(paths) > maxDifferences {
+		paths = append(paths[:maxDifferences], fmt.Sprintf("and %d more", len(paths)-maxDifferences))
+	}
+	return paths
+}
+
+func diff(path string, want, live any) []string {
+	switch want := want.(type) {
+	case nil:
+		return nil
+	case map[string]any:
+		fields, _ := live.(map[string]any)
+		var paths []string
+		for _, key := range slices.Sorted(maps.Keys(want)) {
+			paths = append(paths, diff(strings.TrimPrefix(path+"."+key, "."), want[key], fields[key])...)
+		}
+		return paths
+	case []any:
+		entries, _ := live.([]any)
+		return diffList(path, want, entries)
+	}
+	switch {
+	case sameScalar(path, want, live):
+		return nil
+	case isImage(path):
+		return []string{fmt.Sprintf("%s (%v, not %v)", path, live, want)}
+	}
+	return []string{path}
+}
+
+func diffList(path string, want, live []any) []string {
+	var paths []string
+	next := 0
+	for i, entry := range want {
+		fields, isObject := entry.(map[string]any)
+		if !isObject {
+			// Order matters in args and command.
+			at := slices.IndexFunc(live[next:], func(l any) bool { return len(diff(path, entry, l)) == 0 })
+			if at < 0 {
+				return []string{path}
+			}
+			next += at + 1
+			continue
+		}
+		paths = append(paths, diffEntry(path, i, fields, live)...)
+	}
+	return paths
+}
+
+// diffEntry looks for an object anywhere in a list, and explains a miss by the
+// entry of the same name if there is one.
+func diffEntry(path string, index int, want map[string]any, live []any) []string {
+	name, named := want["name"].(string)
+	if !named {
+		name = strconv.Itoa(index)
+	}
+	path += "[" + name + "]"
+	closest := []string{path}
+	for _, entry := range live {
+		if fields, _ := entry.(map[string]any); named && fields["name"] != name {
+			continue
+		}
+		paths := diff(path, want, entry)
+		if len(paths) == 0 {
+			return nil
+		}
+		if named {
+			closest = paths
+		}
+	}
+	return closest
+}
+
+func sameScalar(path string, want, live any) bool {
+	if live == nil {
+		// The controller rewrites the spec through Go types that drop zero values.
+		// It keeps a false or a 0 that means something, which all lie behind pointers.
+		return want == "" || (want == false || want == 0.0) && droppedWhenZero(path)
+	}
+	switch live.(type) {
+	case map[string]any, []any:
+		return false
+	}
+	if want == live {
+		return true
+	}
+	w, l := scalarText(want), scalarText(live)
+	if isImage(path) {
+		return sameImage(w, l)
+	}
+	return isQuantity(path) && sameQuantity(w, l)
+}
+
+func droppedWhenZero(path string) bool {
+	return slices.Contains([]string{
+		"readOnly", "hostNetwork", "hostPID", "hostIPC", "stdin", "stdinOnce", "tty", "hostPort",
+		"initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold", "partition", "lun",
+	}, path[strings.LastIndexByte(path, '.')+1:])
+}
+
+func scalarText(v any) string {
+	if number, ok := v.(float64); ok {
+		return strconv.FormatFloat(number, 'f', -1, 64)
+	}
+	return fmt.Sprint(v)
+}
+
+func isImage(path string) bool { return strings.HasSuffix(path, "].image") }
+
+func isQuantity(path string) bool {
+	return strings.Contains(path, "resources.limits.") || strings.Contains(path, "resources.requests.") ||
+		strings.HasPrefix(path, "spec.overhead.") || strings.HasSuffix(path, ".sizeLimit") || strings.HasSuffix(path, ".divisor")
+}
+
+func sameQuantity(a, b string) bool {
+	// Comparing 1e999999999 with anything takes the library minutes.
+	if _, exponent, ok := strings.Cut(strings.ToLower(a), "e"); ok && len(exponent) > 3 {
+		return false
+	}
+	x, errX := resource.ParseQuantity(a)
+	y, errY := resource.ParseQuantity(b)
+	return errX == nil && errY == nil && x.Cmp(y) == 0
+}

@@ -1,0 +1,237 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+const (
+	// eventLag is how long the event that explains a promotion may trail it.
+	eventLag = 2 * time.Second
+	// stampSlack allows for timestamps that hold whole seconds.
+	stampSlack = 2 * time.Second
+)
+
+// unverified rules on analysis that did not get to give its answer.
+func (j *Judge) unverified() *ending {
+	for _, a := range j.checks.attempts {
+		e := j.audit(a)
+		switch {
+		case e == nil:
+			continue
+		case !j.opts.WarnUnverified:
+			return e
+		case j.warned(e.reason, a.String()):
+		case j.confirmed(a.String()):
+			j.warn(e.reason, a.String(), e.message)
+		default:
+			return undecided
+		}
+	}
+	return nil
+}
+
+// waived reports whether the pinned update is not meant to be analysed.
+func (j *Judge) waived() bool {
+	why, _ := j.completion()
+	return j.pin.first || j.checks.rollback || why == "Initial deploy"
+}
+
+func (j *Judge) audit(a attempt) *ending {
+	if j.waived() {
+		return nil
+	}
+	full := j.fullyPromoted()
+	run, passed := a.run, a.position == behind
+	switch {
+	case run == nil:
+		return j.auditMissing(a, full)
+	case run.Phase.Bad():
+		// Without a full promotion, checkFailed has ruled on it.
+		e := j.runEnding(result.AnalysisSkipped, run, "%s did not pass, and promote --full overrode it", a)
+		e.byPerson = true
+		return e
+	case a.role == argo.RoleBackground && !full:
+		// The promotion is the one thing that may stop it.
+		if run.CutShort() && (!passed || j.endedEarly(run)) {
+			return j.cutShort(a, run, full)
+		}
+		return j.auditReplaced(a)
+	case run.CutShort(), (passed || full) && !run.Terminated && !run.Phase.Finished() && (run.Role == argo.RoleExperiment || len(run.Unfinished()) > 0):
+		return j.cutShort(a, run, full)
+	}
+	return j.auditRequired(a)
+}
+
+// endedEarly reports a background run that was terminated before the promotion.
+func (j *Judge) endedEarly(run *argo.Run) bool {
+	promotedAt := j.r.Completed()
+	return promotedAt.True && !run.Ended.IsZero() && run.Ended.Add(stampSlack).Before(promotedAt.Changed)
+}
+
+// auditMissing rules on a check with no run. The run may have been pruned, so it takes proof.
+func (j *Judge) auditMissing(a attempt, full bool) *ending {
+	if a.position != behind && !full || !j.s.Readable(argo.Runs) && !j.checks.skipped[a.check] && !full {
+		return nil
+	}
+	ran := j.checks.named[a.check] != "" && !j.checks.full || slices.ContainsFunc(j.checks.attempts, func(next attempt) bool {
+		return a.stepped() && next.stepped() && next.index > a.index && next.run != nil
+	})
+	why, _ := j.completion()
+	var e *ending
+	switch {
+	case full && !ran:
+		e = end(result.AnalysisSkipped, "%s never ran: promote --full skipped it", a)
+		e.byPerson = true
+	case strings.Contains(strings.ToLower(why), "rollback"):
+		e = end(result.AnalysisSkipped, "%s never ran: the controller skipped it as for a rollback (%q), and this update is none", a, why)
+	case j.checks.skipped[a.check]:
+		e = end(result.AnalysisSkipped, "%s never ran: the update was moved past it", a)
+		e.byPerson = a.stepped()
+	default:
+		return nil
+	}
+	return e.with("Rollout", j.key.Name, fmt.Sprintf("revision %d has no run of %s", j.pin.revision, a))
+}
+
+// auditReplaced catches controllers before 1.8.2, which answer an inconclusive
+// background run during a pause step with a new run, and ask nobody.
+func (j *Judge) auditReplaced(a attempt) *ending {
+	earlier := j.newest(a.check, a.run.Name)
+	if earlier == nil || earlier.Phase != argo.Inconclusive || earlier.Terminated || j.checks.pausedInconclusive ||
+		earlier.Ended.IsZero() || a.run.Created.Sub(earlier.Ended) >= stampSlack ||
+		j.lastEvent(func(e argo.Event) bool {
+			return e.Reason == "RolloutPaused" && strings.Contains(e.Message, string(argo.PauseInconclusiveAnalysis)) && !e.Last.Before(earlier.Ended)
+		}) != nil {
+		return nil
+	}
+	return j.runEnding(result.AnalysisInconclusive, earlier, "%s was inconclusive, and the controller replaced the run without asking anyone", a)
+}
+
+// auditRequired looks inside an experiment, which counts a terminated run as a success.
+func (j *Judge) auditRequired(a attempt) *ending {
+	for _, child := range j.children(a.run) {
+		if slices.Contains(a.run.Required, child.Name) && child.CutShort() && a.run.Phase == argo.Successful {
+			return j.cutShort(a, child, false)
+		}
+	}
+	return nil
+}
+
+func (j *Judge) cutShort(a attempt, run *argo.Run, full bool) *ending {
+	_, explained := j.completion()
+	how, byPerson := "", true
+	switch {
+	case full:
+		how = "by promote --full"
+	case a.stepped() && a.position == behind:
+		how = "by a promote or a termination"
+	case a.stepped() || a.role == argo.RoleBackground:
+		how = "by a termination"
+	case j.pin.stableAtStart && !explained:
+		how = "for a reason that is no longer on record"
+	default:
+		how, byPerson = "with no abort or full promotion to explain it", false
+	}
+	what := ""
+	if metrics := run.Unfinished(); len(metrics) > 0 {
+		what = fmt.Sprintf(": metric %q had %s", metrics[0].Name, measured(metrics[0]))
+	}
+	e := end(result.AnalysisCutShort, "%s was cut short %s%s", a, how, what)
+	e.deciding, e.byPerson = run.Name, byPerson
+	state := "was still going when the update moved past it"
+	if run.Terminated {
+		state = "was terminated, so a phase of Successful means nothing"
+	}
+	e.with(kindOf(run), run.Name, state)
+	if !byPerson {
+		e.with("Controller", j.key.Name, "before 1.8.4, the controller terminates blue-green analysis when a new pod is deleted, turns unready or is scaled")
+	}
+	return e
+}
+
+func measured(m argo.Metric) string {
+	taken := m.Taken
+	if m.Latest().Interrupted {
+		taken--
+	}
+	if m.Wanted > 0 {
+		return fmt.Sprintf("finished %d of %s", max(taken, 0), count(m.Wanted, "measurement"))
+	}
+	return "finished " + count(max(taken, 0), "measurement")
+}
+
+// auditPending says what the audit still waits for before it can be called clean, or "".
+func (j *Judge) auditPending() string {
+	if j.waived() || !j.s.Readable(argo.Runs) {
+		return ""
+	}
+	for _, a := range j.checks.attempts {
+		switch {
+		case a.position != behind:
+		case a.run != nil && !a.run.Phase.Finished() && !j.warned(result.AnalysisCutShort, a.String()):
+			// A background run can still end Failed after the promotion.
+			return fmt.Sprintf("%s has not ended", a)
+		case a.run == nil && j.r.Promoted() && j.awaitingExplanation():
+			return "the controller has not said why it promoted"
+		}
+	}
+	return ""
+}
+
+func (j *Judge) awaitingExplanation() bool {
+	if _, explained := j.completion(); explained || !j.s.Readable(argo.Events) {
+		return false
+	}
+	if ago, known := j.ago(j.r.Completed().Changed); known && ago > eventLag+2*stampSlack {
+		return false
+	}
+	return !j.clock.lasted("unexplained", eventLag)
+}
+
+// warnOfWeakChecks notes what a pass rests on that is less than it seems.
+func (j *Judge) warnOfWeakChecks() {
+	if j.waived() || !j.s.Readable(argo.Runs) {
+		return
+	}
+	for _, a := range j.checks.attempts {
+		switch {
+		case j.warned(result.AnalysisSkipped, a.String()) || j.warned(result.AnalysisCutShort, a.String()):
+		case a.run == nil && a.position == behind:
+			j.warn(result.AnalysisNotFound, a.String(), fmt.Sprintf("no run of %s was found; it may have been pruned", a))
+		case a.run != nil:
+			for _, run := range []*argo.Run{a.run, j.newest(a.check, a.run.Name)} {
+				if run != nil && run.Phase == argo.Inconclusive && !run.Terminated {
+					j.warn(result.AnalysisInconclusive, a.String(), fmt.Sprintf("%s was inconclusive, and somebody moved past it", a))
+				}
+			}
+			for _, run := range append(j.children(a.run), a.run) {
+				j.warnOfWeakMetrics(run)
+			}
+		}
+	}
+}
+
+func (j *Judge) warnOfWeakMetrics(run *argo.Run) {
+	for _, m := range run.Metrics {
+		subject := fmt.Sprintf("metric %q of %s", m.Name, run.Name)
+		good := m.Good
+		if last := m.Latest(); last.Interrupted && last.Phase == argo.Successful {
+			good--
+		}
+		switch {
+		case m.DryRun && (m.Phase.Bad() || m.Failed > 0):
+			j.warn(result.DryRunFailed, subject, fmt.Sprintf("dry-run %s failed%s", subject, readings(m)))
+		case m.DryRun || run.Phase == argo.Inconclusive && !run.Terminated:
+		case good <= 0:
+			j.warn(result.NoGoodMeasurement, subject, subject+" has no good measurement")
+		case m.Failed > 0:
+			j.warn(result.FailuresTolerated, subject, fmt.Sprintf("%s had %s, within its limit", subject, count(m.Failed, "failed measurement")))
+		}
+	}
+}

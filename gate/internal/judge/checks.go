@@ -1,0 +1,261 @@
+package judge
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+)
+
+// check is one analysis or experiment that the spec declares.
+type check struct {
+	role argo.Role
+	// index is that of the canary step, for the roles that have one.
+	index int
+}
+
+func (c check) stepped() bool { return c.role == argo.RoleStep || c.role == argo.RoleExperiment }
+
+func (c check) String() string {
+	switch c.role {
+	case argo.RoleStep:
+		return fmt.Sprintf("the analysis of step %d", c.index+1)
+	case argo.RoleExperiment:
+		return fmt.Sprintf("the experiment of step %d", c.index+1)
+	}
+	return "the " + string(c.role) + " analysis"
+}
+
+// position is where the update stands against a check.
+type position int
+
+const (
+	ahead position = iota
+	current
+	behind
+)
+
+// attempt is a check with the run that counts for it, if there is one.
+type attempt struct {
+	check
+	position position
+	run      *argo.Run
+}
+
+// checks is the memory of the pinned update's analysis.
+type checks struct {
+	// runs holds its runs by name. Finished ones stay after the controller prunes them.
+	runs map[string]*argo.Run
+	// void names runs whose result belongs to an aborted attempt or to other steps.
+	void map[string]bool
+	// named is the run that the status last gave for each check.
+	named map[check]string
+	// positions is where each check stood, and skipped those seen to go by with no run.
+	positions map[check]position
+	skipped   map[check]bool
+	stepHash  string
+	stepIndex int
+	// full is set once promoteFull was seen, rollback once the spec was seen to
+	// allow a skip, and pausedInconclusive once the controller asked for a person.
+	full, rollback, pausedInconclusive bool
+	// attempts is the outcome of the last trackChecks.
+	attempts []attempt
+}
+
+func declared(r *argo.Rollout) []check {
+	var list []check
+	for i, step := range r.Steps() {
+		switch step.Kind {
+		case argo.StepAnalysis:
+			list = append(list, check{argo.RoleStep, i})
+		case argo.StepExperiment:
+			list = append(list, check{argo.RoleExperiment, i})
+		}
+	}
+	if r.Canary != nil && r.Canary.Background {
+		list = append(list, check{role: argo.RoleBackground})
+	}
+	if r.BlueGreen != nil && r.BlueGreen.Pre {
+		list = append(list, check{role: argo.RolePre})
+	}
+	if r.BlueGreen != nil && r.BlueGreen.Post {
+		list = append(list, check{role: argo.RolePost})
+	}
+	return list
+}
+
+func (j *Judge) position(c check) position {
+	r := j.r
+	switched := r.Status.ActiveHash == j.pin.hash
+	switch {
+	case r.Promoted(), c.role == argo.RolePre && switched, c.stepped() && r.Status.StepIndex > c.index:
+		return behind
+	case c.role == argo.RolePost && !switched, c.stepped() && r.Status.StepIndex < c.index,
+		c.role == argo.RoleBackground && r.Status.StepIndex < r.Canary.BackgroundFrom:
+		return ahead
+	}
+	return current
+}
+
+func (j *Judge) trackChecks() {
+	r, m := j.r, &j.checks
+	firstLook := m.runs == nil
+	if firstLook {
+		m.runs, m.void = map[string]*argo.Run{}, map[string]bool{}
+	}
+	j.rememberRuns()
+	retried := !r.Status.Abort && (!r.Status.AbortedAt.IsZero() || r.Status.StepIndex < m.stepIndex)
+	if firstLook || !r.Promoted() && (retried || r.Status.StepHash != m.stepHash) {
+		j.startAttempt()
+	}
+	m.stepHash, m.stepIndex = r.Status.StepHash, r.Status.StepIndex
+	m.full = m.full || r.Status.PromoteFull
+	m.rollback = m.rollback || j.maySkip()
+	if _, paused := r.Pause(argo.PauseInconclusiveAnalysis); paused {
+		m.pausedInconclusive = true
+	}
+	m.attempts = nil
+	floor := j.lastAbort()
+	for _, c := range declared(r) {
+		a := attempt{check: c, position: j.position(c)}
+		j.noteProgress(a)
+		a.run = j.runFor(a, floor)
+		if a.run != nil && c.stepped() && a.run.Created.After(floor) {
+			floor = a.run.Created // a later step's run cannot be older than this one
+		}
+		m.attempts = append(m.attempts, a)
+	}
+}
+
+func (j *Judge) rememberRuns() {
+	m := &j.checks
+	maps.DeleteFunc(m.runs, func(_ string, run *argo.Run) bool { return !run.Phase.Finished() && !run.Terminated })
+	for _, run := range slices.Concat(j.s.Runs, j.s.Experiments) {
+		// Rollbacks reuse the hash, and an experiment's may not be the ReplicaSet's.
+		if run.Owner == j.r.UID && run.Revision == j.pin.revision && (run.Hash == j.pin.hash || run.Role == argo.RoleExperiment) {
+			m.runs[run.Name] = &run
+		}
+	}
+}
+
+// startAttempt forgets what a retry or an edit of the steps has undone.
+func (j *Judge) startAttempt() {
+	m := &j.checks
+	m.named, m.positions, m.skipped = map[check]string{}, map[check]position{}, map[check]bool{}
+	m.full = j.origin.fullRevision == j.pin.revision
+	j.marks = marks{}
+	if j.r.Status.Abort {
+		return // the step index was reset, so it says nothing about these runs
+	}
+	for name, run := range m.runs {
+		if run.Phase.Finished() && j.position(check{run.Role, run.StepIndex}) != behind {
+			m.void[name] = true
+		}
+	}
+}
+
+// noteProgress records which run the status names, and a check going by without one.
+func (j *Judge) noteProgress(a attempt) {
+	m := &j.checks
+	name := j.r.Status.Current[a.role].Name
+	run := m.runs[name]
+	retrying := !j.r.Status.AbortedAt.IsZero()
+	if name != "" && !retrying && (!a.stepped() || a.position == current && (run == nil || run.StepIndex == a.index)) {
+		m.named[a.check] = name
+	}
+	// The status names every run for at least one version, so only an unbroken
+	// watch can prove that there was none.
+	if before, seen := m.positions[a.check]; seen && before != behind && a.position == behind {
+		m.skipped[a.check] = j.s.Unbroken && m.named[a.check] == "" && a.role != argo.RoleBackground
+	}
+	m.positions[a.check] = a.position
+}
+
+// runFor picks the run that counts. Results from before floor do not.
+func (j *Judge) runFor(a attempt, floor time.Time) *argo.Run {
+	m := &j.checks
+	newest := j.newest(a.check, "")
+	switch {
+	case newest == nil:
+		return nil
+	case a.position == behind || m.full:
+		// A run that was cut short is never void: had it been redone, it would not be the newest.
+		old := m.void[newest.Name] || newest.Created.Before(floor)
+		if old && newest.Phase.Finished() && !newest.CutShort() && m.named[a.check] != newest.Name {
+			return nil
+		}
+		return newest
+	case a.position == current:
+		if run := m.runs[m.named[a.check]]; run != nil && run.StepIndex == a.index {
+			return run
+		}
+	}
+	return nil
+}
+
+// newest returns the last run of a check, leaving out the one named.
+func (j *Judge) newest(c check, except string) *argo.Run {
+	var newest *argo.Run
+	for _, run := range j.checks.runs {
+		if run.Role == c.role && run.StepIndex == c.index && run.Name != except && (newest == nil || later(run, newest)) {
+			newest = run
+		}
+	}
+	return newest
+}
+
+func later(a, b *argo.Run) bool {
+	return cmp.Or(a.Created.Compare(b.Created), a.Attempt-b.Attempt, strings.Compare(a.Name, b.Name)) > 0
+}
+
+// children returns the AnalysisRuns of an experiment.
+func (j *Judge) children(run *argo.Run) []*argo.Run {
+	var list []*argo.Run
+	for i := range j.s.Runs {
+		if child := &j.s.Runs[i]; child.Owner == run.UID {
+			list = append(list, child)
+		}
+	}
+	return list
+}
+
+// maySkip reports whether this is a rollback for which the spec waives analysis.
+func (j *Judge) maySkip() bool {
+	r, rs := j.r, j.replicaSet()
+	why, _ := j.completion()
+	saysRollback := strings.Contains(strings.ToLower(why), "rollback")
+	if rs == nil {
+		return saysRollback
+	}
+	// Up to 1.9 a retry within the abort delay is announced as a rollback too.
+	if !rs.Reused {
+		return false
+	}
+	stable := j.s.ReplicaSet(j.pin.previous)
+	if stable == nil {
+		older := j.anyReplicaSet(func(other *argo.ReplicaSet) bool { return other.UID != rs.UID && !other.Created.Before(rs.Created) })
+		return saysRollback && older || j.origin.stable == j.pin.hash || j.neverLeftStable()
+	}
+	if stable.Created.Before(rs.Created) {
+		return false
+	}
+	between := 0
+	for _, other := range j.s.ReplicaSets {
+		if other.Owner == r.UID && other.Created.After(rs.Created) && other.Created.Before(stable.Created) {
+			between++
+		}
+	}
+	return saysRollback || rs.Created.Before(stable.Created) && between < r.RollbackWindow || r.BlueGreen != nil && rs.ScalingDown
+}
+
+// neverLeftStable reports a return to the stable template: the controller
+// announced an earlier completion of this hash, and none of any other since.
+func (j *Judge) neverLeftStable() bool {
+	last := j.lastEvent(func(e argo.Event) bool { return e.Reason == "RolloutCompleted" })
+	_, completed := j.completion()
+	return j.r.Promoted() && !completed && last != nil && strings.Contains(last.Message, "("+j.pin.hash+")")
+}

@@ -1,0 +1,51 @@
+package judge
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+)
+
+// lastEvent returns the newest of the Rollout's events that fit, or nil.
+// Events are rate limited and expire, so a missing one proves nothing.
+func (j *Judge) lastEvent(fits func(argo.Event) bool) *argo.Event {
+	return lastEvent(j.s.Events, j.r.UID, fits)
+}
+
+func lastEvent(events []argo.Event, subject string, fits func(argo.Event) bool) *argo.Event {
+	var last *argo.Event
+	for i := range events {
+		if e := &events[i]; e.Owner == subject && fits(*e) && (last == nil || e.Version > last.Version) {
+			last = e
+		}
+	}
+	return last
+}
+
+// completion returns the reason that the controller gave for promoting the pinned update.
+func (j *Judge) completion() (string, bool) {
+	mark := fmt.Sprintf("to revision %d (%s): ", j.pin.revision, j.pin.hash)
+	e := j.lastEvent(func(e argo.Event) bool { return e.Reason == "RolloutCompleted" && strings.Contains(e.Message, mark) })
+	if e == nil {
+		return "", false
+	}
+	_, why, _ := strings.Cut(e.Message, mark)
+	return why, true
+}
+
+// fullyPromoted reports whether somebody used promote --full on the pinned update.
+func (j *Judge) fullyPromoted() bool {
+	why, _ := j.completion()
+	return j.checks.full || why == "Full promotion requested"
+}
+
+// lastAbort returns when the pinned revision was last aborted, if an event says.
+func (j *Judge) lastAbort() time.Time {
+	mark := fmt.Sprintf("to revision %d:", j.pin.revision)
+	if e := j.lastEvent(func(e argo.Event) bool { return e.Reason == "RolloutAborted" && strings.Contains(e.Message+":", mark) }); e != nil {
+		return e.Last
+	}
+	return time.Time{}
+}

@@ -1,0 +1,193 @@
+package judge
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// These keep memory flat however long the run.
+const (
+	maxMoments  = 200
+	maxWarnings = 100
+)
+
+// LineKind is the kind of a progress line.
+type LineKind int
+
+// The kinds of line.
+const (
+	NoteLine LineKind = iota
+	ProgressLine
+	WarningLine
+	ActionLine
+)
+
+// Line is one line of progress.
+type Line struct {
+	Kind LineKind
+	// Step and Steps are set on a ProgressLine of a canary with steps.
+	Step, Steps int
+	Text        string
+}
+
+// story is what the run will tell of itself.
+type story struct {
+	// step and weight are the furthest reached: the controller resets its own.
+	step, steps, weight     int
+	total, paused, analysis time.Duration
+	// lastActive is the last state before an abort.
+	lastActive result.State
+	line       Line
+	timeline   []result.Moment
+	warnings   []result.Warning
+	warned     map[warningKey]bool
+	actions    []result.Action
+	analyses   []result.Analysis
+	// logsAsked is set while logs are on their way.
+	logsAsked bool
+}
+
+type warningKey struct {
+	reason  result.Reason
+	subject string
+}
+
+func (s *story) spend(state result.State, d time.Duration) {
+	switch state {
+	case result.StatePaused:
+		s.paused += d
+	case result.StateAnalysis:
+		s.analysis += d
+	default:
+	}
+}
+
+func (s *story) follow(r *argo.Rollout, weight int) {
+	s.steps = len(r.Steps())
+	s.step = min(max(s.step, r.Status.StepIndex+1), s.steps)
+	s.weight = max(s.weight, weight)
+}
+
+// reach records that the update got as far as a check, for a gate that came too late to see it.
+func (s *story) reach(r *argo.Rollout, c check) {
+	if c.stepped() {
+		s.step, s.weight = max(s.step, c.index+1), max(s.weight, r.WeightAt(c.index))
+	}
+}
+
+func (j *Judge) say(kind LineKind, text string) {
+	j.out.Lines = append(j.out.Lines, Line{Kind: kind, Text: text})
+}
+
+// warn gives one warning for each reason and subject.
+func (j *Judge) warn(reason result.Reason, subject, message string) {
+	s := &j.story
+	if j.warned(reason, subject) {
+		return
+	}
+	if s.warned == nil {
+		s.warned = map[warningKey]bool{}
+	}
+	s.warned[warningKey{reason, subject}] = true
+	if len(s.warnings) < maxWarnings {
+		s.warnings = append(s.warnings, result.Warning{Reason: reason, Message: message})
+		j.say(WarningLine, message)
+	}
+}
+
+func (j *Judge) warned(reason result.Reason, subject string) bool {
+	return j.story.warned[warningKey{reason, subject}]
+}
+
+// act adds an action, or replaces the one at place, and returns its place, counted from 1.
+func (j *Judge) act(place int, a result.Action) int {
+	s := &j.story
+	if place == 0 {
+		s.actions = append(s.actions, result.Action{})
+		place = len(s.actions)
+	}
+	if s.actions[place-1] != a {
+		s.actions[place-1] = a
+		j.say(ActionLine, a.Message)
+	}
+	return place
+}
+
+func (j *Judge) introduce() {
+	r := j.r
+	strategy := "blue-green"
+	if r.Canary != nil {
+		strategy = "canary, " + count(len(r.Steps()), "step")
+	}
+	if r.Routed() {
+		strategy += ", routed by " + r.Canary.Router
+	}
+	j.story.steps = len(r.Steps())
+	j.say(NoteLine, strings.Join(slices.Concat([]string{fmt.Sprint("revision ", j.pin.revision)}, j.pin.images, []string{strategy}), ", "))
+}
+
+// currentStep counts from 1, and is 0 where there are no steps to speak of.
+func (j *Judge) currentStep() int {
+	if j.pin == nil || j.r == nil || j.doing.state == result.StateWaiting {
+		return 0
+	}
+	return min(j.r.Status.StepIndex+1, len(j.r.Steps()))
+}
+
+func (j *Judge) atStep() string {
+	if step := j.currentStep(); step > 0 && j.r.Status.StepIndex < len(j.r.Steps()) {
+		return fmt.Sprintf(" at step %d/%d", step, len(j.r.Steps()))
+	}
+	return ""
+}
+
+// narrate tells of the present activity, if that has changed.
+func (j *Judge) narrate() {
+	s, a := &j.story, j.doing
+	line := Line{Kind: ProgressLine, Step: j.currentStep(), Steps: s.steps, Text: a.text}
+	if line != s.line && a.text != "" {
+		s.line = line
+		j.out.Lines = append(j.out.Lines, line)
+	}
+	if a.state != result.StateWaiting {
+		s.lastActive = a.state
+	}
+	if n := len(s.timeline); a.state != "" && (n == 0 || s.timeline[n-1].State != a.state || s.timeline[n-1].Step != line.Step) {
+		j.moment(j.clock.now, a.state, line.Step, a.text)
+	}
+}
+
+func (j *Judge) moment(at time.Duration, state result.State, step int, message string) {
+	s := &j.story
+	if len(s.timeline) == maxMoments {
+		s.timeline = slices.Delete(s.timeline, maxMoments/2, maxMoments/2+1)
+	}
+	s.timeline = append(s.timeline, result.Moment{At: j.opts.Start.Add(at).UTC(), State: state, Step: step, Message: message})
+}
+
+// Heartbeat describes the present state, for a log that has been quiet.
+func (j *Judge) Heartbeat() Line {
+	line := j.story.line
+	switch {
+	case j.verdict != nil:
+		return Line{Kind: ProgressLine, Text: "waiting for " + cmp.Or(j.recovery.waitingFor, "logs")}
+	case line.Text == "":
+		return Line{Kind: ProgressLine, Text: "waiting for the cluster"}
+	case j.doing.clockRuns && j.r != nil:
+		line.Text += fmt.Sprintf("  (no progress for %s of %s)", result.Duration(j.clock.stall), result.Duration(j.deadline()))
+	}
+	return line
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,86 @@
+package recording
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// catchUp is how long the recorded watches get to catch up with each other
+// when the replay wants a fresh read that the recorded run did not make.
+const catchUp = time.Second
+
+// Player feeds the loop from a recording. It never waits and never writes.
+type Player struct {
+	rest   []Entry
+	length time.Duration
+	now    time.Duration
+	// reading holds the Rollouts for which a recorded read is under way.
+	reading map[argo.Key]bool
+	// answers are the player's own, in order of time.
+	answers []Entry
+}
+
+// Play returns a Player at the start of the recording.
+func (r *Recording) Play() *Player {
+	return &Player{rest: r.Entries, length: r.Length, reading: map[argo.Key]bool{}}
+}
+
+// Next returns the next change, or a tick if wake comes first.
+func (p *Player) Next(_ context.Context, wake time.Duration) (argo.Change, time.Duration) {
+	queue := &p.rest
+	if len(p.answers) > 0 && (len(p.rest) == 0 || p.answers[0].Millis < p.rest[0].Millis) {
+		queue = &p.answers
+	}
+	next := Entry{Millis: p.length.Milliseconds(), Change: argo.Change{
+		Op: argo.OpFault, Reason: string(result.RecordingEnded),
+		Message: "the recording ends after " + result.Duration(p.length) + ", before there is a verdict under these flags",
+	}}
+	if len(*queue) > 0 {
+		next = (*queue)[0]
+	}
+	if wake <= next.at() && (wake < next.at() || len(*queue) == 0) {
+		p.now = max(p.now, wake)
+		return argo.Change{}, p.now
+	}
+	if len(*queue) > 0 {
+		*queue = (*queue)[1:]
+	}
+	if next.Op == argo.OpAsk || next.Op == argo.OpRead {
+		p.reading[next.Target] = next.Op == argo.OpAsk
+	}
+	p.now = max(p.now, next.at())
+	return next.Change, p.now
+}
+
+// Read is answered by the recorded run's own read if it made one about now.
+func (p *Player) Read(key argo.Key) {
+	soon := p.now + catchUp
+	for _, e := range p.rest {
+		if p.reading[key] || e.at() > soon {
+			break
+		}
+		p.reading[key] = e.Op == argo.OpAsk && e.Target == key
+	}
+	if !p.reading[key] {
+		p.answer(min(soon, p.length), argo.Change{Op: argo.OpRead, Target: key})
+	}
+}
+
+// Write does nothing. The judge of a replay is read-only, and asks for none.
+func (*Player) Write(argo.Key, argo.Write) {}
+
+// Logs answers that there are none.
+func (p *Player) Logs(key argo.Key, refs []argo.LogRef) {
+	p.answer(p.now-time.Millisecond, argo.Change{
+		Op: argo.OpLogs, Target: key, Logs: slices.Repeat([]argo.Log{{Missing: "recordings hold none"}}, len(refs)),
+	})
+}
+
+func (p *Player) answer(at time.Duration, change argo.Change) {
+	p.answers = append(p.answers, Entry{Millis: at.Milliseconds(), Change: change})
+	slices.SortStableFunc(p.answers, func(a, b Entry) int { return int(a.Millis - b.Millis) })
+}

@@ -1,0 +1,132 @@
+package recording
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/plain"
+	"github.com/OWNER/rollout-gate/gate/internal/reconcile"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+const (
+	maxLine     = 64 << 20
+	maxDuration = 30 * 24 * time.Hour
+)
+
+// Recording is a whole recording that has been checked.
+type Recording struct {
+	Header
+	// Entries leaves out the last line, and Length is its time.
+	Entries []Entry
+	Length  time.Duration
+}
+
+// Read reads a recording to its end before any of it is judged, so that a
+// damaged one can never pass. Line endings and a byte order mark do not matter.
+func Read(r io.Reader) (*Recording, error) {
+	lines := bufio.NewScanner(plain.UTF8(r))
+	lines.Buffer(nil, maxLine)
+	var rec *Recording
+	sum, ended := sha256.New(), false
+	for n := 1; lines.Scan(); n++ {
+		line := bytes.TrimSpace(lines.Bytes())
+		var err error
+		switch {
+		case len(line) == 0:
+			continue
+		case ended:
+			err = errors.New("there is more after the end of the recording")
+		case rec == nil:
+			rec, err = readHeader(line)
+		default:
+			ended, err = rec.add(line, hex.EncodeToString(sum.Sum(nil)))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", n, err)
+		}
+		sum.Write(line)
+		sum.Write([]byte{'\n'})
+	}
+	switch {
+	case lines.Err() != nil:
+		return nil, lines.Err()
+	case rec == nil:
+		return nil, errors.New("the file is empty")
+	case !ended:
+		return nil, errors.New("the recording is cut off: it has no end line")
+	}
+	return rec, nil
+}
+
+func readHeader(line []byte) (*Recording, error) {
+	// The version comes first: a newer header need not fit this one.
+	var kind struct {
+		Format  string
+		Version int
+	}
+	if json.Unmarshal(line, &kind) != nil || kind.Format != format || kind.Version < 1 {
+		return nil, errors.New("this is not a rollout-gate recording, or its header is damaged")
+	}
+	if kind.Version > version {
+		return nil, fmt.Errorf("the recording has format version %d, and this rollout-gate reads up to %d: upgrade it", kind.Version, version)
+	}
+	rec := &Recording{}
+	if err := json.Unmarshal(line, &rec.Header); err != nil {
+		return nil, fmt.Errorf("the header is damaged: %w", err)
+	}
+	for i, t := range rec.Targets {
+		if t.Name == "" || slices.ContainsFunc(rec.Targets[:i], func(other reconcile.Target) bool { return other.Key == t.Key }) {
+			return nil, errors.New("the header is damaged: a Rollout is unnamed or named twice")
+		}
+	}
+	return rec, nil
+}
+
+func (r *Recording) add(line []byte, sum string) (ended bool, err error) {
+	var e Entry
+	if err := json.Unmarshal(line, &e); err != nil {
+		return false, fmt.Errorf("the recording is cut off or damaged: %w", err)
+	}
+	if e.Millis < r.Length.Milliseconds() || e.Millis > maxDuration.Milliseconds() {
+		return false, errors.New("the recording is damaged: its time is out of order")
+	}
+	r.Length = e.at()
+	if e.Op == opEnd {
+		if e.SHA256 != sum {
+			return false, errors.New("the recording is damaged: its checksum does not match")
+		}
+		return true, nil
+	}
+	if !wellFormed(e.Change) {
+		return false, fmt.Errorf("the recording is damaged: it has a malformed %q", plain.Clip(string(e.Op), 40))
+	}
+	r.Entries = append(r.Entries, e)
+	return false, nil
+}
+
+func wellFormed(c argo.Change) bool {
+	switch c.Op {
+	case argo.OpList, argo.OpPut, argo.OpDelete, argo.OpAsk, argo.OpRead:
+		return true
+	case argo.OpWrote:
+		return c.Wrote != nil
+	case argo.OpBlind, argo.OpSight:
+		return (c.Message == "") == (c.Op == argo.OpSight)
+	case argo.OpFault:
+		// A verdict on the update must be judged, never read from the file.
+		verdict := result.Reason(c.Reason).Verdict()
+		return verdict == result.Error || verdict == result.Cancelled
+	default:
+		return false
+	}
+}

@@ -1,0 +1,57 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/plain"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// JSON renders the result for a program.
+func JSON(run result.Run) []byte { return encode(run, "  ") }
+
+func encode(run result.Run, indent string) []byte {
+	var b bytes.Buffer
+	out := json.NewEncoder(&b)
+	out.SetEscapeHTML(false)
+	out.SetIndent("", indent)
+	_ = out.Encode(run) // it holds only strings, numbers and times of this era
+	return b.Bytes()
+}
+
+// Output is a named value for later steps of a pipeline.
+type Output struct{ Name, Value string }
+
+// Outputs lists the short outputs. Revision, step and weight are those of the
+// Rollout that decides the run, and empty if no update was pinned.
+func Outputs(run result.Run) []Output {
+	var revision, step, weight string
+	if len(run.Rollouts) > 0 {
+		if r := result.Lead(run.Rollouts); r.Revision > 0 {
+			revision, step, weight = strconv.Itoa(r.Revision), strconv.Itoa(r.Step), strconv.Itoa(r.Weight)
+		}
+	}
+	return []Output{
+		{"verdict", string(run.Verdict)}, {"reason", string(run.Reason)}, {"message", run.Message},
+		{"exit-code", strconv.Itoa(run.ExitCode)}, {"revision", revision}, {"step", step}, {"weight", weight},
+	}
+}
+
+// GitLab expands $NAME in a variable's value, and %NAME% on Windows.
+var unexpandable = strings.NewReplacer("$", "\uff04", "`", "'", "%", "\uff05", `\`, "/")
+
+// Dotenv renders the outputs as a GitLab dotenv report, which may hold 5 KB.
+func Dotenv(run result.Run) []byte {
+	var b bytes.Buffer
+	for _, o := range Outputs(run) {
+		fmt.Fprintf(&b, "GATE_%s=%s\n", strings.ToUpper(strings.ReplaceAll(o.Name, "-", "_")), plain.Clip(unexpandable.Replace(o.Value), 2000))
+	}
+	return b.Bytes()
+}
+
+func seconds(n int) string { return result.Duration(time.Duration(n) * time.Second) }

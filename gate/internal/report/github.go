@@ -1,0 +1,122 @@
+package report
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/sethvargo/go-githubactions"
+
+	"github.com/OWNER/rollout-gate/gate/internal/plain"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// maxResultOutput keeps the result usable under env:, where Linux allows 128 KiB a variable.
+const maxResultOutput = 120 << 10
+
+// GitHub talks to the GitHub Actions runner.
+type GitHub struct {
+	action *githubactions.Action
+	getenv func(string) string
+}
+
+// NewGitHub returns an adapter that writes workflow commands to log.
+func NewGitHub(log io.Writer, getenv func(string) string) *GitHub {
+	return &GitHub{githubactions.New(githubactions.WithWriter(log), githubactions.WithGetenv(getenv)), getenv}
+}
+
+// Input returns an action input, or "". The underscore spelling is what the
+// composite action sets, because some shells drop variables with a hyphen.
+func (g *GitHub) Input(name string) string {
+	if value := g.action.GetInput(name); value != "" {
+		return value
+	}
+	return g.action.GetInput(strings.ReplaceAll(name, "-", "_"))
+}
+
+// Mask hides a value in the rest of the job's log.
+func (g *GitHub) Mask(value string) error { return guarded(func() { g.action.AddMask(value) }) }
+
+// GitHubGroups folds by GitHub's log groups, which always end up collapsed.
+func GitHubGroups(title string, collapsed bool) (open string, shut func() string) {
+	command := func(issue func(*githubactions.Action)) string {
+		var b bytes.Buffer
+		if collapsed {
+			issue(githubactions.New(githubactions.WithWriter(&b)))
+		}
+		return b.String()
+	}
+	return command(func(a *githubactions.Action) { a.Group(title) }), func() string { return command((*githubactions.Action).EndGroup) }
+}
+
+// Publish sets the outputs, adds the job summary, and annotates each Rollout.
+func (g *GitHub) Publish(run result.Run) error {
+	var errs []error
+	if g.getenv("GITHUB_OUTPUT") != "" {
+		errs = append(errs, guarded(func() {
+			for _, o := range append(Outputs(run), Output{"result", resultOutput(run)}) {
+				g.action.SetOutput(o.Name, o.Value)
+			}
+		}))
+	}
+	if g.getenv("GITHUB_STEP_SUMMARY") != "" {
+		errs = append(errs, guarded(func() { g.action.AddStepSummary(string(Markdown(run))) }))
+	}
+	return errors.Join(append(errs, guarded(func() { g.annotate(run) }))...)
+}
+
+func (g *GitHub) annotate(run result.Run) {
+	if !ledByRollout(run) {
+		g.annotation("rollout-gate", run.Verdict, run.Reason, run.Message)
+	}
+	// The runner keeps ten of each level, so the worst go first.
+	for _, r := range slices.SortedStableFunc(slices.Values(run.Rollouts), result.ByPrecedence) {
+		g.annotation(r.ID(), r.Verdict, r.Reason, r.Message)
+	}
+}
+
+func (g *GitHub) annotation(subject string, verdict result.Verdict, reason result.Reason, message string) {
+	action := g.action.WithFieldsMap(map[string]string{"title": fmt.Sprintf("%s %s (%s)", subject, verdict, reason)})
+	write := action.Errorf
+	switch {
+	case verdict == result.Passed || reason == result.PauseReached:
+		write = action.Noticef
+	case verdict == result.Paused || verdict == result.Cancelled:
+		write = action.Warningf
+	}
+	write("%s", message)
+}
+
+// resultOutput is the JSON on one line, thinned out if it would be too long.
+func resultOutput(run result.Run) string {
+	run.Rollouts = slices.Clone(run.Rollouts)
+	for _, thin := range []func(*result.Rollout){
+		func(r *result.Rollout) { r.Timeline = []result.Moment{} },
+		func(r *result.Rollout) {
+			r.Analysis, r.Evidence, r.Warnings = []result.Analysis{}, []result.Evidence{}, []result.Warning{}
+		},
+		func(r *result.Rollout) { r.Message, r.Next = plain.Clip(r.Message, 100), "" },
+	} {
+		if len(encode(run, "")) <= maxResultOutput {
+			break
+		}
+		for i := range run.Rollouts {
+			thin(&run.Rollouts[i])
+		}
+	}
+	return string(bytes.TrimSpace(encode(run, "")))
+}
+
+// guarded turns the library's panic on a failed write into an error.
+func guarded(write func()) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("cannot write to the GitHub runner: %v", cause)
+		}
+	}()
+	write()
+	return nil
+}

@@ -1,0 +1,122 @@
+package report
+
+import (
+	"bytes"
+	"encoding/xml"
+	"fmt"
+
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+type junitCounts struct {
+	Tests    int `xml:"tests,attr"`
+	Failures int `xml:"failures,attr"`
+	Errors   int `xml:"errors,attr"`
+	Skipped  int `xml:"skipped,attr"`
+}
+
+type junitSuites struct {
+	XMLName xml.Name `xml:"testsuites"`
+	Name    string   `xml:"name,attr"`
+	junitCounts
+	Suites []*junitSuite `xml:"testsuite"`
+}
+
+type junitSuite struct {
+	Name string `xml:"name,attr"`
+	junitCounts
+	Time  int         `xml:"time,attr"`
+	Cases []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Class   string     `xml:"classname,attr"`
+	Name    string     `xml:"name,attr"`
+	Time    int        `xml:"time,attr"`
+	Failure *junitNote `xml:"failure"`
+	Error   *junitNote `xml:"error"`
+	Skipped *junitNote `xml:"skipped"`
+	Output  string     `xml:"system-out,omitempty"`
+}
+
+// junitNote repeats its message in its body, which is all that GitLab shows.
+type junitNote struct {
+	Type    string `xml:"type,attr,omitempty"`
+	Message string `xml:"message,attr"`
+	Body    string `xml:",chardata"`
+}
+
+// JUnit renders a test case for each Rollout and each metric.
+func JUnit(run result.Run) []byte {
+	all := junitSuites{Name: "rollout-gate"}
+	if !ledByRollout(run) {
+		own := result.Rollout{Verdict: run.Verdict, Reason: run.Reason, Message: run.Message, Next: run.Next}
+		all.add(&junitSuite{Name: "rollout-gate", Cases: []junitCase{rolloutCase("rollout-gate", "run", own)}})
+	}
+	for _, r := range run.Rollouts {
+		suite := &junitSuite{Name: r.ID(), Time: r.Seconds.Total, Cases: []junitCase{rolloutCase(r.ID(), "rollout "+r.ID(), r)}}
+		for _, a := range r.Analysis {
+			for _, m := range a.Metrics {
+				suite.Cases = append(suite.Cases, metricCase(r, a, m))
+			}
+		}
+		all.add(suite)
+	}
+	body, _ := xml.MarshalIndent(all, "", "  ") // these types always marshal
+	return fmt.Appendf(nil, "%s%s\n", xml.Header, body)
+}
+
+func (all *junitSuites) add(suite *junitSuite) {
+	for _, c := range suite.Cases {
+		for _, counts := range []*junitCounts{&all.junitCounts, &suite.junitCounts} {
+			counts.Tests++
+			switch {
+			case c.Failure != nil:
+				counts.Failures++
+			case c.Error != nil:
+				counts.Errors++
+			case c.Skipped != nil:
+				counts.Skipped++
+			}
+		}
+	}
+	all.Suites = append(all.Suites, suite)
+}
+
+func rolloutCase(class, name string, r result.Rollout) junitCase {
+	var body bytes.Buffer
+	details(&body, r, Style{}, false)
+	c := junitCase{Class: class, Name: name, Time: r.Seconds.Total}
+	note := &junitNote{Type: string(r.Reason), Message: r.Message, Body: body.String()}
+	switch {
+	case r.Verdict == result.Passed || r.Reason == result.PauseReached:
+		c.Output = note.Body
+	case r.Verdict == result.Paused:
+		c.Skipped = note
+	case r.Verdict == result.Error || r.Verdict == result.Cancelled:
+		c.Error = note
+	default:
+		c.Failure = note
+	}
+	return c
+}
+
+// metricCase fails only with its Rollout: a failing case turns a Jenkins build
+// yellow, and a pass may hold a failed dry run or a tolerated finding.
+func metricCase(r result.Rollout, a result.Analysis, m result.Metric) junitCase {
+	// GitLab drops repeated names, and one metric may be measured at several steps.
+	c := junitCase{Class: r.ID(), Name: fmt.Sprintf("metric %s of %s", m.Name, a.Name)}
+	note := &junitNote{Type: string(m.Outcome), Message: describeMetric(m), Body: describeMetric(m)}
+	counts := !m.DryRun && r.Verdict != result.Passed && r.Verdict != result.Paused
+	switch {
+	case m.Outcome == result.OutcomePassed || m.Outcome == result.OutcomeStopped:
+		c.Output = note.Body
+	case !counts || m.Outcome == result.OutcomeRunning || m.Outcome == result.OutcomeCutShort && r.Verdict != result.Unverified:
+		c.Skipped = note
+	case m.Outcome == result.OutcomeError:
+		c.Error = note
+	default:
+		c.Failure = note
+	}
+	return c
+}

@@ -1,0 +1,175 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/OWNER/rollout-gate/gate/internal/plain"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// maxPage fits a pull request comment (65,536 characters), and so a job
+// summary (1 MiB) too. Either is thrown away whole when it is too long.
+const maxPage = 60_000
+
+var markdownEscaper = strings.NewReplacer(
+	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "$", `\$`,
+	"<", "&lt;", ">", "&gt;", "&", "&amp;",
+	// No escape stops a mention or an issue link; an invisible joiner does.
+	"@", "@&#8288;", "#", `\#&#8288;`, "://", `\://`, "www.", `www\.`,
+)
+
+// md makes text literal. It is never put at the start of a line, where more would need escaping.
+func md(text string) string { return markdownEscaper.Replace(text) }
+
+// advice is our own text, whose commands may show as code.
+func advice(text string) string {
+	parts := strings.Split(text, "`")
+	if len(parts)%2 == 0 {
+		return md(text)
+	}
+	for i := 0; i < len(parts); i += 2 {
+		parts[i] = md(parts[i])
+	}
+	return strings.Join(parts, "`")
+}
+
+func icon(v result.Verdict) string {
+	switch v {
+	case result.Passed:
+		return "✅"
+	case result.Paused:
+		return "⏸️"
+	case result.Failed, result.Stalled:
+		return "❌"
+	default:
+		return "⚠️"
+	}
+}
+
+func title(v result.Verdict) string {
+	return icon(v) + " " + strings.ToUpper(string(v[:1])) + string(v[1:])
+}
+
+// page is Markdown that takes whole blocks for as long as they fit.
+type page struct {
+	bytes.Buffer
+	dropped bool
+}
+
+func (p *page) block(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); p.Len()+len(text) <= maxPage {
+		p.WriteString(text)
+	} else {
+		p.dropped = true
+	}
+}
+
+// Markdown renders the page that people look at: verdict and cause first.
+func Markdown(run result.Run) []byte {
+	var p page
+	rollouts := slices.Clone(run.Rollouts)
+	slices.SortStableFunc(rollouts, result.ByPrecedence)
+	level := "##"
+	if len(rollouts) != 1 || !ledByRollout(run) {
+		level = "###"
+		p.block("## %s\n\n**%s:** %s\n\n", title(run.Verdict), run.Reason, md(run.Message))
+		if !ledByRollout(run) {
+			p.block("**Next:** %s\n\n", advice(run.Next))
+		}
+	}
+	if len(rollouts) > 1 {
+		p.overview(rollouts)
+	}
+	for _, r := range rollouts {
+		if level == "##" || r.Verdict != result.Passed || len(r.Warnings) > 0 {
+			p.rollout(level, r)
+		}
+	}
+	if p.dropped {
+		p.WriteString("\n_Some of this report was left out to fit the page. The job log and the JSON result have all of it._\n")
+	}
+	return p.Bytes()
+}
+
+func row(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
+
+func header(cells ...string) string {
+	return row(cells...) + row(slices.Repeat([]string{"---"}, len(cells))...)
+}
+
+func (p *page) overview(rollouts []result.Rollout) {
+	table := header(tableHeader...)
+	for _, r := range rollouts {
+		cells := tableRow(r)
+		cells[0], cells[1] = icon(r.Verdict)+" "+cells[0], md(cells[1])
+		// Half of the page is kept for the causes.
+		if len(table) > maxPage/2 {
+			p.dropped = true
+			break
+		}
+		table += row(cells...)
+	}
+	p.block("%s\n", table)
+}
+
+func (p *page) rollout(level string, r result.Rollout) {
+	p.block("%s %s: %s\n\n**%s:** %s\n\n", level, title(r.Verdict), md(headline(r)), r.Reason, md(r.Message))
+	if r.Next != "" {
+		p.block("**Next:** %s\n\n", advice(r.Next))
+	}
+	for _, a := range r.Actions {
+		p.block("**Action:** %s\n\n", md(describeAction(a)))
+	}
+	if r.Revision > 0 {
+		p.block("%s%s\n", header("Images", "Furthest weight", "Time", "Paused", "In analysis"),
+			row(md(strings.Join(r.Images, ", ")), fmt.Sprint(r.Weight), seconds(r.Seconds.Total), seconds(r.Seconds.Paused), seconds(r.Seconds.Analysis)))
+	}
+	p.block("%s", gantt(r))
+	p.block("%s", metricTable(r))
+	for _, w := range r.Warnings {
+		if w.Reason != r.Reason || r.Verdict == result.Passed {
+			p.block("> **Warning:** %s\n\n", md(w.Message))
+		}
+	}
+	p.block("%s", foldedEvidence(r))
+}
+
+func metricTable(r result.Rollout) string {
+	var rows string
+	for _, a := range r.Analysis {
+		if len(a.Metrics) == 0 {
+			rows += row(md(a.Name), a.Role, string(a.Outcome), "", "")
+		}
+		for _, m := range a.Metrics {
+			measured := strings.Join(m.Values, ", ")
+			if m.Message != "" {
+				measured += " (" + m.Message + ")"
+			}
+			rows += row(md(m.Name), metricRole(a, m), string(m.Outcome), md(measured), md(m.Condition))
+		}
+	}
+	if rows == "" {
+		return ""
+	}
+	return header("Metric", "Role", "Outcome", "Measured", "Wanted") + rows + "\n"
+}
+
+func foldedEvidence(r result.Rollout) string {
+	if len(r.Evidence) == 0 {
+		return ""
+	}
+	text := "<details><summary>Evidence</summary>\n\n"
+	for _, e := range r.Evidence {
+		text += "**" + e.Kind + "**" + md(strings.TrimPrefix(describeEvidence(e), e.Kind)) + "\n\n"
+		if len(e.Log) == 0 {
+			continue
+		}
+		// The prefix keeps any line from closing the fence.
+		log := "| " + strings.Join(e.Log[max(len(e.Log)-100, 0):], "\n| ")
+		text += "```text\n" + plain.Clip(log, maxPage/6) + "\n```\n\n"
+	}
+	return text + "</details>\n\n"
+}

@@ -1,0 +1,41 @@
+package result
+
+// Map returns a copy of the run with every text that may come from a cluster
+// or a user passed through clean. No list in the copy is nil, so that none is
+// null in JSON.
+func (r Run) Map(clean func(string) string) Run {
+	all := func(texts ...*string) {
+		for _, text := range texts {
+			*text = clean(*text)
+		}
+	}
+	one := func(text *string) { all(text) }
+	all(&r.Message, &r.Next)
+	r.Rollouts = each(r.Rollouts, func(o *Rollout) {
+		all(&o.Namespace, &o.Name, &o.Message, &o.Next, &o.PodHash)
+		o.Images = each(o.Images, one)
+		o.Analysis = each(o.Analysis, func(a *Analysis) {
+			all(&a.Name)
+			a.Metrics = each(a.Metrics, func(m *Metric) {
+				all(&m.Name, &m.Condition, &m.Message)
+				m.Values = each(m.Values, one)
+			})
+		})
+		o.Evidence = each(o.Evidence, func(e *Evidence) {
+			all(&e.Name, &e.Message)
+			e.Log = each(e.Log, one)
+		})
+		o.Actions = each(o.Actions, func(a *Action) { all(&a.Message) })
+		o.Warnings = each(o.Warnings, func(w *Warning) { all(&w.Message) })
+		o.Timeline = each(o.Timeline, func(m *Moment) { all(&m.Message) })
+	})
+	return r
+}
+
+func each[T any](list []T, edit func(*T)) []T {
+	edited := append([]T{}, list...)
+	for i := range edited {
+		edit(&edited[i])
+	}
+	return edited
+}

@@ -1,0 +1,136 @@
+package result
+
+import (
+	"maps"
+	"slices"
+)
+
+// Reason is the stable name of a cause. That of a verdict implies the verdict.
+type Reason string
+
+type meaning struct {
+	verdict Verdict // empty for a warning
+	next    string
+}
+
+var meanings = map[Reason]meaning{}
+
+func reason(name string, verdict Verdict, next string) Reason {
+	meanings[Reason(name)] = meaning{verdict, next}
+	return Reason(name)
+}
+
+func warning(name string) Reason { return reason(name, "", "") }
+
+// RetryAdvice is the way on from an abort.
+const RetryAdvice = "ship a new template, or run `kubectl argo rollouts retry rollout NAME`; applying the same template again does not clear an abort"
+
+// The reasons of verdicts. NAME in the advice stands for the Rollout.
+var (
+	Completed     = reason("Completed", Passed, "")
+	AlreadyStable = reason("AlreadyStable", Passed, "")
+	TargetReached = reason("TargetReached", Passed, "")
+
+	Aborted            = reason("Aborted", Failed, "find out who aborted it and why, then "+RetryAdvice)
+	AnalysisFailed     = reason("AnalysisFailed", Failed, "fix what the metric found, then "+RetryAdvice)
+	AnalysisError      = reason("AnalysisError", Failed, "fix the metric or its provider, then "+RetryAdvice)
+	ExperimentFailed   = reason("ExperimentFailed", Failed, "fix what the experiment found, then "+RetryAdvice)
+	StepPluginFailed   = reason("StepPluginFailed", Failed, "fix what the plugin found, then "+RetryAdvice)
+	InvalidSpec        = reason("InvalidSpec", Failed, "fix the spec, or create the object that it refers to")
+	RolloutDeleted     = reason("RolloutDeleted", Failed, "find out what deleted it, then apply it again")
+	ImagePullFailed    = reason("ImagePullFailed", Failed, "check the image's name and tag, that it was pushed, and the pull secret")
+	CrashLoop          = reason("CrashLoop", Failed, "fix the crash, then ship a new template")
+	OutOfMemory        = reason("OutOfMemory", Failed, "raise the memory limit, or make the container use less")
+	ConfigMissing      = reason("ConfigMissing", Failed, "create the Secret, ConfigMap or key, or fix the pod template")
+	ContainerCannotRun = reason("ContainerCannotRun", Failed, "check the container's command, its mounts and the image's architecture")
+
+	BadUsage           = reason("BadUsage", Error, "see `rollout-gate --help`")
+	BadManifest        = reason("BadManifest", Error, "fix the manifest")
+	BadKubeconfig      = reason("BadKubeconfig", Error, "point --kubeconfig or KUBECONFIG at a working kubeconfig, and check --context")
+	BadRecording       = reason("BadRecording", Error, "record again with `rollout-gate wait --record FILE`")
+	RecordingEnded     = reason("RecordingEnded", Error, "replay with the recorded flags, or record again with these")
+	ReportUnwritable   = reason("ReportUnwritable", Error, "create the folder, or choose another path")
+	NoRollouts         = reason("NoRollouts", Error, "check the selector or the manifests, and the namespace")
+	RolloutNotFound    = reason("RolloutNotFound", Error, "check the name, --namespace and --context; to wait for it to appear, give --image or --sync-timeout")
+	CRDMissing         = reason("CRDMissing", Error, "install Argo Rollouts, or check that --context names the right cluster")
+	Forbidden          = reason("Forbidden", Error, "grant the Role that `rollout-gate rbac` prints for these flags")
+	Unauthorized       = reason("Unauthorized", Error, "log in again, or renew the credentials in the kubeconfig")
+	ClusterUnreachable = reason("ClusterUnreachable", Error, "check the network, the server's address and the credential plugin; the update goes on without the gate")
+	TargetOutOfRange   = reason("TargetOutOfRange", Error, "give --until a step or weight that this canary has")
+
+	AwaitingPromotion = reason("AwaitingPromotion", Paused, "run `kubectl argo rollouts promote NAME`, or run the gate with --on-pause promote")
+	PauseReached      = reason("PauseReached", Paused, "when ready, run `kubectl argo rollouts promote NAME`, or run the gate with --on-pause promote")
+	OnHold            = reason("OnHold", Paused, "ask whoever paused it; setting spec.paused to false resumes it")
+
+	TrafficRoutingError   = reason("TrafficRoutingError", Stalled, "fix the router, or run again with --on-failure abort")
+	TrafficNotShifted     = reason("TrafficNotShifted", Stalled, "read the controller's log for this Rollout, or run again with --on-failure abort")
+	PodsNotReady          = reason("PodsNotReady", Stalled, "fix what keeps the new pods from becoming ready")
+	PodsUnschedulable     = reason("PodsUnschedulable", Stalled, "add capacity, or fix the pods' requests, selectors and tolerations")
+	PodsRefused           = reason("PodsRefused", Stalled, "raise the quota, or make the pod template satisfy the admission policy")
+	ReplicaSetCreateError = reason("ReplicaSetCreateError", Stalled, "raise the quota, or fix the pod template")
+	OldPodsRemain         = reason("OldPodsRemain", Stalled, "look for disruption budgets and finalizers that keep the old pods")
+	ControllerNotActing   = reason("ControllerNotActing", Stalled, "check that the Argo Rollouts controller runs and covers this Rollout, and read its log")
+	StepPluginError       = reason("StepPluginError", Stalled, "fix the step plugin or its configuration")
+	PromotionRefused      = reason("PromotionRefused", Stalled, "fix what refuses the write, or promote by hand")
+	DeadlineAbort         = reason("ProgressDeadlineAbort", Stalled, "fix what held it up, then "+RetryAdvice)
+	NoProgress            = reason("NoProgress", Stalled, "read the controller's log for this Rollout; if it only needs longer, raise --progress-deadline")
+
+	AnalysisCutShort     = reason("AnalysisCutShort", Unverified, "treat this release as unchecked: verify it another way, or roll it back")
+	AnalysisSkipped      = reason("AnalysisSkipped", Unverified, "treat this release as unchecked: verify it another way, or roll it back")
+	AnalysisInconclusive = reason("AnalysisInconclusive", Unverified, "judge the measurements yourself, then promote or abort")
+
+	NewerUpdate = reason("NewerUpdate", Superseded, "gate the newer update instead")
+	RolledBack  = reason("RolledBack", Superseded, "find out who rolled it back and why")
+	Recreated   = reason("Recreated", Superseded, "run the gate again on the new Rollout")
+
+	TimedOut        = reason("TimedOut", Timeout, "raise --timeout, or run the gate again: the update goes on without it")
+	UpdateNotSynced = reason("UpdateNotSynced", Timeout, "check that the change was applied or synced, and that the expectation is right; or raise --sync-timeout")
+
+	Interrupted = reason("Interrupted", Cancelled, "run the gate again: the update goes on without it")
+	Terminated  = reason("Terminated", Cancelled, "run the gate again: the update goes on without it")
+)
+
+// The reasons that only warnings have. A warning of a likely cause carries the
+// reason that the verdict would have.
+var (
+	MissingAccess     = warning("MissingAccess")
+	NearMiss          = warning("NearMiss")
+	TimeoutTooShort   = warning("TimeoutTooShort")
+	AnalysisNotFound  = warning("AnalysisNotFound")
+	NoGoodMeasurement = warning("NoGoodMeasurement")
+	DryRunFailed      = warning("DryRunFailed")
+	FailuresTolerated = warning("FailuresTolerated")
+	RestartScheduled  = warning("RestartScheduled")
+	GitOpsManaged     = warning("GitOpsManaged")
+)
+
+// Reasons lists every reason, in alphabetical order.
+func Reasons() []Reason { return slices.Sorted(maps.Keys(meanings)) }
+
+// Verdict returns the verdict that the reason implies; "" for a warning's.
+func (r Reason) Verdict() Verdict { return meanings[r].verdict }
+
+// Next says what to do about it.
+func (r Reason) Next() string { return meanings[r].next }
+
+func (r Reason) exitCode() int {
+	switch r {
+	case PauseReached:
+		return 0
+	case Interrupted:
+		return 130
+	case Terminated:
+		return 143
+	}
+	return slices.Index(byExitCode, r.Verdict())
+}
+
+// rank is lowest for the reason that decides a run. Among pauses, one that
+// exits 3 goes before one that exits 0.
+func (r Reason) rank() int {
+	rank := 2 * slices.Index(precedence, r.Verdict())
+	if r.exitCode() == 0 {
+		rank++
+	}
+	return rank
+}

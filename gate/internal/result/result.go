@@ -1,0 +1,201 @@
+// Package result is the outcome of a run. Every report renders this one value;
+// its JSON keys are public.
+package result
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// SchemaVersion is the version of the JSON result.
+const SchemaVersion = 1
+
+// Verdict is the answer to "did my update reach production?".
+type Verdict string
+
+// The verdicts.
+const (
+	Passed     Verdict = "passed"
+	Failed     Verdict = "failed"
+	Error      Verdict = "error"
+	Paused     Verdict = "paused"
+	Stalled    Verdict = "stalled"
+	Unverified Verdict = "unverified"
+	Superseded Verdict = "superseded"
+	Timeout    Verdict = "timeout"
+	Cancelled  Verdict = "cancelled"
+)
+
+var (
+	byExitCode = []Verdict{Passed, Failed, Error, Paused, Stalled, Unverified, Superseded, Timeout}
+	precedence = []Verdict{Cancelled, Failed, Stalled, Unverified, Superseded, Error, Timeout, Paused, Passed}
+)
+
+// Run is the outcome of one command.
+type Run struct {
+	SchemaVersion int       `json:"schemaVersion"`
+	Verdict       Verdict   `json:"verdict"`
+	ExitCode      int       `json:"exitCode"`
+	Reason        Reason    `json:"reason"`
+	Message       string    `json:"message"`
+	Next          string    `json:"next"`
+	Rollouts      []Rollout `json:"rollouts"`
+}
+
+// Rollout is the outcome for one Rollout.
+type Rollout struct {
+	Namespace string     `json:"namespace"`
+	Name      string     `json:"name"`
+	Verdict   Verdict    `json:"verdict"`
+	Reason    Reason     `json:"reason"`
+	Message   string     `json:"message"`
+	Next      string     `json:"next"`
+	Revision  int        `json:"revision"`
+	PodHash   string     `json:"podHash"`
+	Images    []string   `json:"images"`
+	Step      int        `json:"step"`
+	Steps     int        `json:"steps"`
+	Weight    int        `json:"weight"`
+	Seconds   Seconds    `json:"seconds"`
+	Analysis  []Analysis `json:"analysis"`
+	Evidence  []Evidence `json:"evidence"`
+	Actions   []Action   `json:"actions"`
+	Warnings  []Warning  `json:"warnings"`
+	Timeline  []Moment   `json:"timeline"`
+}
+
+// ID returns NAMESPACE/NAME.
+func (r Rollout) ID() string { return r.Namespace + "/" + r.Name }
+
+// Seconds is where the time went.
+type Seconds struct {
+	Total    int `json:"total"`
+	Paused   int `json:"paused"`
+	Analysis int `json:"analysis"`
+}
+
+// Outcome is how an analysis or a metric ended.
+type Outcome string
+
+// The outcomes. Stopped is an intended ending, CutShort one that was not.
+const (
+	OutcomePassed       Outcome = "passed"
+	OutcomeFailed       Outcome = "failed"
+	OutcomeError        Outcome = "error"
+	OutcomeInconclusive Outcome = "inconclusive"
+	OutcomeCutShort     Outcome = "cut short"
+	OutcomeStopped      Outcome = "stopped"
+	OutcomeSkipped      Outcome = "skipped"
+	OutcomeRunning      Outcome = "running"
+)
+
+// Analysis is one AnalysisRun or Experiment.
+type Analysis struct {
+	Name    string   `json:"name"`
+	Role    string   `json:"role"`
+	Outcome Outcome  `json:"outcome"`
+	Metrics []Metric `json:"metrics"`
+}
+
+// Metric is one metric with its last values, oldest first.
+type Metric struct {
+	Name      string   `json:"name"`
+	Outcome   Outcome  `json:"outcome"`
+	Condition string   `json:"condition"`
+	Values    []string `json:"values"`
+	Message   string   `json:"message,omitempty"`
+	DryRun    bool     `json:"dryRun,omitempty"`
+}
+
+// Evidence is one finding. Count objects share it, and Name is one of them.
+type Evidence struct {
+	Kind    string   `json:"kind"`
+	Name    string   `json:"name"`
+	Count   int      `json:"count"`
+	Message string   `json:"message"`
+	Log     []string `json:"log"`
+}
+
+// Action is something that the gate did, or was asked to do and did not.
+type Action struct {
+	Action    string `json:"action"`
+	Confirmed bool   `json:"confirmed"`
+	Message   string `json:"message"`
+}
+
+// Warning is worth knowing, and does not change the verdict.
+type Warning struct {
+	Reason  Reason `json:"reason"`
+	Message string `json:"message"`
+}
+
+// State is what an update is doing. The last Moment has the verdict instead.
+type State string
+
+// The states.
+const (
+	StateWaiting  State = "waiting"
+	StateMoving   State = "moving"
+	StatePaused   State = "paused"
+	StateAnalysis State = "analysis"
+	StateStalled  State = "stalled"
+)
+
+// Moment is a change of state or step.
+type Moment struct {
+	At      time.Time `json:"at"`
+	State   State     `json:"state"`
+	Step    int       `json:"step"`
+	Message string    `json:"message"`
+}
+
+// Of returns the outcome of a run from those of its Rollouts.
+func Of(rollouts []Rollout) Run {
+	if len(rollouts) == 0 {
+		return Ended(NoRollouts, "there was no Rollout to follow")
+	}
+	lead := Lead(rollouts)
+	run := Ended(lead.Reason, lead.Message)
+	run.Next, run.Rollouts = lead.Next, rollouts
+	if len(rollouts) > 1 {
+		alike := 0
+		for _, r := range rollouts {
+			if r.Verdict == lead.Verdict {
+				alike++
+			}
+		}
+		run.Message = fmt.Sprintf("%d of %d Rollouts: %s", alike, len(rollouts), lead.Verdict)
+		if lead.Verdict != Passed {
+			run.Message += fmt.Sprintf("; %s: %s", lead.ID(), lead.Message)
+		}
+	}
+	return run
+}
+
+// Lead returns the first of the Rollouts whose verdict decides the run.
+func Lead(rollouts []Rollout) Rollout {
+	return slices.MinFunc(rollouts, ByPrecedence)
+}
+
+// ByPrecedence orders Rollouts by how much their verdict counts for the run.
+func ByPrecedence(a, b Rollout) int { return a.Reason.rank() - b.Reason.rank() }
+
+// Ended returns a run that ended for a reason of its own.
+func Ended(reason Reason, message string) Run {
+	return Run{
+		SchemaVersion: SchemaVersion, Verdict: reason.Verdict(), ExitCode: reason.exitCode(),
+		Reason: reason, Message: message, Next: reason.Next(),
+	}
+}
+
+// Unless returns the run as ended for the given reason, unless its verdict
+// already takes precedence.
+func (r Run) Unless(reason Reason, message string) Run {
+	if r.Reason.rank() <= reason.rank() {
+		return r
+	}
+	ended := Ended(reason, message)
+	ended.Rollouts = r.Rollouts
+	return ended
+}

@@ -1,0 +1,63 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/recording"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+func (in *invocation) replay(ctx context.Context, args []string) {
+	rec, readErr := bounded(ctx, 0, func(context.Context) (*recording.Recording, error) { return in.readRecording(args) })
+	var recorded values
+	if readErr == nil {
+		recorded = rec.Flags
+	}
+	o, usageErr := in.options(scopes["replay"], recorded)
+	o.inputs = append(o.inputs, args...)
+	s, openErr := in.open(o)
+	if err := cmp.Or(usageErr, openErr, readErr); err != nil {
+		s.finish(ended(err))
+		return
+	}
+	for key := range o.judge.Expect.Annotations {
+		if !slices.ContainsFunc(recorded["annotation"], func(pair string) bool { return strings.HasPrefix(pair, key+"=") }) {
+			s.finish(ended(fmt.Errorf("the recording does not hold the annotation %s: only expected ones are recorded", key)))
+			return
+		}
+	}
+	// A run that ended before it chose its Rollouts has only its error to tell.
+	if len(rec.Targets) == 0 && len(rec.Entries) > 0 && rec.Entries[0].Op == argo.OpFault {
+		s.finish(result.Ended(result.Reason(rec.Entries[0].Reason), rec.Entries[0].Message))
+		return
+	}
+	o.judge.ReadOnly, o.judge.Start = true, rec.Start
+	s.finish(s.follow(ctx, rec.Play(), rec.Targets))
+}
+
+func (in *invocation) readRecording(args []string) (*recording.Recording, error) {
+	if len(args) != 1 {
+		return nil, errors.New("replay takes one recording")
+	}
+	source := in.Stdin
+	if args[0] != "-" {
+		f, err := os.Open(args[0])
+		if err != nil {
+			return nil, result.Problemf(result.BadRecording, "%v", err)
+		}
+		defer func() { _ = f.Close() }()
+		source = f
+	}
+	rec, err := recording.Read(source)
+	if err != nil {
+		return nil, result.Problemf(result.BadRecording, "%s: %v", args[0], err)
+	}
+	return rec, nil
+}

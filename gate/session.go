@@ -1,0 +1,171 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/reconcile"
+	"github.com/OWNER/rollout-gate/gate/internal/recording"
+	"github.com/OWNER/rollout-gate/gate/internal/report"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// session is a command from the opening of its reports to their end.
+type session struct {
+	*invocation
+	options  *options
+	progress *report.Progress
+	reports  []reportFile
+	// tape is the file that recorder writes to.
+	tape     *pendingFile
+	recorder *recording.Writer
+	// shut closes the fold around the progress lines.
+	shut func() string
+}
+
+type reportFile struct {
+	path   string
+	render func(result.Run) []byte
+}
+
+// open checks that each report can be written. The session is usable even with
+// an error, and then writes those that can.
+func (in *invocation) open(o *options) (*session, error) {
+	s := &session{invocation: in, options: o}
+	s.progress = &report.Progress{Out: in.Stderr, Style: in.style(in.Stderr), Secrets: &in.secrets}
+	var errs []error
+	if token := o.cluster.Overrides.AuthInfo.Token; token != "" && in.getenv("GITHUB_ACTIONS") == "true" {
+		errs = append(errs, in.github.Mask(token))
+	}
+	taken := o.inputs
+	claim := func(path string) *pendingFile {
+		if path == "" {
+			return nil
+		}
+		f, err := createFile(path, taken)
+		taken, errs = append(taken, path), append(errs, err)
+		return f
+	}
+	for _, r := range []reportFile{{o.resultFile, report.JSON}, {o.junit, report.JUnit}, {o.dotenv, report.Dotenv}, {o.markdown, report.Markdown}} {
+		if f := claim(r.path); f != nil {
+			f.discard() // so that a killed run leaves no litter
+			s.reports = append(s.reports, r)
+		}
+	}
+	s.tape = claim(o.record)
+	if err := errors.Join(errs...); err != nil {
+		return s, result.Problemf(result.ReportUnwritable, "%v", err)
+	}
+	return s, nil
+}
+
+func (in *invocation) onGitHub() bool { return in.asAction || in.getenv("GITHUB_ACTIONS") == "true" }
+
+func isTerminal(w io.Writer) bool {
+	f, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
+}
+
+func (in *invocation) style(w io.Writer) report.Style {
+	var style report.Style
+	switch {
+	case in.getenv("GITHUB_ACTIONS") == "true":
+		style.Fold = report.GitHubGroups
+	case in.getenv("GITLAB_CI") == "true":
+		style.Fold = report.GitLabSections(time.Now)
+	}
+	style.Colour = in.getenv("NO_COLOR") == "" && (style.Fold != nil || isTerminal(w) && in.getenv("TERM") != "dumb")
+	return style
+}
+
+func (s *session) note(kind judge.LineKind, text string) {
+	s.progress.Say(time.Since(s.start), argo.Key{}, judge.Line{Kind: kind, Text: text})
+}
+
+func (s *session) startRecording(targets []reconcile.Target) {
+	if s.tape != nil {
+		s.recorder = recording.NewWriter(s.tape, recording.Header{Gate: s.version(), Start: s.start.UTC(), Flags: s.options.recorded, Targets: targets})
+	}
+}
+
+func (s *session) follow(ctx context.Context, source reconcile.Source, targets []reconcile.Target) result.Run {
+	config := reconcile.Config{Targets: targets, Options: s.options.judge, MaxOutage: s.options.maxOutage, Say: s.progress.Say}
+	if s.recorder != nil {
+		config.Record = s.recorder.Add
+	}
+	if len(targets) > 1 {
+		s.progress.NameEachLine()
+	}
+	if fold := s.progress.Style.Fold; fold != nil {
+		// A lone Rollout's few lines are worth reading; those of many are not.
+		open, shut := fold("rollout-gate progress", len(targets) > 1)
+		s.shut = shut
+		s.print(s.Stderr, []byte(open))
+	}
+	return reconcile.Run(ctx, source, config)
+}
+
+// finish writes every report, files first: after a signal, time is short.
+func (s *session) finish(run result.Run) {
+	run = report.Clean(&s.secrets, run)
+	err := errors.Join(s.closeRecording(run), s.writeReports(run))
+	if s.shut != nil {
+		s.print(s.Stderr, []byte(s.shut()))
+	}
+	if err != nil {
+		s.note(judge.WarningLine, err.Error())
+		// A pipeline that asked for a report must not go on without it.
+		run = report.Clean(&s.secrets, run.Unless(result.ReportUnwritable, err.Error()))
+		_ = s.writeReports(run) // those that can be written must agree with the exit code
+	}
+	if s.onGitHub() {
+		if err := s.github.Publish(run); err != nil {
+			s.note(judge.WarningLine, err.Error())
+		}
+	}
+	switch {
+	case s.options.json:
+		s.print(s.Stdout, report.JSON(run))
+	case len(run.Rollouts) == 0:
+		s.print(s.Stderr, report.Text(run, s.progress.Style))
+	default:
+		s.print(s.Stderr, []byte("\n"))
+		s.print(s.Stdout, report.Text(run, s.style(s.Stdout)))
+	}
+	s.exitCode = run.ExitCode
+}
+
+// print ignores errors: a closed log must not change the verdict.
+func (*session) print(w io.Writer, text []byte) { _, _ = w.Write(text) }
+
+func (s *session) writeReports(run result.Run) error {
+	var errs []error
+	for _, r := range s.reports {
+		errs = append(errs, replaceFile(r.path, r.render(run)))
+	}
+	return errors.Join(errs...)
+}
+
+func (s *session) closeRecording(run result.Run) error {
+	if s.tape == nil {
+		return nil
+	}
+	if s.recorder == nil {
+		s.options.recorded = nil // they may be what was wrong
+		s.startRecording(nil)
+		s.recorder.Add(0, argo.Change{Op: argo.OpFault, Reason: string(run.Reason), Message: run.Message})
+	}
+	if err := s.recorder.Close(time.Since(s.start)); err != nil {
+		s.tape.discard()
+		return fmt.Errorf("cannot write %s: %w", s.tape.path, err)
+	}
+	return s.tape.commit()
+}

@@ -1,0 +1,120 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/cluster"
+	"github.com/OWNER/rollout-gate/gate/internal/decode"
+	"github.com/OWNER/rollout-gate/gate/internal/expect"
+	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/reconcile"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// plan is all that wait needs before it starts to watch.
+type plan struct {
+	client    *cluster.Client
+	targets   []reconcile.Target
+	keys      []argo.Key
+	templates map[argo.Key]expect.Template
+}
+
+func (in *invocation) wait(ctx context.Context, args []string) {
+	o, usageErr := in.options(every, nil)
+	s, openErr := in.open(o)
+	if err := cmp.Or(usageErr, openErr); err != nil {
+		s.finish(ended(err))
+		return
+	}
+	p, err := bounded(ctx, o.judge.Timeout, func(ctx context.Context) (*plan, error) { return s.prepare(ctx, args) })
+	if err != nil {
+		s.finish(ended(err))
+		return
+	}
+	decoder := decode.New(&in.secrets, slices.Collect(maps.Keys(o.judge.Expect.Annotations)), p.templates)
+	source := p.client.Follow(p.keys, decoder, in.start, o.logLines)
+	defer source.Close()
+	s.startRecording(p.targets)
+	s.finish(s.follow(ctx, source, p.targets))
+}
+
+// bounded runs a job that may block on a pipe, and returns early on a signal or after timeout.
+func bounded[T any](ctx context.Context, timeout time.Duration, job func(context.Context) (T, error)) (T, error) {
+	limited, cancel := context.WithTimeout(ctx, cmp.Or(timeout, longest))
+	defer cancel()
+	var none, value T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = job(limited)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, cmp.Or(context.Cause(ctx), err)
+	case <-limited.Done():
+	}
+	// A job that honours the context knows better what it was waiting for.
+	select {
+	case err := <-done:
+		return value, cmp.Or(context.Cause(ctx), err)
+	case <-time.After(100 * time.Millisecond):
+		return none, cmp.Or(context.Cause(ctx), result.Problemf(result.BadUsage, "--timeout %s ran out while reading the input", result.Duration(timeout)))
+	}
+}
+
+func (s *session) prepare(ctx context.Context, args []string) (*plan, error) {
+	o := s.options
+	names, err := s.names(args, o)
+	if err != nil {
+		return nil, err
+	}
+	if len(names) == 0 && o.selector == "" && len(o.filenames) == 0 {
+		return nil, errors.New("name a Rollout, or give --selector or --filename")
+	}
+	if !isTerminal(s.Stderr) {
+		o.cluster.PluginOutput = func(line string) { s.note(judge.NoteLine, "credential plugin: "+line) }
+	}
+	client, err := cluster.Connect(o.cluster)
+	if err != nil {
+		return nil, err
+	}
+	rollouts, notes, err := s.chosen(names, o, client.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	s.note(judge.NoteLine, fmt.Sprintf("cluster %s, context %s, namespace %s", client.Server(), cmp.Or(client.Context, "none"), client.Namespace))
+	for _, note := range notes {
+		s.note(judge.WarningLine, note)
+	}
+	if o.selector != "" {
+		if names, err = client.Select(ctx, client.Namespace, o.selector); err != nil {
+			return nil, err
+		}
+		if len(names) == 0 {
+			return nil, result.Problemf(result.NoRollouts, "no Rollout in namespace %q matches %q", client.Namespace, o.selector)
+		}
+		if rollouts, _, err = s.chosen(names, o, client.Namespace); err != nil {
+			return nil, err
+		}
+	}
+	if len(rollouts) > 1 && o.judge.Expect.Revision > 0 {
+		return nil, fmt.Errorf("--revision is about one Rollout, and %d are chosen", len(rollouts))
+	}
+	p := &plan{client: client, templates: map[argo.Key]expect.Template{}}
+	for _, r := range rollouts {
+		p.targets = append(p.targets, reconcile.Target{Key: r.Key, Manifest: r.Template != nil})
+		p.keys, p.templates[r.Key] = append(p.keys, r.Key), r.Template
+	}
+	if o.writes() {
+		err = client.CheckWrites(ctx, p.keys, o.judge.OnFailure == judge.FailureRollback)
+	}
+	return p, err
+}

@@ -1,0 +1,26 @@
+// Command rollout-gate follows an Argo Rollouts update to its end, and exits
+// with a verdict that a pipeline can trust.
+package main
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/OWNER/rollout-gate/gate"
+)
+
+// version is set by the release build.
+var version string
+
+func main() {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	// A log reader that goes away must not keep the reports from being written.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	command := gate.Command{
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+		Env: os.Environ(), Signals: signals, Version: version,
+	}
+	os.Exit(command.Run(os.Args[1:]))
+}
