@@ -3,8 +3,10 @@ package tools
 // The tool modules. Each controller version needs its own, because it pins its
 // own Kubernetes libraries.
 const (
-	Argo110 Module = "argo-1.10"
-	Argo17  Module = "argo-1.7"
+	Argo110   Module = "argo-1.10"
+	Argo17    Module = "argo-1.7"
+	Lint      Module = "lint"
+	Workflows Module = "workflows"
 )
 
 // ArgoRollouts is the module path of Argo Rollouts.
@@ -20,9 +22,12 @@ var (
 	KubectlPlugin     = Tool{Argo110, "kubectl-argo-rollouts", ArgoRollouts + "/cmd/kubectl-argo-rollouts"}
 	StepPlugin        = Tool{Argo110, "step-plugin", ArgoRollouts + "/test/cmd/step-plugin-e2e"}
 	RouterPlugin      = Tool{Argo110, "router-plugin", ArgoRollouts + "/test/cmd/trafficrouter-plugin-sample"}
+	Act               = Tool{Workflows, "act", "github.com/nektos/act"}
+	Actionlint        = Tool{Workflows, "actionlint", "github.com/rhysd/actionlint/cmd/actionlint"}
+	GolangciLint      = Tool{Lint, "golangci-lint", "github.com/golangci/golangci-lint/v2/cmd/golangci-lint"}
 )
 
 // All lists the programs to build ahead of the tests.
 func All() []Tool {
-	return []Tool{Etcd, APIServer, ControllerManager, Controller110, KubectlPlugin, StepPlugin, RouterPlugin, Controller17}
+	return []Tool{Etcd, APIServer, ControllerManager, Controller110, KubectlPlugin, StepPlugin, RouterPlugin, Controller17, Act, Actionlint}
 }

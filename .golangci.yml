@@ -1,0 +1,30 @@
+version: "2"
+
+run:
+  build-tags: [image, gitlab]
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - errorlint
+    - misspell # with no locale, it accepts British and American spelling alike
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    presets:
+      - std-error-handling
+
+formatters:
+  enable:
+    - gofmt
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

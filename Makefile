@@ -1,0 +1,63 @@
+SHELL := bash
+.DEFAULT_GOAL := help
+
+# The modules pin different Kubernetes versions, which a workspace would merge.
+export GOWORK := off
+
+FUZZTIME ?= 10s
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+
+.PHONY: help test unit tools lint demo recordings bench fuzz image-test gitlab-test cross
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1 /p' Makefile | while read -r name text; do printf '  %-12s %s\n' "$$name" "$$text"; done
+
+# One package at a time: each starts its own clusters, and scenarios measure time.
+test: tools unit ## Run the unit tests, then the live tests on a local cluster
+	cd e2e && go test -count=1 -p 1 -timeout 45m ./...
+
+# The race detector needs cgo, and so a C compiler, everywhere but on macOS.
+RACE = $(if $(filter 1 darwin,$(shell go env CGO_ENABLED GOOS)),-race,$(warning no C compiler: testing without the race detector))
+
+unit: ## Run the tests that need no cluster
+	go test $(RACE) ./...
+
+tools: ## Build the programs that the live tests run (slow the first time)
+	cd e2e && go run ./cmd/setup
+
+lint: ## Build, vet and lint both modules
+	go build ./... && go vet ./...
+	cd e2e && go build ./... && go vet -tags image,gitlab ./...
+	lint=$$(cd e2e && go run ./cmd/toolpath golangci-lint) && "$$lint" run && cd e2e && "$$lint" run
+
+demo: ## Start a local cluster and gate a live canary
+	cd e2e && go run ./cmd/demo
+
+recordings: tools ## Capture the recordings again, and update the golden files
+	cd e2e && go test ./scenarios -count=1 -timeout 45m -capture
+	go test ./gate -run 'Golden|README' -update
+
+bench: tools ## Measure the gate on a local cluster
+	cd e2e && go run ./cmd/bench
+
+# go test fuzzes only one function at a time.
+fuzz: ## Run each fuzz test for FUZZTIME
+	@set -e; packages=$$(go list ./...); for package in $$packages; do \
+		listed=$$(go test -list '^Fuzz' "$$package") || { echo "$$listed"; exit 1; }; \
+		for name in $$(grep '^Fuzz' <<<"$$listed"); do \
+			echo "$$name in $$package"; \
+			go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) "$$package"; \
+		done; \
+	done
+
+image-test: tools ## Build the Dockerfile and gate a rollout from it (needs root, buildah, a static busybox)
+	cd e2e && go test -count=1 -timeout 30m -tags image -run '^TestImage' -v ./ci
+
+gitlab-test: tools ## Run the GitLab examples (needs gitlab-ci-local, rsync, kubectl)
+	cd e2e && go test -count=1 -timeout 15m -tags gitlab -run '^TestGitLab' -v ./ci
+
+cross: ## Build for every release platform, into dist/
+	@set -e; for platform in $(PLATFORMS); do \
+		echo "$$platform"; \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -ldflags '-s -w' -o "dist/$${platform/\//_}/" .; \
+	done
