@@ -1,0 +1,169 @@
+name: Rollout Gate
+description: Follow an Argo Rollouts update to its end, and fail the step unless it passed its checks
+branding:
+  icon: check-circle
+  color: green
+
+# No input has a default here. Empty means unset, which leaves the choice to
+# ROLLOUT_GATE_* in the environment, and then to the binary.
+inputs:
+  rollout:
+    description: Names of the Rollouts, separated by spaces, commas or newlines
+  namespace:
+    description: "Namespace of the Rollouts (default: that of the kubeconfig context)"
+  selector:
+    description: Follow the Rollouts that match this label selector
+  filename:
+    description: Follow the Rollouts in these files or folders, one a line, and expect their pod templates
+
+  image:
+    description: Expect these images in the pod template, one a line, each as [CONTAINER=]REF
+  annotation:
+    description: Expect these annotations on the Rollout or its pod template, one a line, each as KEY=VALUE
+  revision:
+    description: Expect this revision
+  sync-timeout:
+    description: "How long the expected update, or the Rollout itself, may take to appear (default: 10m)"
+  timeout:
+    description: "Bound on the whole run; 0 for none (default: 1h)"
+  progress-deadline:
+    description: "How long the update may make no progress, pauses and analysis not counted (default: the Rollout's progressDeadlineSeconds)"
+  grace:
+    description: "How long a fault that may heal must last (default: 60s)"
+  max-outage:
+    description: "How long the cluster may be out of reach (default: 5m)"
+  on-pause:
+    description: "What to do at a pause that needs a person: wait, exit, pass or promote (default: wait)"
+  until:
+    description: Pass at the first manual canary pause at or beyond step=N or weight=W
+  on-failure:
+    description: "What to do after failed, stalled or unverified: none, abort or rollback (default: none)"
+  on-unverified:
+    description: "What to do when analysis is cut short, skipped or inconclusive: fail or warn (default: fail)"
+  log-lines:
+    description: "Lines of log to show for each failing container; 0 for none (default: 25)"
+
+  output:
+    description: "Form of the result in the log: text or json (default: text)"
+  result-file:
+    description: Write the result to this file as JSON
+  junit:
+    description: Write a JUnit report to this file
+  dotenv:
+    description: Write the outputs to this file as a dotenv report
+  markdown:
+    description: Write the summary page to this file
+  record:
+    description: Write a recording for replay to this file
+
+  kubeconfig:
+    description: "Path of a kubeconfig file (default: KUBECONFIG, then ~/.kube/config, then in-cluster credentials)"
+  context:
+    description: Kubeconfig context
+  cluster:
+    description: Kubeconfig cluster
+  user:
+    description: Kubeconfig user
+  server:
+    description: Address of the API server
+  token:
+    description: Bearer token for the API server; take it from a secret
+  as:
+    description: User to impersonate
+  as-uid:
+    description: UID to impersonate
+  as-group:
+    description: Groups to impersonate, one a line
+  certificate-authority:
+    description: Path of the API server's CA certificate
+  client-certificate:
+    description: Path of a client certificate
+  client-key:
+    description: Path of a client key
+  tls-server-name:
+    description: Name to expect in the API server's certificate
+  insecure-skip-tls-verify:
+    description: Set to true to leave the API server's certificate unchecked
+  request-timeout:
+    description: "How long a request other than a watch may stay silent before it is tried again (default: 10s)"
+
+  binary:
+    description: Path or command name of a rollout-gate to run, in place of a download or a build
+  download-url:
+    description: Address of a mirror of the releases, which holds VERSION/checksums.txt and the binaries beside it
+
+outputs:
+  verdict:
+    description: passed, failed, error, paused, stalled, unverified, superseded, timeout or cancelled
+    value: ${{ steps.gate.outputs.verdict }}
+  reason:
+    description: Stable name of the cause, such as AnalysisFailed
+    value: ${{ steps.gate.outputs.reason }}
+  message:
+    description: The cause, in one line
+    value: ${{ steps.gate.outputs.message }}
+  exit-code:
+    description: Exit code of the gate
+    value: ${{ steps.gate.outputs.exit-code }}
+  revision:
+    description: Revision that was followed; empty if none was found
+    value: ${{ steps.gate.outputs.revision }}
+  step:
+    description: Furthest step reached, counted from 1
+    value: ${{ steps.gate.outputs.step }}
+  weight:
+    description: Furthest canary weight reached
+    value: ${{ steps.gate.outputs.weight }}
+  result:
+    description: The result as JSON, on one line
+    value: ${{ steps.gate.outputs.result }}
+
+runs:
+  using: composite
+  steps:
+    - id: gate
+      shell: bash
+      # Sourced, so that the gate takes over the process that a cancel signals.
+      run: source "$GITHUB_ACTION_PATH/action/run.sh"
+      # Inputs stay out of the script's text, where the shell would run them.
+      env:
+        INPUT_ROLLOUT: ${{ inputs.rollout }}
+        INPUT_NAMESPACE: ${{ inputs.namespace }}
+        INPUT_SELECTOR: ${{ inputs.selector }}
+        INPUT_FILENAME: ${{ inputs.filename }}
+        INPUT_IMAGE: ${{ inputs.image }}
+        INPUT_ANNOTATION: ${{ inputs.annotation }}
+        INPUT_REVISION: ${{ inputs.revision }}
+        INPUT_SYNC_TIMEOUT: ${{ inputs.sync-timeout }}
+        INPUT_TIMEOUT: ${{ inputs.timeout }}
+        INPUT_PROGRESS_DEADLINE: ${{ inputs.progress-deadline }}
+        INPUT_GRACE: ${{ inputs.grace }}
+        INPUT_MAX_OUTAGE: ${{ inputs.max-outage }}
+        INPUT_ON_PAUSE: ${{ inputs.on-pause }}
+        INPUT_UNTIL: ${{ inputs.until }}
+        INPUT_ON_FAILURE: ${{ inputs.on-failure }}
+        INPUT_ON_UNVERIFIED: ${{ inputs.on-unverified }}
+        INPUT_LOG_LINES: ${{ inputs.log-lines }}
+        INPUT_OUTPUT: ${{ inputs.output }}
+        INPUT_RESULT_FILE: ${{ inputs.result-file }}
+        INPUT_JUNIT: ${{ inputs.junit }}
+        INPUT_DOTENV: ${{ inputs.dotenv }}
+        INPUT_MARKDOWN: ${{ inputs.markdown }}
+        INPUT_RECORD: ${{ inputs.record }}
+        INPUT_KUBECONFIG: ${{ inputs.kubeconfig }}
+        INPUT_CONTEXT: ${{ inputs.context }}
+        INPUT_CLUSTER: ${{ inputs.cluster }}
+        INPUT_USER: ${{ inputs.user }}
+        INPUT_SERVER: ${{ inputs.server }}
+        INPUT_TOKEN: ${{ inputs.token }}
+        INPUT_AS: ${{ inputs.as }}
+        INPUT_AS_UID: ${{ inputs.as-uid }}
+        INPUT_AS_GROUP: ${{ inputs.as-group }}
+        INPUT_CERTIFICATE_AUTHORITY: ${{ inputs.certificate-authority }}
+        INPUT_CLIENT_CERTIFICATE: ${{ inputs.client-certificate }}
+        INPUT_CLIENT_KEY: ${{ inputs.client-key }}
+        INPUT_TLS_SERVER_NAME: ${{ inputs.tls-server-name }}
+        INPUT_INSECURE_SKIP_TLS_VERIFY: ${{ inputs.insecure-skip-tls-verify }}
+        INPUT_REQUEST_TIMEOUT: ${{ inputs.request-timeout }}
+        INPUT_BINARY: ${{ inputs.binary }}
+        INPUT_DOWNLOAD_URL: ${{ inputs.download-url }}

@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# The action's one step: installs rollout-gate and becomes it. If the gate never
+# starts, this sets the outputs in its place, so that no step reads an empty verdict.
+set -euo pipefail
+
+# The arguments are fixed text, with nothing to escape.
+end() {
+  local verdict=$1 code=$2 reason=$3 message=$4 next=$5
+  cat >>"$GITHUB_OUTPUT" <<EOF
+verdict=$verdict
+reason=$reason
+message=$message
+exit-code=$code
+result={"schemaVersion":1,"verdict":"$verdict","exitCode":$code,"reason":"$reason","message":"$message","next":"$next","rollouts":[]}
+EOF
+  echo "::error title=rollout-gate $verdict ($reason)::$message; $next"
+  exit "$code"
+}
+
+cancel() {
+  kill -- "-$installer" 2>/dev/null || true
+  end cancelled "$1" "$2" 'the run was cancelled while rollout-gate was being installed' 'run the gate again: the update goes on without it'
+}
+
+located=$(mktemp "${RUNNER_TEMP:-/tmp}/rollout-gate.XXXXXX")
+trap 'rm -f "$located"' EXIT
+
+# In the background, since bash holds a trap back while a command runs; and in
+# its own process group, so that a cancel ends the compiler too.
+set -m
+"$BASH" "$(dirname "${BASH_SOURCE[0]}")/install.sh" >"$located" </dev/null &
+installer=$!
+set +m
+trap 'cancel 130 Interrupted' INT
+trap 'cancel 143 Terminated' TERM
+wait "$installer" || end error 2 InstallFailed 'rollout-gate could not be installed' 'read the cause in the log of this step'
+
+binary=$(<"$located")
+rm -f "$located"
+# The runner signals only the step's own process.
+exec "$binary"

@@ -1,0 +1,32 @@
+# Apply the manifests, and pass only when their Rollouts have reached production.
+name: deploy
+on:
+  push:
+    branches: [main]
+permissions:
+  contents: read
+concurrency: deploy
+
+jobs:
+  deploy:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v6
+      - name: Connect to the cluster # or your cloud's login action
+        run: mkdir -p ~/.kube && (umask 077 && printenv CONFIG > ~/.kube/config)
+        env:
+          CONFIG: ${{ secrets.KUBECONFIG }}
+      - run: kubectl apply -n shop -f k8s/
+
+      - id: gate
+        uses: OWNER/rollout-gate@main
+        with:
+          namespace: shop
+          filename: k8s/
+
+      - name: Say why it did not pass
+        if: failure() && steps.gate.outcome == 'failure'
+        run: echo "The release ended as $VERDICT. $MESSAGE"
+        env:
+          VERDICT: ${{ steps.gate.outputs.verdict }}
+          MESSAGE: ${{ steps.gate.outputs.message }}

@@ -1,0 +1,33 @@
+# Deploy, gate, and announce only a release that passed.
+include:
+  - local: rollout-gate.yml
+
+stages: [deploy, gate, announce]
+
+variables:
+  IMAGE: registry.example.com/checkout:$CI_COMMIT_SHA
+
+deploy:
+  stage: deploy
+  image: registry.example.com/kubectl # any image with kubectl and a shell
+  script:
+    - sed "s|registry.example.com/checkout:.*|$IMAGE|" k8s/rollout.yaml | kubectl apply -n shop -f -
+
+gate:
+  extends: .rollout-gate
+  stage: gate
+  variables:
+    ROLLOUT: checkout
+    ROLLOUT_GATE_NAMESPACE: shop
+    ROLLOUT_GATE_IMAGE: $IMAGE
+
+announce:
+  stage: announce
+  needs: [gate]
+  script:
+    - |
+      if [ "$GATE_VERDICT" = passed ]; then
+        echo "Revision $GATE_REVISION is live"
+      else
+        echo "Revision $GATE_REVISION waits for promotion at $GATE_WEIGHT%"
+      fi

@@ -1,0 +1,27 @@
+# The job template. Copy it beside your .gitlab-ci.yml, include it and extend it.
+# KUBECONFIG comes from a File variable, or from the GitLab agent; with the
+# agent, set ROLLOUT_GATE_CONTEXT too.
+.rollout-gate:
+  image:
+    name: registry.example.com/rollout-gate # built from the Dockerfile
+    entrypoint: [""]
+  # Longer than the gate's own limit of 1h, so that the gate gives the verdict.
+  timeout: 70m
+  variables:
+    GIT_STRATEGY: none
+    ROLLOUT_GATE_ON_PAUSE: exit
+    ROLLOUT_GATE_JUNIT: rollout-gate.xml
+    ROLLOUT_GATE_DOTENV: rollout-gate.env
+    ROLLOUT_GATE_RESULT_FILE: rollout-gate.json
+  script:
+    - rollout-gate wait "$ROLLOUT"
+  # Waiting for a person shows as a warning. Later jobs then still run, so those
+  # that need a finished release must check GATE_VERDICT.
+  allow_failure:
+    exit_codes: [3]
+  artifacts:
+    when: always
+    paths: [rollout-gate.json]
+    reports:
+      junit: rollout-gate.xml
+      dotenv: rollout-gate.env

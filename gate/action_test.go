@@ -1,0 +1,146 @@
+package gate
+
+import (
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v2"
+
+	"github.com/OWNER/rollout-gate/gate/internal/report"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// actionYML has no field for a default or for "uses", so reading it strictly refuses both.
+type actionYML struct {
+	Name, Description string
+	Branding          map[string]string
+	Inputs            map[string]struct{ Description string }
+	Outputs           map[string]struct{ Description, Value string }
+	Runs              struct {
+		Using string
+		Steps []struct {
+			ID, Shell, Run string
+			Env            map[string]string
+		}
+	}
+}
+
+// actionOnlyInputs are the inputs that are not flags.
+var actionOnlyInputs = []string{"rollout", "binary", "download-url"}
+
+func readActionYML(t *testing.T) actionYML {
+	t.Helper()
+	data, err := os.ReadFile("../action.yml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var action actionYML
+	if err := yaml.UnmarshalStrict(data, &action); err != nil {
+		t.Fatal(err)
+	}
+	if len(action.Runs.Steps) != 1 {
+		t.Fatalf("action.yml has %d steps, want 1", len(action.Runs.Steps))
+	}
+	return action
+}
+
+func actionOutputNames() []string {
+	names := []string{"result"}
+	for _, o := range report.Outputs(result.Run{}) {
+		names = append(names, o.Name)
+	}
+	return names
+}
+
+func wantListed(t *testing.T, where string, got, want []string) {
+	t.Helper()
+	for _, name := range want {
+		if !slices.Contains(got, name) {
+			t.Errorf("%s: %s is missing", where, name)
+		}
+	}
+	for _, name := range got {
+		if !slices.Contains(want, name) {
+			t.Errorf("%s: %s is not in the code", where, name)
+		}
+	}
+}
+
+func TestActionYMLHasAnInputForEachFlag(t *testing.T) {
+	inputs := readActionYML(t).Inputs
+	wantListed(t, "inputs of action.yml", slices.Collect(maps.Keys(inputs)), append(flagNames(every), actionOnlyInputs...))
+	for _, f := range flags {
+		phrases := slices.Clone(f.choices)
+		if f.fallback != "" {
+			phrases = append(phrases, "(default: "+f.fallback+")")
+		}
+		if f.list {
+			phrases = append(phrases, "one a line")
+		}
+		for _, phrase := range phrases {
+			if !strings.Contains(inputs[f.name].Description, phrase) {
+				t.Errorf("the description of input %s does not say %q", f.name, phrase)
+			}
+		}
+	}
+}
+
+func TestActionYMLPassesInputsOnlyThroughTheEnvironment(t *testing.T) {
+	action := readActionYML(t)
+	step := action.Runs.Steps[0]
+	for name := range action.Inputs {
+		variable := "INPUT_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+		if got, want := step.Env[variable], "${{ inputs."+name+" }}"; got != want {
+			t.Errorf("%s is %q, want %q", variable, got, want)
+		}
+	}
+	if len(step.Env) != len(action.Inputs) {
+		t.Errorf("the step sets %d variables for %d inputs", len(step.Env), len(action.Inputs))
+	}
+	if strings.Contains(step.Run, "${{") {
+		t.Errorf("the script holds an expression: %s", step.Run)
+	}
+}
+
+func TestActionYMLHandsOnEachOutput(t *testing.T) {
+	action := readActionYML(t)
+	wantListed(t, "outputs of action.yml", slices.Collect(maps.Keys(action.Outputs)), actionOutputNames())
+	for name, output := range action.Outputs {
+		if want := "${{ steps." + action.Runs.Steps[0].ID + ".outputs." + name + " }}"; output.Value != want {
+			t.Errorf("output %s is %q, want %q", name, output.Value, want)
+		}
+	}
+}
+
+func TestActionYMLIsDocumented(t *testing.T) {
+	var dotenvKeys []string
+	for line := range strings.Lines(string(report.Dotenv(result.Run{}))) {
+		key, _, _ := strings.Cut(line, "=")
+		dotenvKeys = append(dotenvKeys, key)
+	}
+	firstCell := regexp.MustCompile("(?m)^\\| `([^`]+)` \\|")
+	for _, table := range []struct {
+		page, heading string
+		want          []string
+	}{
+		{"github.md", "Inputs", actionOnlyInputs},
+		{"github.md", "Outputs", actionOutputNames()},
+		{"ci.md", "Dotenv keys", dotenvKeys},
+	} {
+		page, err := os.ReadFile("../docs/" + table.page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, section, _ := strings.Cut(string(page), "# "+table.heading+"\n")
+		section, _, _ = strings.Cut(section, "\n##")
+		var got []string
+		for _, row := range firstCell.FindAllStringSubmatch(section, -1) {
+			got = append(got, row[1])
+		}
+		wantListed(t, table.heading+" in docs/"+table.page, got, table.want)
+	}
+}
