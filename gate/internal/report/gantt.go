@@ -26,7 +26,10 @@ func gantt(r result.Rollout) string {
 		return ""
 	}
 	axis := "%M:%S"
-	if total >= time.Hour {
+	switch {
+	case total >= 24*time.Hour:
+		axis = "day %-j %Hh"
+	case total >= time.Hour:
 		axis = "%Hh%M"
 	}
 	// Times count from a midnight, so that the axis shows the time since the start.
@@ -56,6 +59,13 @@ func gantt(r result.Rollout) string {
 			fmt.Fprintf(&b, "  section %s\n", section)
 		}
 		fmt.Fprintf(&b, "  %s %s :%s%s, %s\n", m.State, result.Duration(until.Sub(m.At)), tag, stamp(m.At), stamp(until))
+	}
+	if section == "" {
+		return ""
+	}
+	// Without a mark, the chart of a failure looks like that of a pass. A stall is red already.
+	if r.Verdict == result.Failed || r.Verdict == result.Unverified {
+		fmt.Fprintf(&b, "  section %s\n  at %s :milestone, crit, %s, 0s\n", r.Verdict, result.Duration(total), stamp(start.Add(total)))
 	}
 	return b.String() + "```\n\n"
 }

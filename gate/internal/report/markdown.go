@@ -141,20 +141,33 @@ func metricTable(r result.Rollout) string {
 	var rows string
 	for _, a := range r.Analysis {
 		if len(a.Metrics) == 0 {
-			rows += row(md(a.Name), a.Role, string(a.Outcome), "", "")
+			rows += row(md(a.Name), a.Role, outcomeCell(a.Outcome), "", "")
 		}
 		for _, m := range a.Metrics {
 			measured := strings.Join(m.Values, ", ")
 			if m.Message != "" {
 				measured += " (" + m.Message + ")"
 			}
-			rows += row(md(m.Name), metricRole(a, m), string(m.Outcome), md(measured), md(m.Condition))
+			rows += row(md(m.Name), metricRole(a, m), outcomeCell(m.Outcome), md(measured), md(m.Condition))
 		}
 	}
 	if rows == "" {
 		return ""
 	}
 	return header("Metric", "Role", "Outcome", "Measured", "Wanted") + rows + "\n"
+}
+
+// outcomeCell lets the eye find the one bad row among many.
+func outcomeCell(o result.Outcome) string {
+	switch o {
+	case result.OutcomePassed:
+		return icon(result.Passed) + " " + string(o)
+	case result.OutcomeFailed, result.OutcomeError:
+		return icon(result.Failed) + " " + string(o)
+	case result.OutcomeInconclusive, result.OutcomeCutShort, result.OutcomeSkipped:
+		return icon(result.Unverified) + " " + string(o)
+	}
+	return string(o)
 }
 
 func foldedEvidence(r result.Rollout) string {
@@ -167,9 +180,22 @@ func foldedEvidence(r result.Rollout) string {
 		if len(e.Log) == 0 {
 			continue
 		}
-		// The prefix keeps any line from closing the fence.
-		log := "| " + strings.Join(e.Log[max(len(e.Log)-100, 0):], "\n| ")
-		text += "```text\n" + plain.Clip(log, maxPage/6) + "\n```\n\n"
+		text += "```text\n" + logTail(e.Log) + "```\n\n"
 	}
 	return text + "</details>\n\n"
+}
+
+// logTail drops lines from the start, because the cause of a crash is at the end.
+func logTail(lines []string) string {
+	const limit = maxPage / 6
+	tail := ""
+	for _, line := range slices.Backward(lines[max(len(lines)-100, 0):]) {
+		// The prefix keeps any line from closing the fence.
+		line = "| " + plain.Clip(line, limit/2) + "\n"
+		if len(line)+len(tail) > limit {
+			break
+		}
+		tail = line + tail
+	}
+	return tail
 }
