@@ -26,8 +26,8 @@ announce:
   needs: [gate]
   script:
     - |
-      if [ "$GATE_VERDICT" = passed ]; then
-        echo "Revision $GATE_REVISION is live"
-      else
-        echo "Revision $GATE_REVISION waits for promotion at $GATE_WEIGHT%"
-      fi
+      case "$GATE_VERDICT" in
+        passed) echo "Revision $GATE_REVISION is live" ;;
+        paused) echo "Revision $GATE_REVISION waits for a person at $GATE_WEIGHT%" ;;
+        *) exit 1 ;;
+      esac
