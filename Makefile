@@ -28,7 +28,7 @@ tools: ## Build the programs that the live tests run (slow the first time)
 lint: ## Build, vet and lint both modules
 	go build ./... && go vet ./...
 	cd e2e && go build ./... && go vet -tags image,gitlab ./...
-	lint=$$(cd e2e && go run ./cmd/toolpath golangci-lint) && "$$lint" run && cd e2e && "$$lint" run
+	lint=$$(cd e2e && go run ./cmd/toolpath golangci-lint) && { "$$lint" run; root=$$?; cd e2e && "$$lint" run && exit $$root; }
 
 demo: ## Start a local cluster and gate a live canary
 	cd e2e && go run ./cmd/demo
