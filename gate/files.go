@@ -45,8 +45,8 @@ func createFile(path string, taken []string) (*pendingFile, error) {
 }
 
 func resolve(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		path = real
+	if linked, err := filepath.EvalSymlinks(path); err == nil {
+		path = linked
 	}
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute

@@ -12,7 +12,7 @@ import (
 
 const (
 	// eventLag is how long the event that explains a promotion may trail it.
-	eventLag = 2 * time.Second
+	eventLag = 5 * time.Second
 	// stampSlack allows for timestamps that hold whole seconds.
 	stampSlack = 2 * time.Second
 )
@@ -36,11 +36,10 @@ func (j *Judge) unverified() *ending {
 	return nil
 }
 
-// waived reports whether the pinned update is not meant to be analysed.
-func (j *Judge) waived() bool {
-	why, _ := j.completion()
-	return j.pin.first || j.checks.rollback || why == "Initial deploy"
-}
+// waived reports whether the pinned update is not meant to be analysed. The
+// controller's word is not enough: it calls any update an "Initial deploy" once
+// the stable ReplicaSet, or the hash in the active Service's selector, is gone.
+func (j *Judge) waived() bool { return j.pin.first || j.checks.rollback }
 
 func (j *Judge) audit(a attempt) *ending {
 	if j.waived() {
@@ -88,6 +87,9 @@ func (j *Judge) auditMissing(a attempt, full bool) *ending {
 	case full && !ran:
 		e = end(result.AnalysisSkipped, "%s never ran: promote --full skipped it", a)
 		e.byPerson = true
+	case why == "Initial deploy":
+		e = end(result.AnalysisSkipped, "%s never ran: the controller took revision %d for a first deploy", a, j.pin.revision).
+			with("Controller", j.key.Name, "it does so when the stable ReplicaSet is deleted, or the active Service is applied again without the pod hash in its selector")
 	case strings.Contains(strings.ToLower(why), "rollback"):
 		e = end(result.AnalysisSkipped, "%s never ran: the controller skipped it as for a rollback (%q), and this update is none", a, why)
 	case j.checks.skipped[a.check]:

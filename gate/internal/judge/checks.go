@@ -168,9 +168,13 @@ func (j *Judge) noteProgress(a attempt) {
 		m.named[a.check] = name
 	}
 	// The status names every run for at least one version, so only an unbroken
-	// watch can prove that there was none.
-	if before, seen := m.positions[a.check]; seen && before != behind && a.position == behind {
-		m.skipped[a.check] = j.s.Unbroken && m.named[a.check] == "" && a.role != argo.RoleBackground
+	// watch can prove that there was none. Blue-green keeps the names, so there it
+	// is enough to have come before the promotion, unless this may be a rollback.
+	before, seen := m.positions[a.check]
+	if a.position == behind && (seen && before != behind || !seen && !j.pin.stableAtStart) && a.role != argo.RoleBackground {
+		rs := j.replicaSet()
+		witnessed := seen && j.s.Unbroken || !a.stepped() && rs != nil && !rs.Reused
+		m.skipped[a.check] = witnessed && m.named[a.check] == ""
 	}
 	m.positions[a.check] = a.position
 }

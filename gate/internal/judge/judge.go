@@ -163,8 +163,8 @@ func (j *Judge) judge() {
 	if e == nil || e == undecided {
 		e = j.timedOut()
 	}
-	j.clock.forgetIdleTimers()
 	j.narrate()
+	j.clock.forgetIdleTimers()
 	if e != nil && (j.settledOnFirstLook(e) || j.confirmed(string(e.reason))) {
 		j.conclude(e)
 	}
@@ -179,11 +179,14 @@ func (j *Judge) decide() *ending {
 		return e
 	}
 	if j.pin == nil {
-		if e := j.sync(); j.pin == nil || e != nil {
+		if e := j.sync(); j.pin == nil {
 			return e
 		}
 	}
 	if e := j.superseded(); e != nil {
+		return e
+	}
+	if e := j.targetOutOfRange(); e != nil {
 		return e
 	}
 	j.track()

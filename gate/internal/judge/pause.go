@@ -243,7 +243,10 @@ func (j *Judge) promoted(w argo.Wrote, asked bool) {
 		message = fmt.Sprintf("promoted past the pause at step %d", p.stepIndex+1)
 	}
 	if w.Error != "" {
-		message = "the promotion failed: " + w.Error
+		message = "the promotion got no clear answer: " + w.Error
+		if w.Refused {
+			message = "the promotion was refused: " + w.Error
+		}
 		p.retryAt = j.clock.now + writeRetry
 	}
 	p.action = j.act(p.action, result.Action{Action: string(argo.Promote), Message: message})

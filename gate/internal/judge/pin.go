@@ -31,6 +31,8 @@ type origin struct {
 	// stable was the stable hash while stableRevision was the newest.
 	stable         string
 	stableRevision int
+	// newborn is set if the Rollout was seen before it had any status.
+	newborn bool
 	// fullRevision is the last revision seen with promoteFull set.
 	fullRevision int
 }
@@ -83,6 +85,7 @@ func (j *Judge) presence() *ending {
 // sync waits for the expected update, and pins it.
 func (j *Judge) sync() *ending {
 	r, o, want := j.r, &j.origin, j.opts.Expect
+	o.newborn = o.newborn || r.Status.Hash == ""
 	if r.Status.PromoteFull {
 		o.fullRevision = r.Revision
 	}
@@ -104,7 +107,8 @@ func (j *Judge) sync() *ending {
 	o.uid = r.UID
 	doubt := j.doubt()
 	if doubt == "" {
-		return j.pinUpdate()
+		j.pinUpdate()
+		return nil
 	}
 	j.rememberStable()
 	j.doing = activity{state: result.StateWaiting, text: "waiting: " + doubt, clockRuns: true}
@@ -186,15 +190,15 @@ func (j *Judge) doubt() string {
 	if rs == nil || rs.Revision != r.Revision || j.anyReplicaSet(func(other *argo.ReplicaSet) bool { return other.Revision > r.Revision }) {
 		return stale
 	}
-	if !rs.Holds(t, r) && !j.rewritten(rs, t) {
+	if !rs.Holds(t, r) && !j.rewritten(t) {
 		return stale
 	}
 	return ""
 }
 
-// rewritten reports whether rs differs from the template only because an
+// rewritten reports whether the current ReplicaSet differs from the template only because an
 // admission policy changed it.
-func (j *Judge) rewritten(rs *argo.ReplicaSet, t argo.Template) bool {
+func (j *Judge) rewritten(t argo.Template) bool {
 	r := j.r
 	if r.Promoted() && r.Status.Updated != r.Replicas || j.anyReplicaSet(func(other *argo.ReplicaSet) bool { return other.Holds(t, r) }) {
 		return false
@@ -229,12 +233,13 @@ func (j *Judge) invalidSpec() *ending {
 	return nil
 }
 
-func (j *Judge) pinUpdate() *ending {
+func (j *Judge) pinUpdate() {
 	r, o := j.r, j.origin
 	t, _ := j.s.Template()
 	p := &pin{
 		revision: r.Revision, hash: r.Status.Hash, digest: t.Digest, images: t.Images(),
-		first: r.Revision == 1 || r.Status.StableHash == "", stableAtStart: o.stableAtStart == r.Status.Hash,
+		first:         r.Revision == 1 || r.Status.StableHash == "" || o.newborn && o.stable == "" && r.Promoted() && j.s.Unbroken,
+		stableAtStart: o.stableAtStart == r.Status.Hash,
 	}
 	if rs := j.s.ReplicaSet(p.hash); p.images == nil && rs != nil {
 		p.images = rs.Template.Images()
@@ -249,7 +254,6 @@ func (j *Judge) pinUpdate() *ending {
 	j.clock.stall = 0
 	j.introduce()
 	j.warnAtStart()
-	return j.targetOutOfRange()
 }
 
 func (j *Judge) warnAtStart() {

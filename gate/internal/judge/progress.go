@@ -15,6 +15,8 @@ type marks struct {
 	started           bool
 	stage             int
 	weight, available int
+	// pausedStage is one more than the last stage that reached its pause.
+	pausedStage int
 	// old and stale are low-water marks: pods of other revisions, and pods from before restartAt.
 	old, stale int
 	restartAt  time.Time
@@ -68,6 +70,9 @@ func (j *Judge) trackProgress() {
 	if stage := j.stage(); !m.started || stage > m.stage {
 		m.started, m.stage, m.available, m.old, moved = true, stage, available, old, true
 		j.pods.movedOn(j.clock.seen)
+	}
+	if _, paused := r.Pause(argo.PauseStep, argo.PauseBlueGreen); paused && m.pausedStage <= m.stage {
+		m.pausedStage, moved = m.stage+1, true
 	}
 	stepsDone := r.Status.StepIndex >= len(r.Steps())
 	moved = raise(&m.available, available) || moved

@@ -34,7 +34,7 @@ func (j *Judge) stalled() *ending {
 	}
 	e := j.stallCause()
 	if e.reason == result.InvalidSpec {
-		e.reason = result.NoProgress
+		return e // a deadline shorter than the grace does not make it a stall
 	}
 	lead := "no progress for " + result.Duration(j.clock.stall) + j.atStep()
 	if j.clock.stall < limit {

@@ -17,6 +17,12 @@ const (
 	maxWarnings = 100
 )
 
+// A line about movement waits this long for things to settle.
+const (
+	lineDelay     = time.Second
+	flappingDelay = 10 * time.Second
+)
+
 // LineKind is the kind of a progress line.
 type LineKind int
 
@@ -43,12 +49,14 @@ type story struct {
 	total, paused, analysis time.Duration
 	// lastActive is the last state before an abort.
 	lastActive result.State
-	line       Line
-	timeline   []result.Moment
-	warnings   []result.Warning
-	warned     map[warningKey]bool
-	actions    []result.Action
-	analyses   []result.Analysis
+	// line is the present progress line, and printed the last one shown.
+	line, printed Line
+	printedMoving bool
+	timeline      []result.Moment
+	warnings      []result.Warning
+	warned        map[warningKey]bool
+	actions       []result.Action
+	analyses      []result.Analysis
 	// logsAsked is set while logs are on their way.
 	logsAsked bool
 }
@@ -151,9 +159,19 @@ func (j *Judge) atStep() string {
 func (j *Judge) narrate() {
 	s, a := &j.story, j.doing
 	line := Line{Kind: ProgressLine, Step: j.currentStep(), Steps: s.steps, Text: a.text}
-	if line != s.line && a.text != "" {
-		s.line = line
-		j.out.Lines = append(j.out.Lines, line)
+	// A step that went by too fast for a line of its own still gets its last one.
+	if s.line.Step != line.Step && s.line.Step != s.printed.Step && s.line.Step > 0 {
+		j.print(s.line)
+	}
+	s.line = line
+	// Pod counts change in bursts, and for ever if pods flap.
+	patience := lineDelay
+	if s.printed.Step == line.Step && j.clock.stall > lineDelay && s.printedMoving {
+		patience = flappingDelay
+	}
+	if moving := a.clockRuns && a.state != result.StateStalled; line != s.printed && a.text != "" && (!moving || j.clock.lasted("line", patience)) {
+		j.print(line)
+		s.printedMoving = moving
 	}
 	if a.state != result.StateWaiting {
 		s.lastActive = a.state
@@ -161,6 +179,12 @@ func (j *Judge) narrate() {
 	if n := len(s.timeline); a.state != "" && (n == 0 || s.timeline[n-1].State != a.state || s.timeline[n-1].Step != line.Step) {
 		j.moment(j.clock.now, a.state, line.Step, a.text)
 	}
+}
+
+func (j *Judge) print(line Line) {
+	j.story.printed = line
+	j.out.Lines = append(j.out.Lines, line)
+	delete(j.clock.timers, "line")
 }
 
 func (j *Judge) moment(at time.Duration, state result.State, step int, message string) {
@@ -172,7 +196,7 @@ func (j *Judge) moment(at time.Duration, state result.State, step int, message s
 }
 
 // Heartbeat describes the present state, for a log that has been quiet.
-func (j *Judge) Heartbeat() Line {
+func (j *Judge) Heartbeat(now time.Duration) Line {
 	line := j.story.line
 	switch {
 	case j.verdict != nil:
@@ -180,7 +204,7 @@ func (j *Judge) Heartbeat() Line {
 	case line.Text == "":
 		return Line{Kind: ProgressLine, Text: "waiting for the cluster"}
 	case j.doing.clockRuns && j.r != nil:
-		line.Text += fmt.Sprintf("  (no progress for %s of %s)", result.Duration(j.clock.stall), result.Duration(j.deadline()))
+		line.Text += fmt.Sprintf("  (no progress for %s of %s)", result.Duration(j.clock.stall+now-j.clock.now), result.Duration(j.deadline()))
 	}
 	return line
 }

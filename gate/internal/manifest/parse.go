@@ -33,9 +33,11 @@ func (r *reader) parse(name string, text []byte) error {
 		}
 		return nil
 	}
-	for in := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var document any
-		err := in.Decode(&document)
+	in := yaml.NewDecoder(bytes.NewReader(text))
+	for {
+		var d yamlDocument
+		err := in.Decode(&d)
+		document := d.value
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
@@ -52,6 +54,27 @@ func (r *reader) parse(name string, text []byte) error {
 		}
 	}
 }
+
+// yamlDocument notices two objects with no --- between them. The second would
+// silently replace the first, and a Rollout would go ungated.
+type yamlDocument struct{ value any }
+
+func (d *yamlDocument) UnmarshalYAML(decode func(any) error) error {
+	var kinds struct{ Kind kindCounter }
+	if _ = decode(&kinds); kinds.Kind > 1 { // a document that is no mapping has no kind
+		return errTwoKinds
+	}
+	return decode(&d.value)
+}
+
+type kindCounter int
+
+func (n *kindCounter) UnmarshalYAML(func(any) error) error {
+	*n++
+	return nil
+}
+
+var errTwoKinds = errors.New("a document has kind twice; is a --- missing?")
 
 var errNotJSON = errors.New("not JSON")
 
@@ -85,7 +108,7 @@ func locate(err error, text []byte) error {
 	switch {
 	case strings.Contains(message, "excessive aliasing"):
 		return errAliasBomb
-	case strings.HasPrefix(message, "line "):
+	case errors.Is(err, errTwoKinds), strings.HasPrefix(message, "line "):
 		return errors.New(message)
 	case strings.HasPrefix(message, "unknown anchor '"):
 		offset = bytes.Index(text, []byte("*"+strings.Split(message, "'")[1]))

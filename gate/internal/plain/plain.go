@@ -25,9 +25,12 @@ var (
 // Line returns s as one line of printable text with no runner command in it.
 // Cleaning a clean line changes nothing.
 func Line(s string) string {
-	s = terminalEscape.ReplaceAllString(strings.ToValidUTF8(s, "?"), "")
-	s = strings.Map(printable, s)
-	s = bracketCommand.ReplaceAllString(s, "##$1 [")
+	if s = strings.ToValidUTF8(s, "?"); strings.Contains(s, "\x1b") {
+		s = terminalEscape.ReplaceAllString(s, "")
+	}
+	if s = strings.Map(printable, s); strings.Contains(s, "##") {
+		s = bracketCommand.ReplaceAllString(s, "##$1 [")
+	}
 	for broken := marks.Replace(s); broken != s; broken = marks.Replace(s) {
 		s = broken
 	}

@@ -17,16 +17,21 @@ const (
 
 var (
 	secretName = regexp.MustCompile(`(?i)` + secretWords + `|auth|cookie|dsn|(^|[_-])(key|pass|pwd)$`)
-	shapes     = []struct {
+	// A pattern runs only on text that holds one of its hints: they are slow.
+	shapes = []struct {
+		hints   []string
 		pattern *regexp.Regexp
 		keep    string
 	}{
-		{regexp.MustCompile(`(://)[^/\s"'@]+@`), "${1}" + mask + "@"},
+		{[]string{"://"}, regexp.MustCompile(`(://)[^/\s"'@]+@`), "${1}" + mask + "@"},
 		// Metric providers quote the URL that they called, arguments filled in.
-		{regexp.MustCompile(`(https?://[^\s"'?]+\?)[^\s"'\\]+`), "${1}" + mask},
-		{regexp.MustCompile(`(?i)\b(bearer +|authorization"?: *"?basic +)[\w.~+/=-]{8,}`), "${1}" + mask},
-		{regexp.MustCompile(`(?i)((?:` + secretWords + `)(?:=\\?"?|\\?": *\\?"))[^\s"'&,\\]+`), "${1}" + mask},
-		{regexp.MustCompile(`\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+`), mask},
+		{[]string{"://"}, regexp.MustCompile(`(https?://[^\s"'?]+\?)[^\s"'\\]+`), "${1}" + mask},
+		{[]string{"bearer", "basic"}, regexp.MustCompile(`(?i)\b(bearer +|authorization"?: *"?basic +)[\w.~+/=-]{8,}`), "${1}" + mask},
+		{
+			[]string{"passw", "secret", "token", "credential", "key"},
+			regexp.MustCompile(`(?i)((?:` + secretWords + `)(?:=\\?"?|\\?": *\\?"))[^\s"'&,\\]+`), "${1}" + mask,
+		},
+		{[]string{"eyj"}, regexp.MustCompile(`\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+`), mask},
 	}
 )
 
@@ -66,8 +71,9 @@ func (s *Secrets) Mask(text string) string {
 		text = strings.ReplaceAll(text, value, mask)
 	}
 	s.mu.RUnlock()
+	lower := strings.ToLower(text)
 	for _, shape := range shapes {
-		if shape.pattern.MatchString(text) {
+		if slices.ContainsFunc(shape.hints, func(hint string) bool { return strings.Contains(lower, hint) }) {
 			text = shape.pattern.ReplaceAllString(text, shape.keep)
 		}
 	}

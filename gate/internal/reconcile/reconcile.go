@@ -245,7 +245,7 @@ func (l *loop) beat() {
 	case l.outage != "":
 		l.say(argo.Key{}, judge.Line{Text: "still retrying: " + l.outage})
 	case len(l.trackers) == 1:
-		l.say(l.trackers[0].key, l.trackers[0].judge.Heartbeat())
+		l.say(l.trackers[0].key, l.trackers[0].judge.Heartbeat(l.now))
 	default:
 		l.say(argo.Key{}, judge.Line{Text: fmt.Sprintf("still following %d of %d Rollouts", l.open, len(l.trackers))})
 	}

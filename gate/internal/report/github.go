@@ -98,7 +98,9 @@ func resultOutput(run result.Run) string {
 		func(r *result.Rollout) {
 			r.Analysis, r.Evidence, r.Warnings = []result.Analysis{}, []result.Evidence{}, []result.Warning{}
 		},
-		func(r *result.Rollout) { r.Message, r.Next = plain.Clip(r.Message, 100), "" },
+		func(r *result.Rollout) {
+			r.Message, r.Next, r.Actions = plain.Clip(r.Message, 100), "", []result.Action{}
+		},
 	} {
 		if len(encode(run, "")) <= maxResultOutput {
 			break

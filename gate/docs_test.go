@@ -1,0 +1,64 @@
+package gate
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// tableRows returns the cells of the Markdown table rows whose first cell matches.
+func tableRows(t *testing.T, path, first string) [][]string {
+	t.Helper()
+	var rows [][]string
+	for _, row := range regexp.MustCompile(`(?m)^\| (`+first+` \|.*) \|$`).FindAllStringSubmatch(slurp(t, path), -1) {
+		rows = append(rows, strings.Split(strings.ReplaceAll(row[1], "|  |", "|   |"), " | "))
+	}
+	return rows
+}
+
+func TestDocsListEveryFlag(t *testing.T) {
+	got, want := map[string]string{}, map[string]string{}
+	for _, row := range tableRows(t, "../docs/flags.md", "`(?:-., )?--[^`]*`") {
+		got[strings.Trim(row[0], "`")] = strings.Trim(row[1], "` ")
+	}
+	for _, f := range flags {
+		spelt := "--" + f.name
+		if f.short != "" {
+			spelt = "-" + f.short + ", " + spelt
+		}
+		if argument := (typedFlag{flag: f}).Type(); argument != "bool" {
+			spelt += " " + strings.ReplaceAll(argument, "|", `\|`)
+		}
+		want[spelt] = f.fallback
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("docs/flags.md differs in flags or defaults (-code +docs):\n%s", diff)
+	}
+}
+
+func TestDocsListEveryReason(t *testing.T) {
+	var got, want []string
+	for _, row := range tableRows(t, "../docs/reasons.md", "`[A-Z]\\w+`") {
+		got = append(got, strings.Trim(row[0], "`")+" "+row[1])
+		if len(row) != 4 || strings.TrimSpace(row[3]) == "" {
+			t.Errorf("%s has no meaning or no advice", row[0])
+		}
+	}
+	for _, reason := range result.Reasons() {
+		verdict := string(reason.Verdict())
+		if verdict == "" {
+			verdict = "warning"
+		}
+		want = append(want, string(reason)+" "+verdict)
+	}
+	slices.Sort(got)
+	slices.Sort(want)
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("docs/reasons.md differs (-code +docs):\n%s", diff)
+	}
+}

@@ -1,0 +1,63 @@
+package gate
+
+import (
+	goflag "flag"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+var update = goflag.Bool("update", false, "rewrite the expected output; a golden file's verdict is never rewritten")
+
+// TestGolden replays what the live scenarios recorded. The first line of each
+// golden file is the verdict that its scenario demanded of the real controller.
+func TestGolden(t *testing.T) {
+	for _, name := range recordingNames(t) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			resultFile, golden := filepath.Join(t.TempDir(), "result.json"), filepath.Join("testdata", "recordings", name+".golden")
+			o := runGate(nil, "", "replay", recordingPath(name), "--result-file", resultFile)
+			verdict, want, _ := strings.Cut(slurp(t, golden), "\n")
+			if got := fmt.Sprintf("exit %d %s", o.code, parseResult(t, slurp(t, resultFile)).Reason); got != verdict {
+				t.Fatalf("got %s, want %s\n%s%s", got, verdict, o.stderr, o.stdout)
+			}
+			if *update {
+				spill(t, golden, verdict+"\n"+o.stderr+o.stdout)
+			} else if diff := cmp.Diff(want, o.stderr+o.stdout); diff != "" {
+				t.Errorf("the output changed (-want +got); accept it with -update:\n%s", diff)
+			}
+		})
+	}
+}
+
+// TestGoldenFormatV1 holds the promise that a recording of an earlier release
+// still opens. make recordings leaves this file alone; never regenerate it.
+func TestGoldenFormatV1(t *testing.T) {
+	runGate(nil, "", "replay", filepath.Join("testdata", "format", "v1.jsonl")).
+		expect(t, 1, "AnalysisFailed", `metric "success-rate" measured 0.71, 0.71 against result >= 0.95`, "step 4/4")
+}
+
+var consoleBlock = regexp.MustCompile("(?s)```console\n\\$ go run \\. (replay [^\n]*)\n(.*?)```")
+
+// TestREADMEShowsRealOutput runs each replay that the README shows.
+func TestREADMEShowsRealOutput(t *testing.T) {
+	t.Chdir("..")
+	readme := slurp(t, "README.md")
+	blocks := consoleBlock.FindAllStringSubmatch(readme, -1)
+	if len(blocks) == 0 {
+		t.Fatal("the README shows no replay")
+	}
+	for _, block := range blocks {
+		o := runGate(nil, "", strings.Fields(block[1])...)
+		if *update {
+			readme = strings.Replace(readme, block[0], "```console\n$ go run . "+block[1]+"\n"+o.stderr+o.stdout+"```", 1)
+			spill(t, "README.md", readme)
+		} else if diff := cmp.Diff(block[2], o.stderr+o.stdout); diff != "" {
+			t.Errorf("%s prints something else (-README +got); accept it with -update:\n%s", block[1], diff)
+		}
+	}
+}

@@ -1,0 +1,88 @@
+package gate
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// outcome is what one run of the program left behind.
+type outcome struct {
+	code           int
+	stdout, stderr string
+}
+
+func runGate(env []string, stdin string, args ...string) outcome {
+	var stdout, stderr bytes.Buffer
+	code := Command{Stdin: strings.NewReader(stdin), Stdout: &stdout, Stderr: &stderr, Env: env, Version: "test"}.Run(args)
+	return outcome{code, stdout.String(), stderr.String()}
+}
+
+func (o outcome) expect(t *testing.T, code int, texts ...string) {
+	t.Helper()
+	if o.code != code {
+		t.Errorf("got exit %d, want %d\n%s%s", o.code, code, o.stderr, o.stdout)
+	}
+	for _, text := range texts {
+		if !strings.Contains(o.stdout+o.stderr, text) {
+			t.Errorf("the output lacks %q:\n%s%s", text, o.stderr, o.stdout)
+		}
+	}
+}
+
+func parseResult(t *testing.T, text string) result.Run {
+	t.Helper()
+	var run result.Run
+	if err := json.Unmarshal([]byte(text), &run); err != nil {
+		t.Fatalf("%v in %q", err, text)
+	}
+	return run
+}
+
+func slurp(t testing.TB, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(content)
+}
+
+func spill(t testing.TB, path, content string) string {
+	t.Helper()
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// recordingPath finds a captured recording. Five of them are shipped as examples.
+func recordingPath(name string) string {
+	if example := filepath.Join("..", "examples", "recordings", name+".jsonl"); fileExists(example) {
+		return example
+	}
+	return filepath.Join("testdata", "recordings", name+".jsonl")
+}
+
+func fileExists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// recordingNames lists every recording that has a golden file.
+func recordingNames(t testing.TB) []string {
+	t.Helper()
+	goldens, err := filepath.Glob(filepath.Join("testdata", "recordings", "*.golden"))
+	if err != nil || len(goldens) == 0 {
+		t.Fatalf("found no golden files (%v); run make recordings", err)
+	}
+	for i, path := range goldens {
+		goldens[i] = strings.TrimSuffix(filepath.Base(path), ".golden")
+	}
+	return goldens
+}

@@ -1,0 +1,90 @@
+package decode
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/plain"
+)
+
+func batchOf(t *testing.T, d *Decoder, kind argo.Kind, raw string) argo.Batch {
+	t.Helper()
+	b := argo.Batch{Kind: kind}
+	if err := d.Append(&b, argo.Key{Namespace: "shop", Name: "web"}, []byte(raw)); err != nil {
+		t.Fatal(err)
+	}
+	return b
+}
+
+func TestNoValueGetsThrough(t *testing.T) {
+	d := New(&plain.Secrets{}, []string{"commit"}, nil)
+	const spec = `{"containers":[{"name":"app","image":"web:1","args":["LEAK-arg"],"env":[{"name":"A","value":"LEAK-env"},{"name":"DB_PASSWORD","value":"LEAK-echoed"}],
+		"readinessProbe":{"httpGet":{"path":"/ready?key=LEAK-query","port":80,"httpHeaders":[{"name":"X","value":"LEAK-header"}]}}}]}`
+	const meta = `"metadata":{"name":"web","annotations":{"commit":"abc","kubectl.kubernetes.io/last-applied-configuration":"LEAK-applied"}}`
+	for kind, raw := range map[argo.Kind]string{
+		argo.Rollouts:    `{` + meta + `,"spec":{"template":{` + meta + `,"spec":` + spec + `}},"status":{"message":"Invalid value: LEAK-echoed"}}`,
+		argo.ReplicaSets: `{` + meta + `,"spec":{"template":{"spec":` + spec + `}}}`,
+		argo.Pods:        `{` + meta + `,"spec":` + spec + `,"status":{"containerStatuses":[{"name":"app","state":{"terminated":{"exitCode":1,"message":"LEAK-output"}}}]}}`,
+		argo.Runs: `{` + meta + `,"spec":{"args":[{"name":"api-token","value":"LEAK-token"},{"name":"q","value":"LEAK-plain"}],"metrics":[{"name":"m"}]},
+			"status":{"message":"bad LEAK-token in https://m.test/?q=LEAK-plain"}}`,
+	} {
+		recorded, err := json.Marshal(batchOf(t, d, kind, raw))
+		if err != nil || strings.Contains(string(recorded), "LEAK") {
+			t.Errorf("%s: %v: %s", kind, err, recorded)
+		}
+	}
+}
+
+func TestCutShort(t *testing.T) {
+	const once = `"count":1,"measurements":[{"phase":"Successful"}]`
+	for name, c := range map[string]struct {
+		spec, metric, result string
+		want                 bool
+	}{
+		"no result":               {``, ``, `"name":"other"`, true},
+		"one of one":              {``, ``, `"name":"m",` + once, false},
+		"one of two":              {``, `,"count":"2"`, `"name":"m",` + once, true},
+		"endless":                 {``, `,"interval":"1s"`, `"name":"m",` + once, true},
+		"count from an argument":  {`"args":[{"name":"n","value":"1"}],`, `,"count":"{{ args.n }}"`, `"name":"m",` + once, false},
+		"count that is not known": {``, `,"count":"{{args.n}}"`, `"name":"m",` + once, true},
+		"enough in a row":         {``, `,"count":9,"consecutiveSuccessLimit":1`, `"name":"m","consecutiveSuccess":1,` + once, false},
+		"interrupted Job":         {``, ``, `"name":"m","count":1,"measurements":[{"phase":"Successful","message":"Metric Terminated"}]`, true},
+		"dry run, never begun":    {`"dryRun":[{"metricName":".*"}],`, ``, `"name":"other"`, false},
+	} {
+		raw := `{"spec":{"terminate":true,` + c.spec + `"metrics":[{"name":"m"` + c.metric + `}]},"status":{"phase":"Successful","metricResults":[{` + c.result + `}]}}`
+		if got := batchOf(t, New(&plain.Secrets{}, nil, nil), argo.Runs, raw).Runs[0].CutShort(); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
+
+func TestReplicaSetHoldsTemplate(t *testing.T) {
+	d := New(&plain.Secrets{}, nil, nil)
+	object := func(container string) string {
+		return `{"spec":{"template":{"spec":{"containers":[{"name":"app",` + container + `}]}}}}`
+	}
+	r := batchOf(t, d, argo.Rollouts, object(`"image":"web:2","env":[{"name":"A","value":"2"}]`)).Rollouts[0]
+	for container, want := range map[string]bool{
+		`"image":"mirror.test/web:2@sha256:1","imagePullPolicy":"Always","env":[{"name":"INJECTED"},{"name":"A","value":"2"}]`: true,
+		`"image":"web:1","env":[{"name":"A","value":"2"}]`:                                                                     false,
+		`"image":"web:2","env":[{"name":"A","value":"1"}]`:                                                                     false,
+	} {
+		if got := batchOf(t, d, argo.ReplicaSets, object(container)).ReplicaSets[0].Holds(r.Template, &r); got != want {
+			t.Errorf("%s: got %t", container, got)
+		}
+	}
+}
+
+func TestOriginalTemplate(t *testing.T) {
+	got, err := OriginalTemplate([]byte(`{"metadata":{"annotations":{"rollout.argoproj.io/ephemeral-metadata":"{\"labels\":{\"role\":\"stable\"}}"}},
+	"spec":{"template":{"metadata":{"labels":{"app":"web","role":"stable","rollouts-pod-template-hash":"abc"}},"spec":{"priority":9007199254740993,"affinity":{"podAntiAffinity":
+	{"requiredDuringSchedulingIgnoredDuringExecution":[{"labelSelector":{"matchExpressions":[{"key":"rollouts-pod-template-hash"}]}}]}}}}}}`))
+	written, _ := json.Marshal(got)
+	if diff := cmp.Diff(`{"metadata":{"labels":{"app":"web"}},"spec":{"priority":9007199254740993}}`, string(written)); err != nil || diff != "" {
+		t.Errorf("%v\n%s", err, diff)
+	}
+}

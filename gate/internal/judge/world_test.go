@@ -1,0 +1,148 @@
+package judge
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// These tests are for states that the test cluster cannot produce, or not in
+// reasonable time. All others are live scenarios.
+
+var epoch = time.Date(2026, 12, 25, 10, 0, 0, 0, time.UTC)
+
+// world is a cluster in which revision 2 of a canary is at its first step.
+type world struct {
+	t        *testing.T
+	judge    *Judge
+	snapshot argo.Snapshot
+	now      time.Duration
+	last     Decision
+	version  uint64
+	writes   []argo.Write
+
+	rollout       argo.Rollout
+	stable, fresh argo.ReplicaSet
+	runs          []argo.Run
+	events        []argo.Event
+	pods          []argo.Pod
+}
+
+func newWorld(t *testing.T, opts Options, steps ...argo.Step) *world {
+	opts.Grace, opts.SyncTimeout = time.Minute, 10*time.Minute
+	if opts.OnPause == "" {
+		opts.OnPause = PauseWait
+	}
+	template := func(mark string) argo.Template { return argo.Template{Digest: mark, Marks: []string{mark}} }
+	return &world{
+		t: t, judge: New(argo.Key{Namespace: "shop", Name: "web"}, opts),
+		rollout: argo.Rollout{
+			Meta: argo.Meta{Name: "web", UID: "ro"}, Generation: 2, Revision: 2, Replicas: 4, MaxUnavailable: 1, DeadlineSeconds: 600,
+			Template: template("v2"), Canary: &argo.Canary{Steps: steps, MaxWeight: 100},
+			Status: argo.Status{ObservedGeneration: 2, Phase: "Progressing", Hash: "new", StableHash: "old", Updated: 2},
+		},
+		stable: argo.ReplicaSet{
+			Meta:     argo.Meta{Name: "web-old", UID: "rs1", Owner: "ro", Created: epoch.Add(-time.Hour)},
+			Revision: 1, Hash: "old", Template: template("v1"), Desired: 4, Pods: 4, Available: 4,
+		},
+		fresh: argo.ReplicaSet{
+			Meta:     argo.Meta{Name: "web-new", UID: "rs2", Owner: "ro", Created: epoch},
+			Revision: 2, Hash: "new", Template: template("v2"), Desired: 2, Pods: 2, Available: 2,
+		},
+	}
+}
+
+var (
+	weightStep   = argo.Step{Kind: argo.StepWeight, Weight: 50}
+	manualStep   = argo.Step{Kind: argo.StepManual}
+	analysisStep = argo.Step{Kind: argo.StepAnalysis}
+)
+
+func (w *world) promote() {
+	s := &w.rollout.Status
+	s.StableHash, s.Phase, s.StepIndex, s.Updated, s.Pauses = "new", "Healthy", len(w.rollout.Steps()), 4, nil
+	w.fresh.Desired, w.fresh.Pods, w.fresh.Available = 4, 4, 4
+	w.stable.Desired, w.stable.Pods, w.stable.Available = 0, 0, 0
+}
+
+func (w *world) pauseAt(index int) {
+	w.rollout.Status.StepIndex, w.rollout.Status.ControllerPause = index, true
+	w.rollout.Status.Pauses = []argo.Pause{{Reason: argo.PauseStep, Since: epoch.Add(w.now)}}
+}
+
+func (w *world) addRun(name string, role argo.Role, phase argo.Phase) *argo.Run {
+	w.runs = append(w.runs, argo.Run{Meta: argo.Meta{Name: name, UID: name, Owner: "ro", Created: epoch.Add(w.now)}, Role: role, Revision: 2, Hash: "new", Phase: phase})
+	return &w.runs[len(w.runs)-1]
+}
+
+func (w *world) addEvent(reason, message string) {
+	w.events = append(w.events, argo.Event{Meta: argo.Meta{Name: reason, Owner: "ro"}, Reason: reason, Message: message, Count: 1, Last: epoch.Add(w.now)})
+}
+
+func (w *world) change(op argo.Op) argo.Change {
+	w.version++
+	o := argo.Objects{
+		Rollouts: []argo.Rollout{w.rollout}, ReplicaSets: []argo.ReplicaSet{w.stable, w.fresh},
+		Runs: slices.Clone(w.runs), Events: slices.Clone(w.events), Pods: slices.Clone(w.pods),
+	}
+	o.Rollouts[0].Version = w.version
+	c := argo.Change{Op: op, ServerTime: epoch.Add(w.now)}
+	for _, kind := range []argo.Kind{argo.Rollouts, argo.ReplicaSets, argo.Runs, argo.Events, argo.Pods} {
+		c.Batches = append(c.Batches, argo.Batch{Kind: kind, Version: w.version, Objects: o})
+	}
+	return c
+}
+
+func (w *world) observe(c argo.Change) {
+	w.snapshot.Apply(c, w.now)
+	w.last = w.judge.Observe(Input{Snapshot: &w.snapshot, Now: w.now, Change: c})
+	if w.last.Write != nil {
+		w.writes = append(w.writes, *w.last.Write)
+	}
+	if w.last.Read {
+		w.observe(w.change(argo.OpRead))
+	}
+}
+
+// pass shows the judge the present state, and lets that much time go by.
+func (w *world) pass(d time.Duration) *world {
+	w.observe(w.change(argo.OpList))
+	until := w.now + d
+	for !w.last.Done && w.last.Wake <= until {
+		w.now = w.last.Wake
+		w.observe(argo.Change{})
+	}
+	if !w.last.Done {
+		w.now = until
+	}
+	return w
+}
+
+func (w *world) keepsWaiting() {
+	w.t.Helper()
+	if w.judge.Decided() {
+		w.t.Fatalf("ended at %s with %s: %s", w.now, w.judge.verdict.reason, w.judge.verdict.message)
+	}
+}
+
+func (w *world) ends(want result.Reason) result.Rollout {
+	w.t.Helper()
+	if !w.judge.Decided() {
+		w.t.Fatalf("still waiting at %s (%s), want %s", w.now, w.judge.doing.text, want)
+	}
+	r := w.judge.Result()
+	if r.Reason != want {
+		w.t.Fatalf("got %s (%s), want %s", r.Reason, r.Message, want)
+	}
+	return r
+}
+
+func (w *world) endsAt(at time.Duration, want result.Reason) {
+	w.t.Helper()
+	if w.ends(want); w.now != at {
+		w.t.Errorf("ended at %s, want %s", w.now, at)
+	}
+}
