@@ -21,6 +21,10 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # Its helper closes every body in Cleanup, which the linter cannot follow.
+      - path: faultproxy/proxy_test\.go
+        linters: [bodyclose]
 
 formatters:
   enable:

@@ -34,6 +34,7 @@ demo: ## Start a local cluster and gate a live canary
 	cd e2e && go run ./cmd/demo
 
 recordings: tools ## Capture the recordings again, and update the golden files
+	rm -f gate/testdata/recordings/* examples/recordings/*.jsonl
 	cd e2e && go test ./scenarios -count=1 -timeout 45m -capture
 	go test ./gate -run 'Golden|README' -update
 

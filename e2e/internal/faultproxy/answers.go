@@ -31,8 +31,9 @@ func (p *Proxy) SetHook(hook Hook) {
 	p.hook = hook
 }
 
-// ShiftDate makes the Date header of replies run ahead by d. Zero ends it.
-func (p *Proxy) ShiftDate(d time.Duration) {
+// ShiftClock makes the server's clock run ahead by d, in the Date header and in
+// the timestamps of replies that begin from now on. Zero ends it.
+func (p *Proxy) ShiftClock(d time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.shift = d

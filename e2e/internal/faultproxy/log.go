@@ -21,7 +21,7 @@ const (
 	ConnectionDropped  Fault = "connection dropped"  // DropConnections, StartOutage: connections
 	ConnectionRefused  Fault = "connection refused"  // StartOutage: attempts to connect
 	ConnectionSilenced Fault = "connection silenced" // Silence: connections
-	DateShifted        Fault = "date shifted"        // ShiftDate: replies
+	DateShifted        Fault = "date shifted"        // ShiftClock: replies
 	HookAnswered       Fault = "hook answered"       // SetHook: replies
 )
 

@@ -41,6 +41,21 @@ type Proxy struct {
 	hook     Hook
 }
 
+type serverIdentity struct {
+	chain       []byte
+	certificate tls.Certificate
+}
+
+// identity is shared by all proxies: making the keys costs more than a whole test.
+var identity = sync.OnceValues(func() (serverIdentity, error) {
+	chain, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	if err != nil {
+		return serverIdentity{}, err
+	}
+	certificate, err := tls.X509KeyPair(chain, key)
+	return serverIdentity{chain, certificate}, err
+})
+
 // Start listens on a free loopback port and forwards to the API server at
 // upstream, whose certificate must be signed by the given PEM authority.
 func Start(upstream string, upstreamCA []byte) (*Proxy, error) {
@@ -52,11 +67,7 @@ func Start(upstream string, upstreamCA []byte) (*Proxy, error) {
 	if !roots.AppendCertsFromPEM(upstreamCA) {
 		return nil, errors.New("the upstream CA holds no certificate")
 	}
-	chain, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
-	if err != nil {
-		return nil, err
-	}
-	certificate, err := tls.X509KeyPair(chain, key)
+	own, err := identity()
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +78,7 @@ func Start(upstream string, upstreamCA []byte) (*Proxy, error) {
 
 	p := &Proxy{
 		URL:       "https://" + socket.Addr().String(),
-		CA:        chain,
+		CA:        own.chain,
 		transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true, DisableCompression: true},
 		conns:     map[*conn]bool{},
 		watches:   map[*stream]bool{},
@@ -75,18 +86,24 @@ func Start(upstream string, upstreamCA []byte) (*Proxy, error) {
 	}
 	quiet := log.New(io.Discard, "", 0) // broken connections are the point
 	p.forward = &httputil.ReverseProxy{
-		Rewrite:        func(r *httputil.ProxyRequest) { r.SetURL(target) },
-		Transport:      p.transport,
-		FlushInterval:  -1,
-		ModifyResponse: p.trackWatch,
-		ErrorLog:       quiet,
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.SetURL(target)
+			r.Out.Header.Del("Accept-Encoding") // so that bodies can be read
+		},
+		Transport:     p.transport,
+		FlushInterval: -1,
+		ModifyResponse: func(response *http.Response) error {
+			p.shiftTimestamps(response)
+			return p.trackWatch(response)
+		},
+		ErrorLog: quiet,
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			WriteStatus(w, http.StatusBadGateway, err.Error())
 		},
 	}
 	p.server = &http.Server{
 		Handler:   http.HandlerFunc(p.serve),
-		TLSConfig: &tls.Config{Certificates: []tls.Certificate{certificate}},
+		TLSConfig: &tls.Config{Certificates: []tls.Certificate{own.certificate}},
 		ErrorLog:  quiet,
 		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
 			return context.WithValue(ctx, connKey{}, c.(*tls.Conn).NetConn().(*conn).id)

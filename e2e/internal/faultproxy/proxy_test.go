@@ -189,7 +189,7 @@ func TestSilenceSparesNewConnections(t *testing.T) {
 
 func TestHookAnswersWithShiftedDate(t *testing.T) {
 	overBothProtocols(t, func(f fixture) {
-		f.proxy.ShiftDate(time.Hour)
+		f.proxy.ShiftClock(time.Hour)
 		f.proxy.SetHook(func(w http.ResponseWriter, _ *http.Request) bool {
 			faultproxy.WriteStatus(w, http.StatusUnauthorized, "expired")
 			return true

@@ -1,0 +1,258 @@
+package scenarios
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
+)
+
+var (
+	promoting = []string{"--on-pause", "promote"}
+	aborting  = []string{"--on-failure", "abort"}
+)
+
+func TestPromote(t *testing.T) {
+	t.Parallel()
+	on(t, "promote-canary", func(s *scenario) {
+		background := "analysis: " + templates(s.webMetric("errors", 1, endless))
+		a := s.deploy(app{strategy: canaryWith(background, half, manualPause, manualPause, analysis(s.webMetric("success-rate", 1, thrice)), pause(3), manualPause)})
+		v := s.release(a.at("v2"), promoting...).ends(passed, "Completed").acted(3, "promote", "promote", "promote").metrics("success-rate=passed", "errors=stopped")
+		s.check(v.only().Seconds.Paused >= 2, "the timed pause was not waited out")
+	}, v110, v17)
+	on(t, "promote-blue-green", func(s *scenario) {
+		a := s.deploy(app{strategy: s.blueGreen("autoPromotionEnabled: false", "previewReplicaCount: 1", "prePromotionAnalysis: "+templates(s.webMetric("success-rate", 1, thrice)))})
+		s.release(a.at("v2"), promoting...).ends(passed, "Completed").acted(1, "promote").metrics("success-rate=passed")
+		s.gate(checkout, "--until", "step=1").ends(errored, "TargetOutOfRange", "needs a canary")
+	}, v110, v17)
+	on(t, "promote-stops-at-routing-error", func(s *scenario) {
+		a := s.deploy(app{strategy: canaryWith(s.istio(), half, manualPause)})
+		s.apply(a.at("v2").yaml())
+		s.await(pausedAt(2))
+		// Somebody resets the mesh and freezes it, so the controller cannot put the weight back.
+		s.dismissController()
+		s.must(s.PatchJSON(cluster.VirtualService, checkout, `[{"op":"replace","path":"/spec/http/0/route/0/weight","value":100},{"op":"replace","path":"/spec/http/0/route/1/weight","value":0}]`))
+		s.freezeMesh()
+		s.must(s.Patch(cluster.Rollout, checkout, "{metadata: {labels: null}}"))
+		s.awaitKind(cluster.Event, "", has("reason", "TrafficRoutingError"), func(e *cluster.Object) bool { return len(cluster.Field(e, "count")) > 1 })
+		s.gate(checkout, "--on-pause", "promote", "--progress-deadline", "3s").ends(stalled, "TrafficRoutingError", "mesh is frozen").acted(0)
+	}, v110)
+	on(t, "until", func(s *scenario) {
+		a := s.deploy(app{replicas: "5", strategy: canary("{setWeight: 20}", manualPause, "{setWeight: 40}", pause(1), "{setWeight: 60}", manualPause, manualPause)})
+		until := func(target string) *gate {
+			return s.gate(checkout, "--revision", "2", "--on-pause", "promote", "--until", target)
+		}
+		s.apply(a.at("v2").yaml())
+		until("weight=20").ends(passed, "TargetReached").reached(2, 20).acted(0)
+		s.gate(checkout, "--until", "weight=40", "--on-pause", "exit").ends(atPause, "AwaitingPromotion")
+		until("step=8").ends(errored, "TargetOutOfRange", "7 steps").acted(0)
+		until("weight=101").ends(errored, "TargetOutOfRange").acted(0)
+		until("weight=40").ends(passed, "TargetReached").reached(6, 60).acted(1, "promote")
+		until("weight=40").ends(passed, "TargetReached").reached(6, 60).acted(0)
+		until("step=7").ends(passed, "TargetReached").reached(7, 60).acted(1, "promote")
+		until("weight=100").ends(passed, "Completed").acted(1, "promote")
+		s.apply(a.at("v3").yaml())
+		s.await(revision(3), pausedAt(2))
+		until("weight=100").ends(superseded, "NewerUpdate").acted(0)
+	}, v110)
+}
+
+func TestAbort(t *testing.T) {
+	t.Parallel()
+	on(t, "abort-cures-silent-routing-fault", func(s *scenario) {
+		s.silentRoutingFault(aborting...).ends(stalled, "PodsNotReady", "traffic is back", "retry").acted(1, "abort")
+		s.await(aborted)
+	}, v110)
+	on(t, "abort-cures-refused-routing", func(s *scenario) {
+		s.refusedRoutingFault(aborting...).ends(stalled, "TrafficRoutingError", "mesh is frozen").acted(1, "abort")
+		s.await(aborted)
+	}, v110)
+	on(t, "abort-keeps-evidence", func(s *scenario) {
+		a := s.deploy(app{container: probed, strategy: canary(half)})
+		s.release(a.at("crash"), "--on-failure", "rollback", "--grace", "2s").ends(failed, "CrashLoop", "panic:").acted(1, "abort")
+		s.check(has("status.updatedReplicas", "")(s.await(aborted, has("status.replicas", "2"))), "the new pods are still there")
+	}, v110, v17)
+	on(t, "already-aborted", func(s *scenario) {
+		a := s.deploy(app{strategy: canaryWith(s.istio(), half, analysis(s.webMetric("success-rate", 0, "")))})
+		s.release(a.at("v2"), aborting...).ends(failed, "AnalysisFailed", "already aborted").acted(0, "abort")
+	}, v110)
+	on(t, "abort-ahead-of-the-controller", func(s *scenario) {
+		a := s.deploy(app{strategy: s.blueGreen("prePromotionAnalysis: " + templates(s.jobMetric("smoke-test", "fail-10m")))})
+		stable := cluster.Field(s.rollout(), "status", "stableRS")
+		g := s.release(a.at("slow-4s"), aborting...).await("analysis running")
+		s.must(s.Delete(cluster.Pod, s.currentPods()[0].GetName()))
+		g.ends(unverified, "AnalysisCutShort").acted(1, "abort")
+		s.check(has("status.blueGreen.activeSelector", stable)(s.await(aborted)), "the unverified update got the traffic")
+	}, v17)
+	on(t, "abort-cannot-help", func(s *scenario) {
+		// The analysis does not notice that the pod has begun to crash.
+		a := s.deploy(app{replicas: "1", strategy: s.blueGreen("postPromotionAnalysis: " + templates(s.webMetric("success-rate", 1, "count: 2, interval: 8s")))})
+		s.release(a.at("crashafter-2s"), "--on-failure", "abort", "--grace", "10s").ends(failed, "CrashLoop", "abort cannot help").acted(0, "abort?")
+	}, v110)
+	on(t, "stable-at-start-is-left-alone", func(s *scenario) {
+		a := s.deploy(app{})
+		s.release(a.at("v2")).ends(passed, "Completed")
+		for _, pod := range s.currentPods() {
+			s.behave(pod, "unready")
+		}
+		s.await(has("status.availableReplicas", ""))
+		s.gate(checkout, "--on-failure", "rollback", "--progress-deadline", "2s").
+			ends(stalled, "PodsNotReady", "already stable when the gate started").acted(0, "rollback?")
+	}, v110)
+	on(t, "no-write-after-timeout", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(pause(600))})
+		s.release(a.at("v2"), "--on-failure", "abort", "--timeout", "4s").ends(timedOut, "TimedOut").acted(0)
+	}, v110)
+}
+
+func TestRollback(t *testing.T) {
+	t.Parallel()
+	cutShortAfterPromotion := func(s *scenario, a app, before func(*gate)) *gate {
+		a.strategy = s.blueGreen("autoPromotionEnabled: false", "scaleDownDelaySeconds: 1", "previewMetadata: {labels: {role: preview}}", "activeMetadata: {labels: {role: active}}",
+			"antiAffinity: {preferredDuringSchedulingIgnoredDuringExecution: {weight: 1}}", "postPromotionAnalysis: "+templates(s.webMetric("success-rate", 1, lengthy)))
+		s.deploy(a)
+		// An aborted revision in between: the one to restore is not simply the previous one.
+		s.apply(a.at("v2").yaml())
+		s.await(revision(2), paused)
+		s.must(s.Abort(checkout))
+		s.await(aborted)
+
+		manifest := filepath.Join(s.TempDir(), "app.yaml")
+		s.must(os.WriteFile(manifest, []byte(a.at("v3").yaml()), 0o600))
+		g := s.prepare("-f", manifest, "--on-pause", "promote", "--on-failure", "rollback", "--request-timeout", "1m")
+		s.apply(a.at("v3").yaml())
+		g.start().await("analysis running")
+		// The controller must win the race with the abort, so the gate's reads are held.
+		release := g.hold(func(r *http.Request) bool { return r.URL.Query().Get("watch") == "" })
+		s.terminate(s.awaitKind(cluster.AnalysisRun, "", measuring))
+		s.await(stableAt(3))
+		before(g)
+		release()
+		return g
+	}
+	for name, a := range map[string]app{
+		"rollback":              {meta: "annotations: {argocd.argoproj.io/tracking-id: shop}"},
+		"rollback-workload-ref": {viaDeployment: true},
+	} {
+		on(t, name, func(s *scenario) {
+			v := cutShortAfterPromotion(s, a, func(*gate) {}).ends(unverified, "AnalysisCutShort", "(checkout:v1) is stable again")
+			v.did("promote", "rollback")
+			if !a.viaDeployment {
+				v.warns("GitOpsManaged")
+				s.check(!mentions("spec.template", "role")(s.rollout()), "the controller's own labels were copied into the template")
+			}
+			s.check(cluster.Healthy(s.rollout()), "the gate did not wait for the rollback")
+			s.check(mentions("spec.containers", "checkout:v1")(s.currentPods()[0]), "the stable pods do not run v1")
+		}, v110, v17)
+	}
+	on(t, "rollback-refused", func(s *scenario) {
+		cutShortAfterPromotion(s, app{}, func(*gate) {
+			old := s.awaitKind(cluster.ReplicaSet, "", revision(1))
+			s.must(s.Delete(cluster.ReplicaSet, old.GetName()))
+		}).ends(unverified, "AnalysisCutShort", "cannot be known").acted(1, "promote", "rollback?")
+	}, v110)
+}
+
+// hold makes the proxy keep back the requests that fit until release is called.
+func (g *gate) hold(fits func(*http.Request) bool) (release func()) {
+	released := make(chan struct{})
+	g.proxy.SetHook(func(_ http.ResponseWriter, r *http.Request) bool {
+		if fits(r) {
+			select {
+			case <-released:
+			case <-r.Context().Done():
+			}
+		}
+		return false
+	})
+	return sync.OnceFunc(func() { close(released) })
+}
+
+func isPatch(r *http.Request) bool { return r.Method == http.MethodPatch }
+
+// awaitPatch returns once the gate has sent a write, whatever becomes of it.
+func (g *gate) awaitPatch() {
+	g.Helper()
+	g.eventually("the gate to write", func() bool {
+		for _, r := range g.proxy.Requests() {
+			if r.Method == http.MethodPatch {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+func TestRaces(t *testing.T) {
+	t.Parallel()
+	on(t, "two-gates-promote", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(manualPause, analysis(s.webMetric("first", 1, thrice)), manualPause, manualPause, analysis(s.webMetric("second", 1, thrice)))})
+		s.apply(a.at("v2").yaml())
+		// Both decide on the same version before either write goes through.
+		var gates []*gate
+		var releases []func()
+		for range 2 {
+			g := s.prepare(checkout, "--revision", "2", "--on-pause", "promote", "--request-timeout", "1m")
+			gates, releases = append(gates, g), append(releases, g.hold(isPatch))
+		}
+		for _, g := range gates {
+			g.start().awaitPatch()
+		}
+		releases[0]()
+		s.awaitKind(cluster.AnalysisRun, "", measuring)
+		releases[1]()
+		for _, g := range gates {
+			g.ends(passed, "Completed").metrics("first=passed", "second=passed").warns()
+		}
+		writes := len(gates[0].patches()) + len(gates[1].patches())
+		s.check(writes == 3, "got %d promotes for 3 pauses", writes)
+	}, v110, v17)
+	on(t, "newer-update-before-promote", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(manualPause)})
+		g := s.prepare(checkout, "--revision", "2", "--on-pause", "promote", "--request-timeout", "1m")
+		release := g.hold(isPatch)
+		s.apply(a.at("v2").yaml())
+		g.start().awaitPatch()
+		first := s.rollout()
+		s.apply(a.at("v3").yaml())
+		s.await(paused, func(o *cluster.Object) bool {
+			return !has("status.currentPodHash", cluster.Field(first, "status", "currentPodHash"))(o)
+		})
+		release()
+		g.ends(superseded, "NewerUpdate").acted(0)
+		s.check(paused(s.rollout()), "the newer update was promoted")
+	}, v110)
+	on(t, "newer-update-before-abort", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(half, manualPause)})
+		g := s.prepare(checkout, "--revision", "2", "--on-failure", "abort", "--grace", "1s", "--request-timeout", "1m")
+		release := g.hold(isPatch)
+		s.apply(a.at("missing").yaml())
+		g.start().awaitPatch()
+		s.apply(a.at("v3").yaml())
+		s.await(revision(3), paused)
+		release()
+		g.ends(failed, "ImagePullFailed", "left untouched").acted(0, "abort?")
+		s.check(has("status.abort", "")(s.rollout()), "the newer update was aborted")
+	}, v110)
+	on(t, "killed-after-promote", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(manualPause, analysis(s.webMetric("success-rate", 1, "count: 5, interval: 1s")), manualPause)})
+		s.release(a.at("v2"), promoting...).await("promoted past").kill()
+		s.release(a.at("v2"), promoting...).ends(passed, "Completed").metrics("success-rate=passed").acted(1, "promote")
+	}, v110)
+	on(t, "killed-after-abort", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(half)}).at("unready")
+		flags := append([]string{"--progress-deadline", "4s"}, aborting...)
+		s.release(a, flags...).await("aborting revision 2").kill()
+		s.release(a, flags...).ends(stalled, "PodsNotReady", "an earlier run of the gate").acted(0, "abort")
+		// The note goes with the abort that it was made for.
+		s.must(s.Retry(checkout))
+		s.await(func(o *cluster.Object) bool { return !aborted(o) })
+		s.must(s.Abort(checkout))
+		v := s.gate(checkout).ends(failed, "Aborted")
+		s.check(!strings.Contains(v.Message, "earlier run"), "a person's abort was put down to the gate")
+	}, v110, v17)
+}

@@ -1,0 +1,81 @@
+package scenarios
+
+import (
+	"testing"
+	"time"
+
+	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
+)
+
+// TestControllerFaults covers the three faults that kubectl argo rollouts status gets wrong.
+func TestControllerFaults(t *testing.T) {
+	t.Parallel()
+	on(t, "pause-outlasts-deadline", func(s *scenario) {
+		a := s.deploy(app{strategy: s.blueGreen("autoPromotionEnabled: false")}).at("v2")
+		a.spec = deadline(6)
+		g := s.release(a, "--grace", "1s").beside().await("paused until promoted").keepsWaiting(8 * time.Second)
+		s.must(s.Patch(cluster.Rollout, checkout, `{metadata: {annotations: {poke: "1"}}}`))
+		g.keepsWaiting(3 * time.Second)
+		s.must(s.Promote(checkout))
+		g.ends(passed, "Completed").warns().recorded("ProgressDeadlineExceeded")
+	}, v17)
+
+	churn := func(s *scenario, hook, job string, flags ...string) *gate {
+		a := s.deploy(app{strategy: s.blueGreen(hook + ": " + templates(s.jobMetric("smoke-test", job)))})
+		g := s.release(a.at("slow-1s"), flags...).beside()
+		s.awaitKind(cluster.AnalysisRun, "", measuring)
+		g.await("analysis running")
+		s.must(s.Delete(cluster.Pod, s.currentPods()[0].GetName()))
+		return g
+	}
+	for name, hook := range map[string]string{"analysis-cut-short": "prePromotionAnalysis", "post-analysis-cut-short": "postPromotionAnalysis"} {
+		on(t, name, func(s *scenario) {
+			churn(s, hook, "fail-10m").ends(unverified, "AnalysisCutShort", `metric "smoke-test"`).metrics("smoke-test=cut short")
+			s.await(stableAt(2))
+			s.gate(checkout).beside().ends(unverified, "AnalysisCutShort", `metric "smoke-test"`).metrics("smoke-test=cut short")
+			s.gate(checkout, "--on-unverified", "warn", "--revision", "2").ends(passed, "Completed", "did not finish").warns("AnalysisCutShort")
+		}, v17)
+		on(t, name+"-fixed", func(s *scenario) {
+			churn(s, hook, "pass-5s").ends(passed, "Completed").metrics("smoke-test=passed").warns()
+		}, v110)
+	}
+
+	on(t, "routing-frozen-silently", func(s *scenario) {
+		s.silentRoutingFault().beside().
+			ends(stalled, "PodsNotReady", "not ready", "the status looks frozen, probably", "progressDeadlineAbort is set, but the controller has not aborted")
+	}, v110)
+	on(t, "routing-error-stall", func(s *scenario) {
+		s.refusedRoutingFault().beside().
+			ends(stalled, "TrafficRoutingError", "Istio", "mesh is frozen", "50% wanted, 0% applied", "TrafficRoutingError for", "the controller has not aborted").
+			reached(1, 0)
+	}, v110)
+	on(t, "routing-error-heals", func(s *scenario) {
+		a := s.deploy(app{strategy: canaryWith(s.istio(), half)})
+		thaw := s.freezeMesh()
+		g := s.release(a.at("v2")).beside().await("mesh is frozen")
+		thaw()
+		g.ends(passed, "Completed").warns("TrafficRoutingError")
+	}, v110)
+	on(t, "routing-error-hides-failure", func(s *scenario) {
+		a := s.deploy(app{strategy: canaryWith(s.istio()+", analysis: "+templates(s.webMetric("errors", 0.99, endless)), half)})
+		s.freezeMesh()
+		g := s.release(a.at("slow-2s")).beside().await("mesh is frozen")
+		s.measure("errors", 0.1)
+		g.ends(failed, "AnalysisFailed", "has not acted on it", "mesh is frozen")
+	}, v110)
+}
+
+const abortingDeadline = "progressDeadlineAbort: true, progressDeadlineSeconds: 6"
+
+func (s *scenario) silentRoutingFault(flags ...string) *gate {
+	a := s.deploy(app{strategy: canaryWith(s.istio(), "{setCanaryScale: {replicas: 1}}", half)}).at("unready")
+	a.spec = abortingDeadline
+	return s.release(a, flags...)
+}
+
+func (s *scenario) refusedRoutingFault(flags ...string) *gate {
+	a := s.deploy(app{strategy: canaryWith(s.istio(), half, pause(1))}).at("v2")
+	a.spec = abortingDeadline
+	s.freezeMesh()
+	return s.release(a, flags...)
+}

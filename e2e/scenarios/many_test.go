@@ -1,0 +1,117 @@
+package scenarios
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
+)
+
+func (v verdict) reasons(want map[string]string) verdict {
+	v.Helper()
+	v.check(len(v.Rollouts) == len(want), "got %d Rollouts, want %d", len(v.Rollouts), len(want))
+	for _, r := range v.Rollouts {
+		v.check(r.Reason == want[r.Name], "%s: got %s (%s), want %s", r.Name, r.Reason, r.Message, want[r.Name])
+	}
+	return v
+}
+
+func manifests(apps ...app) string {
+	var documents []string
+	for _, a := range apps {
+		documents = append(documents, a.yaml())
+	}
+	return strings.Join(documents, "---\n")
+}
+
+// TestFiftyRollouts runs alone: it keeps both cores busy.
+func TestFiftyRollouts(t *testing.T) {
+	s := begin(t, "fifty", v110)
+	outcomes := []struct{ tag, strategy, reason string }{
+		{"v2", canary(half, analysis(s.webMetric("good", 1, ""))), "Completed"},
+		{"v2", canary(analysis(s.webMetric("bad", 0, ""))), "AnalysisFailed"},
+		{"missing", canary(half), "ImagePullFailed"},
+		{"v2", canary(manualPause), "AwaitingPromotion"},
+		{"v2", canary(analysis(s.webMetric("vague", 0.7, unsure))), "AnalysisInconclusive"},
+	}
+	var before, after []app
+	want := map[string]string{}
+	for i := range 50 {
+		o := outcomes[i%len(outcomes)]
+		a := app{name: fmt.Sprintf("app-%02d", i), replicas: "1", strategy: o.strategy, meta: "labels: {release: shop}"}
+		before, after, want[a.name] = append(before, a), append(after, a.at(o.tag)), o.reason
+	}
+	s.apply(manifests(before...))
+	for _, a := range before {
+		s.awaitNamed(a.name, cluster.Healthy)
+	}
+	flags := []string{"--on-pause", "exit", "--on-failure", "abort", "--grace", "2s"}
+	g := s.prepareAs(s.leastRole(flags...), append([]string{"-f", "-"}, flags...)...)
+	g.stdin = manifests(after...)
+	g.start().await("waiting: ")
+	s.apply(g.stdin)
+	g.ends(failed, "AnalysisFailed").reasons(want)
+
+	for _, write := range g.patches() {
+		reason := want[filepath.Base(filepath.Dir(write.Path))]
+		s.check(reason == "ImagePullFailed" || reason == "AnalysisInconclusive", "%s was written to", write.Path)
+	}
+	s.check(len(g.patches()) == 20, "got %d aborts, want 20", len(g.patches()))
+	var watches []string
+	for _, r := range g.proxy.Requests() {
+		if r.IsWatch() {
+			watches = append(watches, r.Path+r.Query.Get("fieldSelector")+r.Query.Get("labelSelector"))
+		}
+	}
+	slices.Sort(watches)
+	s.check(len(slices.Compact(watches)) <= 6, "the watches are not shared: %q", slices.Compact(watches))
+	s.gate("-l", "release=shop", "--on-pause", "exit").ends(failed, "AnalysisFailed")
+}
+
+func TestManyRollouts(t *testing.T) {
+	t.Parallel()
+	on(t, "several-names", func(s *scenario) {
+		web, worker := s.deploy(app{name: "web"}), s.deploy(app{name: "worker", viaDeployment: true})
+		s.deploy(app{name: "cache"})
+		g := s.gate("web", "worker", "cache", "--image", "web:v2", "--image", "worker:missing", "--grace", "2s").await("expected image web:v2")
+		s.apply(manifests(web.at("v2"), worker.at("missing")))
+		g.ends(failed, "ImagePullFailed").reasons(map[string]string{"web": "Completed", "worker": "ImagePullFailed", "cache": "AlreadyStable"})
+		s.gate("web", "cache", "--image", "web:v2", "--image", "typo:v2", "--sync-timeout", "2s").
+			ends(timedOut, "UpdateNotSynced", "no Rollout uses the repository of the expected image typo:v2").
+			reasons(map[string]string{"web": "Completed", "cache": "AlreadyStable"})
+		s.gate("-l", "team=none").ends(errored, "NoRollouts", "team=none")
+	}, v110)
+	on(t, "image-changes-repository", func(s *scenario) {
+		s.deploy(app{name: "web"})
+		s.deploy(app{name: "worker"})
+		g := s.gate("web", "worker", "--image", "renamed:missing", "--grace", "2s").await("waiting for one that does").keepsWaiting(time.Second)
+		_, err := s.Argo("set", "image", "worker", "app=renamed:missing")
+		s.must(err)
+		g.ends(failed, "ImagePullFailed").reasons(map[string]string{"web": "AlreadyStable", "worker": "ImagePullFailed"})
+	}, v110)
+	on(t, "manifests", func(s *scenario) {
+		const resources = ", resources: {requests: {cpu: 0.5, memory: 1024Mi}}"
+		apps := []app{{name: "web"}, {name: "worker", viaDeployment: true}}
+		withLevel := func(level string) string {
+			for i := range apps {
+				apps[i].container = "env: [{name: LEVEL, value: " + level + "}, {name: BLANK, value: ''}]" + resources
+			}
+			return manifests(apps...)
+		}
+		s.apply(withLevel("info"))
+		s.awaitNamed("web", cluster.Healthy)
+		s.awaitNamed("worker", cluster.Healthy)
+		folder := s.TempDir()
+		s.must(os.WriteFile(filepath.Join(folder, "apps.yaml"), []byte(withLevel("debug")), 0o600))
+		s.must(os.WriteFile(filepath.Join(folder, "service.json"), []byte(`{"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}}`), 0o600))
+		g := s.gate("-f", folder).await("not gated: Service").await("env[LEVEL].value").keepsWaiting(2 * time.Second)
+		s.apply(withLevel("debug"))
+		v := g.ends(passed, "Completed").reasons(map[string]string{"web": "Completed", "worker": "Completed"})
+		s.check(v.Rollouts[0].Revision == 2 && v.Rollouts[1].Revision == 2, "the old revision was passed")
+	}, v110)
+}

@@ -1,0 +1,141 @@
+package scenarios
+
+import (
+	"testing"
+	"time"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
+)
+
+func TestPinning(t *testing.T) {
+	t.Parallel()
+	on(t, "old-healthy", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(analysis(s.webMetric("success-rate", 0.2, "")))}).at("v2")
+		g := s.gate(checkout, "--image", a.image()).await("expected image checkout:v2, found checkout:v1").keepsWaiting(2 * time.Second)
+		s.apply(a.yaml())
+		g.ends(failed, "AnalysisFailed").pinned(2)
+	}, v110)
+	on(t, "old-abort", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(analysis(s.webMetric("success-rate", 0.2, "")))})
+		s.apply(a.at("v2").yaml())
+		s.await(aborted)
+		s.measure("success-rate", 1)
+		a = a.at("v3")
+		a.meta = "annotations: {commit: abc123}"
+		g := s.gate(checkout, "--annotation", "commit=abc123").await("expected annotation").keepsWaiting(2 * time.Second)
+		s.apply(a.yaml())
+		g.ends(passed, "Completed").pinned(3)
+	}, v110, v17)
+	on(t, "template-and-replicas-lowered", func(s *scenario) {
+		a := s.deploy(app{replicas: "4", strategy: canary(half, analysis(s.webMetric("success-rate", 0.2, "")))}).at("v2")
+		a.replicas = "2"
+		blind := s.prepareAs(without(s.leastRole(checkout), "replicasets"), checkout, "--image", a.image()).start().await("waiting: ")
+		s.follow(a).beside().ends(failed, "AnalysisFailed").pinned(2)
+		blind.ends(failed, "AnalysisFailed").pinned(2)
+	}, v110, v17)
+	on(t, "never-synced", func(s *scenario) {
+		s.deploy(app{})
+		s.gate(checkout, "--image", "checkout:1", "--sync-timeout", "2s").
+			ends(timedOut, "UpdateNotSynced", "expected image checkout:1, found checkout:v1").warns("NearMiss")
+		s.gate("ghost", "--sync-timeout", "1s").ends(timedOut, "UpdateNotSynced", `no Rollout "ghost"`)
+	}, v110)
+	on(t, "invalid-spec-heals", func(s *scenario) {
+		a := s.deploy(app{}).at("v2")
+		a.strategy = canary(analysis("late"))
+		g := s.release(a).beside().await("the spec is invalid")
+		s.webMetric("late", 1, "")
+		s.must(s.Patch(cluster.Rollout, checkout, `{metadata: {annotations: {poke: "1"}}}`)) // or it takes 20 s
+		g.ends(passed, "Completed").pinned(2).warns("InvalidSpec")
+	}, v110)
+	on(t, "invalid-spec", func(s *scenario) {
+		a := s.deploy(app{}).at("v2")
+		a.strategy = canary(analysis("absent"))
+		s.release(a, "--grace", "2s", "--on-failure", "abort").beside().ends(failed, "InvalidSpec", "absent", "not found").acted(0, "abort?")
+	}, v110, v17)
+	on(t, "replicaset-refused", func(s *scenario) {
+		a := s.deploy(app{}).at("v2")
+		s.quota("count/replicasets.apps", "1")
+		s.release(a, "--progress-deadline", "4s").ends(stalled, "ReplicaSetCreateError", "exceeded quota")
+	}, v110)
+	on(t, "retry-after-abort", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(half, analysis(s.webMetric("first", 1, "")), analysis(s.webMetric("second", 0, "")))}).at("v2")
+		s.release(a).ends(failed, "AnalysisFailed", "kubectl argo rollouts retry rollout checkout")
+		s.measure("second", 1)
+		s.release(a).beside().ends(failed, "AnalysisFailed", "applying the same template again does not clear an abort").reached(3, 50)
+		g := s.prepare(checkout)
+		s.must(s.Retry(checkout))
+		g.start().beside().ends(passed, "Completed").pinned(2).metrics("first=passed", "second=passed").warns()
+	}, v110, v17)
+	on(t, "manual-abort", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(half, analysis(s.webMetric("success-rate", 1, lengthy)))})
+		g := s.release(a.at("v2")).beside().await("analysis running")
+		s.must(s.Abort(checkout))
+		g.ends(failed, "Aborted", "retry").reached(2, 50)
+	}, v110, v17)
+	on(t, "newer-update", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(half, analysis(s.webMetric("success-rate", 1, lengthy)))})
+		g := s.release(a.at("v2"), "--on-failure", "rollback").await("analysis running")
+		s.apply(a.at("v3").yaml())
+		g.ends(superseded, "NewerUpdate", "revision 3 (checkout:v3)").pinned(2).acted(0)
+		s.gate(checkout, "--revision", "2").ends(superseded, "NewerUpdate", "revision 3")
+	}, v110, v17)
+	on(t, "rolled-back", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(half, manualPause, analysis(s.webMetric("never", 0, "")))})
+		g := s.release(a.at("v2")).await("paused until promoted")
+		undo := s.follow(a)
+		g.ends(superseded, "RolledBack", "revision 3 (checkout:v1)")
+		undo.ends(passed, "Completed").pinned(3).warns()
+		s.awaitKind(cluster.Event, "", has("reason", "SkipSteps"))
+		s.gate(checkout, "--image", a.image()).ends(passed, "Completed").warns()
+	}, v110, v17)
+	on(t, "scaled-mid-update", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(half, manualPause)}).at("v2")
+		g := s.release(a).beside().await("paused until promoted")
+		s.must(s.Patch(cluster.Rollout, checkout, "{spec: {replicas: 4}}"))
+		s.await(has("status.availableReplicas", "4"))
+		s.must(s.Promote(checkout))
+		g.ends(passed, "Completed").pinned(2)
+	}, v110)
+	on(t, "deleted", func(s *scenario) {
+		g := s.release(s.deploy(app{strategy: canary(manualPause)}).at("v2")).beside().await("paused until promoted")
+		s.must(s.Delete(cluster.Rollout, checkout))
+		g.ends(failed, "RolloutDeleted")
+	}, v110)
+	on(t, "recreated", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(manualPause)}).at("v2")
+		g := s.release(a).await("paused until promoted")
+		s.must(s.Delete(cluster.Rollout, checkout))
+		s.apply(a.yaml())
+		g.ends(superseded, "Recreated")
+	}, v110)
+}
+
+func TestAccess(t *testing.T) {
+	t.Parallel()
+	oneRollout := []rbacv1.PolicyRule{{APIGroups: []string{"argoproj.io"}, Resources: []string{"rollouts"}, ResourceNames: []string{checkout}, Verbs: []string{"get", "list", "watch"}}}
+	on(t, "one-rollout-only", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(half, pause(5))}).at("v2")
+		g := s.prepareAs(oneRollout, checkout, "--image", a.image())
+		s.apply(a.yaml())
+		g.start().ends(passed, "Completed", "replicasets").warns("MissingAccess", "MissingAccess", "MissingAccess")
+		s.await(stableAt(2))
+		s.prepareAs(oneRollout, checkout, "--image", "checkout:v2").start().ends(passed, "Completed").warns("MissingAccess")
+	}, v110)
+	on(t, "access-errors", func(s *scenario) {
+		s.deploy(app{strategy: canary(analysis(s.webMetric("success-rate", 1, "")))})
+		s.deploy(app{name: "indirect", viaDeployment: true})
+		s.prepareAs(s.leastRole(), "chekout").start().ends(errored, "RolloutNotFound", "did you mean checkout?")
+		s.prepareAs(nil, checkout).start().ends(errored, "Forbidden", `cannot list resource "rollouts"`, "rollout-gate rbac")
+		s.prepareAs(oneRollout, checkout).start().ends(errored, "Forbidden", "cannot be audited", "analysisruns")
+		s.prepareAs(oneRollout, checkout, "--on-unverified", "warn").start().ends(passed, "AlreadyStable", "analysis is not audited")
+		s.prepareAs(without(s.leastRole(), "deployments"), "indirect", "--image", "indirect:v2").start().ends(errored, "Forbidden", "expectation cannot be checked")
+		s.prepareAs(s.leastRole(), checkout, "--on-failure", "abort").start().ends(errored, "Forbidden", "may not patch rollouts/status")
+		s.prepareAs(s.leastRole("--on-failure", "rollback"), "indirect", "--on-failure", "rollback").start().
+			ends(errored, "Forbidden", `may not patch deployments "indirect-pods"`)
+		stranger := s.prepare(checkout)
+		stranger.access.Token = "not-a-valid-token"
+		stranger.start().ends(errored, "Unauthorized")
+	}, v110)
+}
