@@ -5,6 +5,7 @@ package main
 import (
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/OWNER/rollout-gate/gate"
@@ -14,6 +15,10 @@ import (
 var version string
 
 func main() {
+	// The live heap is about 1 MiB, and the default lets garbage grow to four times that.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(60)
+	}
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	// A log reader that goes away must not keep the reports from being written.

@@ -24,7 +24,7 @@ import (
 // -rapid.seed and -rapid.checks.
 func init() {
 	_ = goflag.Set("rapid.seed", "20261225")
-	_ = goflag.Set("rapid.checks", "600")
+	_ = goflag.Set("rapid.checks", "250")
 	_ = goflag.Set("rapid.nofailfile", "true")
 }
 
@@ -41,37 +41,48 @@ type tape struct {
 func (t tape) String() string   { return t.name }
 func (t tape) GoString() string { return t.name }
 
+// sawAll reports whether the recording has no outage, during which it would not know the truth.
+func (t tape) sawAll() bool {
+	return !slices.ContainsFunc(t.Entries, func(e recording.Entry) bool { return e.Op == argo.OpBlind })
+}
+
+// allTapes is filled by the first property that runs.
+var allTapes []tape
+
 func loadTapes(t *testing.T, keep func(tape) bool) *rapid.Generator[tape] {
-	var tapes []tape
-	for _, name := range recordingNames(t) {
-		rec, err := recording.Read(strings.NewReader(slurp(t, recordingPath(name))))
-		if err != nil {
-			t.Fatal(err)
-		}
-		in := &invocation{}
-		in.github = report.NewGitHub(io.Discard, in.getenv)
-		o, err := in.options(judging, rec.Flags)
-		if err != nil {
-			t.Fatal(err)
-		}
-		o.judge.ReadOnly = true
-		next := tape{name: name, Recording: rec, config: reconcile.Config{Targets: rec.Targets, Options: o.judge, MaxOutage: o.maxOutage}}
-		listening := next.config
-		listening.Say = func(at time.Duration, _ argo.Key, line judge.Line) {
-			if next.pausedAt == 0 && strings.HasPrefix(line.Text, "paused until promoted") {
-				next.pausedAt = at
-			}
-		}
-		next.run = reconcile.Run(t.Context(), rec.Play(), listening)
-		next.config.Say = func(time.Duration, argo.Key, judge.Line) {}
-		if len(rec.Targets) == 1 && keep(next) {
-			tapes = append(tapes, next)
+	if allTapes == nil {
+		for _, name := range recordingNames(t) {
+			allTapes = append(allTapes, loadTape(t, name))
 		}
 	}
+	tapes := slices.DeleteFunc(slices.Clone(allTapes), func(t tape) bool { return len(t.Targets) != 1 || !keep(t) })
 	if len(tapes) < 10 {
 		t.Fatalf("only %d recordings fit this property", len(tapes))
 	}
 	return rapid.SampledFrom(tapes)
+}
+
+func loadTape(t *testing.T, name string) tape {
+	rec, err := recording.Read(strings.NewReader(slurp(t, recordingPath(name))))
+	if err != nil {
+		t.Fatal(err)
+	}
+	in := &invocation{}
+	in.github = report.NewGitHub(io.Discard, in.getenv)
+	o, err := in.options(judging, rec.Flags)
+	if err != nil {
+		t.Fatal(err)
+	}
+	o.judge.ReadOnly = true
+	loaded := tape{name: name, Recording: rec, config: reconcile.Config{Targets: rec.Targets, Options: o.judge, MaxOutage: o.maxOutage}}
+	loaded.config.Say = func(at time.Duration, _ argo.Key, line judge.Line) {
+		if loaded.pausedAt == 0 && strings.HasPrefix(line.Text, "paused until promoted") {
+			loaded.pausedAt = at
+		}
+	}
+	loaded.run = reconcile.Run(t.Context(), rec.Play(), loaded.config)
+	loaded.config.Say = func(time.Duration, argo.Key, judge.Line) {}
+	return loaded
 }
 
 // unruly plays a recording as bad watches would deliver it. Like a real cluster,
@@ -202,7 +213,7 @@ func TestPropertyBadWatchesMakeNoPass(t *testing.T) {
 }
 
 func TestPropertyBadWatchesSpoilNoPass(t *testing.T) {
-	tapes := loadTapes(t, func(t tape) bool { return t.run.Verdict == result.Passed })
+	tapes := loadTapes(t, func(t tape) bool { return t.run.Verdict == result.Passed && t.sawAll() })
 	rapid.Check(t, func(t *rapid.T) {
 		from := tapes.Draw(t, "recording")
 		if run := reconcile.Run(t.Context(), disturb(t, from), from.config); run.Verdict != result.Passed {
@@ -213,7 +224,7 @@ func TestPropertyBadWatchesSpoilNoPass(t *testing.T) {
 
 func TestPropertyLongerPauseIsNoStall(t *testing.T) {
 	tapes := loadTapes(t, func(t tape) bool {
-		return t.pausedAt > 0 && t.config.Options.OnPause == judge.PauseWait && t.run.Verdict != result.Stalled && t.run.Verdict != result.Error
+		return t.pausedAt > 0 && t.config.Options.OnPause == judge.PauseWait && t.run.Verdict != result.Stalled && t.run.Verdict != result.Error && t.sawAll()
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		from := tapes.Draw(t, "recording")

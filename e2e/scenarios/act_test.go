@@ -29,18 +29,6 @@ func TestPromote(t *testing.T) {
 		s.release(a.at("v2"), promoting...).ends(passed, "Completed").acted(1, "promote").metrics("success-rate=passed")
 		s.gate(checkout, "--until", "step=1").ends(errored, "TargetOutOfRange", "needs a canary")
 	}, v110, v17)
-	on(t, "promote-stops-at-routing-error", func(s *scenario) {
-		a := s.deploy(app{strategy: canaryWith(s.istio(), half, manualPause)})
-		s.apply(a.at("v2").yaml())
-		s.await(pausedAt(2))
-		// Somebody resets the mesh and freezes it, so the controller cannot put the weight back.
-		s.dismissController()
-		s.must(s.PatchJSON(cluster.VirtualService, checkout, `[{"op":"replace","path":"/spec/http/0/route/0/weight","value":100},{"op":"replace","path":"/spec/http/0/route/1/weight","value":0}]`))
-		s.freezeMesh()
-		s.must(s.Patch(cluster.Rollout, checkout, "{metadata: {labels: null}}"))
-		s.awaitKind(cluster.Event, "", has("reason", "TrafficRoutingError"), func(e *cluster.Object) bool { return len(cluster.Field(e, "count")) > 1 })
-		s.gate(checkout, "--on-pause", "promote", "--progress-deadline", "3s").ends(stalled, "TrafficRoutingError", "mesh is frozen").acted(0)
-	}, v110)
 	on(t, "until", func(s *scenario) {
 		a := s.deploy(app{replicas: "5", strategy: canary("{setWeight: 20}", manualPause, "{setWeight: 40}", pause(1), "{setWeight: 60}", manualPause, manualPause)})
 		until := func(target string) *gate {
@@ -56,21 +44,13 @@ func TestPromote(t *testing.T) {
 		until("step=7").ends(passed, "TargetReached").reached(7, 60).acted(1, "promote")
 		until("weight=100").ends(passed, "Completed").acted(1, "promote")
 		s.apply(a.at("v3").yaml())
-		s.await(revision(3), pausedAt(2))
+		s.await(revision(3), paused, has("status.currentStepIndex", "1"))
 		until("weight=100").ends(superseded, "NewerUpdate").acted(0)
 	}, v110)
 }
 
 func TestAbort(t *testing.T) {
 	t.Parallel()
-	on(t, "abort-cures-silent-routing-fault", func(s *scenario) {
-		s.silentRoutingFault(aborting...).ends(stalled, "PodsNotReady", "traffic is back", "retry").acted(1, "abort")
-		s.await(aborted)
-	}, v110)
-	on(t, "abort-cures-refused-routing", func(s *scenario) {
-		s.refusedRoutingFault(aborting...).ends(stalled, "TrafficRoutingError", "mesh is frozen").acted(1, "abort")
-		s.await(aborted)
-	}, v110)
 	on(t, "abort-keeps-evidence", func(s *scenario) {
 		a := s.deploy(app{container: probed, strategy: canary(half)})
 		s.release(a.at("crash"), "--on-failure", "rollback", "--grace", "2s").ends(failed, "CrashLoop", "panic:").acted(1, "abort")
@@ -88,6 +68,12 @@ func TestAbort(t *testing.T) {
 		g.ends(unverified, "AnalysisCutShort").acted(1, "abort")
 		s.check(has("status.blueGreen.activeSelector", stable)(s.await(aborted)), "the unverified update got the traffic")
 	}, v17)
+	on(t, "abort-on-terminated-background", func(s *scenario) {
+		a := s.deploy(app{strategy: canaryWith("analysis: "+templates(s.webMetric("errors", 1, endless)), half, manualPause)})
+		g := s.release(a.at("v2"), aborting...).await("paused until promoted")
+		s.terminate(s.awaitKind(cluster.AnalysisRun, "", measuring))
+		g.ends(unverified, "AnalysisCutShort").acted(1, "abort")
+	}, v110)
 	on(t, "abort-cannot-help", func(s *scenario) {
 		// The analysis does not notice that the pod has begun to crash.
 		a := s.deploy(app{replicas: "1", strategy: s.blueGreen("postPromotionAnalysis: " + templates(s.webMetric("success-rate", 1, "count: 2, interval: 8s")))})
@@ -237,6 +223,16 @@ func TestRaces(t *testing.T) {
 		release()
 		g.ends(failed, "ImagePullFailed", "left untouched").acted(0, "abort?")
 		s.check(has("status.abort", "")(s.rollout()), "the newer update was aborted")
+	}, v110)
+	on(t, "promoted-before-abort", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(analysis(s.webMetric("success-rate", 0.7, unsure)), manualPause)})
+		g := s.prepare(checkout, "--revision", "2", "--on-pause", "exit", "--on-failure", "abort", "--request-timeout", "1m")
+		release := g.hold(isPatch)
+		s.apply(a.at("v2").yaml())
+		g.start().awaitPatch()
+		s.must(s.Promote(checkout))
+		release()
+		g.ends(unverified, "AnalysisInconclusive", "does not overrule").acted(0, "abort?")
 	}, v110)
 	on(t, "killed-after-promote", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(manualPause, analysis(s.webMetric("success-rate", 1, "count: 5, interval: 1s")), manualPause)})

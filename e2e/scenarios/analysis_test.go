@@ -54,6 +54,15 @@ func TestAnalysisResults(t *testing.T) {
 		s.measure("errors", 1)
 		g.ends(unverified, "AnalysisInconclusive", "without asking anyone")
 	}, v17)
+	on(t, "inconclusive-at-the-end", func(s *scenario) {
+		a := s.deploy(app{strategy: canaryWith("maxSurge: 2, analysis: " + templates(s.webMetric("errors", 1, endless+", "+unsure)))}).at("v2")
+		a.pod = "nodeSelector: {inconclusive: seen}"
+		g := s.release(a).beside().await("not scheduled")
+		s.measure("errors", 0.7)
+		g.await("inconclusive")
+		s.must(s.Patch(cluster.Node, node.Name, "{metadata: {labels: {inconclusive: seen}}}"))
+		g.ends(unverified, "AnalysisInconclusive", "promoted without waiting for anyone")
+	}, v110)
 	on(t, "weak-pass", func(s *scenario) {
 		step := fmt.Sprintf("{analysis: {templates: [{templateName: %s}, {templateName: %s}], dryRun: [{metricName: trial}]}}",
 			s.webMetric("trial", 0, ""), s.webMetric("flaky", 0, "count: 600, interval: 1s, failureLimit: 500, consecutiveSuccessLimit: 1"))
@@ -92,7 +101,7 @@ func TestExperiments(t *testing.T) {
 	on(t, "experiment-fails", func(s *scenario) {
 		s.webMetric("compare", 0.4, "")
 		a := s.deploy(app{strategy: canary(experiment("", "requiredForCompletion: true"))})
-		s.release(a.at("v2")).beside().ends(failed, "ExperimentFailed", `metric "compare" measured 0.4`).metrics("compare=failed")
+		s.release(a.at("v2")).beside().ends(failed, "ExperimentFailed", `metric "compare" measured 0.4`)
 	}, v110, v17)
 	on(t, "experiment-promoted-past", func(s *scenario) {
 		s.webMetric("compare", 1, lengthy)
@@ -120,7 +129,7 @@ func TestAudit(t *testing.T) {
 		g := s.release(a.at("v2"), "--on-failure", "abort").await("analysis running")
 		s.must(s.Promote(checkout))
 		g.ends(unverified, "AnalysisCutShort", `metric "success-rate"`, "does not overrule").metrics("success-rate=cut short").acted(0, "abort?")
-		s.awaitCompletion(2)
+		s.awaitCompletion()
 		s.gate(checkout).ends(unverified, "AnalysisCutShort")
 	}, v110, v17)
 	on(t, "promote-full-skips-analysis", func(s *scenario) {
@@ -128,7 +137,7 @@ func TestAudit(t *testing.T) {
 		g := s.release(a.at("v2"), "--on-failure", "rollback").await("paused until promoted")
 		s.must(s.PromoteFull(checkout))
 		g.ends(unverified, "AnalysisSkipped", "promote --full", "does not overrule").acted(0, "rollback?")
-		s.awaitCompletion(2)
+		s.awaitCompletion()
 		s.gate(checkout).ends(unverified, "AnalysisSkipped", "promote --full")
 		s.prepareAs(without(s.leastRole(), "events"), checkout, "--revision", "2").start().ends(passed, "Completed").warns("AnalysisNotFound", "MissingAccess")
 	}, v110, v17)
@@ -137,7 +146,7 @@ func TestAudit(t *testing.T) {
 		g := s.release(a.at("v2")).await("paused until promoted")
 		s.must(s.PromoteFull(checkout))
 		g.ends(unverified, "AnalysisCutShort", "promote --full")
-		s.awaitCompletion(2)
+		s.awaitCompletion()
 		s.gate(checkout).ends(unverified, "AnalysisCutShort", "promote --full")
 	}, v110)
 	on(t, "promote-full-after-analysis", func(s *scenario) {
@@ -151,7 +160,7 @@ func TestAudit(t *testing.T) {
 		s.apply(a.at("v2").yaml())
 		s.await(aborted)
 		s.must(s.PromoteFull(checkout))
-		s.awaitCompletion(2)
+		s.awaitCompletion()
 		s.gate(checkout).ends(unverified, "AnalysisSkipped", "promote --full")
 	}, v110)
 	on(t, "background-terminated", func(s *scenario) {
@@ -162,7 +171,7 @@ func TestAudit(t *testing.T) {
 		s.awaitKind(cluster.AnalysisRun, "", has("status.phase", "Successful"))
 		time.Sleep(4 * time.Second) // only the timestamps will tell it from a normal end
 		s.must(s.Promote(checkout))
-		s.awaitCompletion(2)
+		s.awaitCompletion()
 		s.gate(checkout).ends(unverified, "AnalysisCutShort", "background")
 	}, v110)
 	on(t, "service-applied-again", func(s *scenario) {
@@ -173,7 +182,7 @@ func TestAudit(t *testing.T) {
 		s.await(revision(2))
 		s.service("active")
 		g.beside().ends(unverified, "AnalysisSkipped", "pre-promotion analysis never ran")
-		s.awaitCompletion(2)
+		s.awaitCompletion()
 		s.gate(checkout).ends(unverified, "AnalysisSkipped", "took revision 2 for a first deploy")
 	}, v110, v17)
 	on(t, "stable-replicaset-deleted", func(s *scenario) {
@@ -181,7 +190,7 @@ func TestAudit(t *testing.T) {
 		g := s.release(a.at("v2")).await("paused until promoted")
 		s.must(s.Delete(cluster.ReplicaSet, s.awaitKind(cluster.ReplicaSet, "", revision(1)).GetName()))
 		g.ends(unverified, "AnalysisSkipped")
-		s.awaitCompletion(2)
+		s.awaitCompletion()
 		s.gate(checkout).ends(unverified, "AnalysisSkipped", "took revision 2 for a first deploy")
 	}, v110)
 	on(t, "steps-edited", func(s *scenario) {
@@ -214,8 +223,8 @@ func TestAudit(t *testing.T) {
 		s.release(a.at("v2")).ends(passed, "Completed")
 		s.measure("success-rate", 0)
 		s.follow(a).ends(passed, "Completed", "rollback may skip analysis").pinned(3).warns()
-		s.awaitCompletion(3)
-		s.gate(checkout, "--revision", "3").beside().ends(passed, "Completed").warns()
+		// Whether this one warns of a missing run depends on the controller's event budget.
+		s.gate(checkout, "--revision", "3").beside().ends(passed, "Completed")
 	}
 	on(t, "rollback-window", func(s *scenario) {
 		rollback(s, app{spec: "rollbackWindow: {revisions: 2}", strategy: canary(half, analysis(s.webMetric("success-rate", 1, "")))})

@@ -238,22 +238,17 @@ func stableAt(n int) condition {
 	}
 }
 
-// awaitCompletion also waits for the controller's event, which can trail by seconds on a busy machine.
-func (s *scenario) awaitCompletion(n int) {
+// awaitCompletion waits for revision 2 to be stable, and for the controller's
+// event about that, which can trail by seconds on a busy machine.
+func (s *scenario) awaitCompletion() {
 	s.Helper()
-	s.await(stableAt(n))
-	s.awaitKind(cluster.Event, "", mentions("message", fmt.Sprintf("completed update to revision %d ", n)))
+	s.await(stableAt(2))
+	s.awaitKind(cluster.Event, "", mentions("message", "completed update to revision 2 "))
 }
 
 func paused(o *cluster.Object) bool {
 	conditions, _, _ := unstructured.NestedSlice(o.Object, "status", "pauseConditions")
 	return len(conditions) > 0
-}
-
-func pausedAt(step int) condition {
-	return func(o *cluster.Object) bool {
-		return paused(o) && has("status.currentStepIndex", fmt.Sprint(step-1))(o)
-	}
 }
 
 func aborted(o *cluster.Object) bool { return cluster.Field(o, "status", "abortedAt") != "" }

@@ -29,7 +29,7 @@ func (g *gate) beside() *gate {
 	}
 	path, err := tools.KubectlPlugin.Path(context.Background())
 	g.must(err)
-	cmd := exec.CommandContext(g.Context(), path, "status", g.args[0], "--kubeconfig", g.cluster.Kubeconfig, "-n", g.Namespace.Name)
+	cmd := exec.CommandContext(g.Context(), path, "status", g.args[0], "--kubeconfig", g.cluster.Kubeconfig, "-n", g.name)
 	g.must(cmd.Start())
 	g.plugin = &pluginRun{exit: make(chan int, 1)}
 	go func() {

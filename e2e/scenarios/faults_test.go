@@ -8,8 +8,9 @@ import (
 )
 
 // TestControllerFaults covers the three faults that kubectl argo rollouts status gets wrong.
+// It does not run beside the other tests: the controller writes events one at a
+// time, and under their load a routing error's comes too late for a short deadline.
 func TestControllerFaults(t *testing.T) {
-	t.Parallel()
 	on(t, "pause-outlasts-deadline", func(s *scenario) {
 		a := s.deploy(app{strategy: s.blueGreen("autoPromotionEnabled: false")}).at("v2")
 		a.spec = deadline(6)
@@ -62,6 +63,26 @@ func TestControllerFaults(t *testing.T) {
 		g := s.release(a.at("slow-2s")).beside().await("mesh is frozen")
 		s.measure("errors", 0.1)
 		g.ends(failed, "AnalysisFailed", "has not acted on it", "mesh is frozen")
+	}, v110)
+	on(t, "promote-stops-at-routing-error", func(s *scenario) {
+		a := s.deploy(app{strategy: canaryWith(s.istio(), half, manualPause)})
+		s.apply(a.at("v2").yaml())
+		s.await(paused, has("status.currentStepIndex", "1"))
+		// Somebody resets the mesh and freezes it, so the controller cannot put the weight back.
+		s.dismissController()
+		s.must(s.PatchJSON(cluster.VirtualService, checkout, `[{"op":"replace","path":"/spec/http/0/route/0/weight","value":100},{"op":"replace","path":"/spec/http/0/route/1/weight","value":0}]`))
+		s.freezeMesh()
+		s.must(s.Patch(cluster.Rollout, checkout, "{metadata: {labels: null}}"))
+		s.awaitKind(cluster.Event, "", has("reason", "TrafficRoutingError"), func(e *cluster.Object) bool { return len(cluster.Field(e, "count")) > 1 })
+		s.gate(checkout, "--on-pause", "promote", "--progress-deadline", "3s").ends(stalled, "TrafficRoutingError", "mesh is frozen").acted(0)
+	}, v110)
+	on(t, "abort-cures-silent-routing-fault", func(s *scenario) {
+		s.silentRoutingFault(aborting...).ends(stalled, "PodsNotReady", "traffic is back", "retry").acted(1, "abort")
+		s.await(aborted)
+	}, v110)
+	on(t, "abort-cures-refused-routing", func(s *scenario) {
+		s.refusedRoutingFault(aborting...).ends(stalled, "TrafficRoutingError", "mesh is frozen").acted(1, "abort")
+		s.await(aborted)
 	}, v110)
 }
 

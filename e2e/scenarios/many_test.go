@@ -94,6 +94,22 @@ func TestManyRollouts(t *testing.T) {
 		s.must(err)
 		g.ends(failed, "ImagePullFailed").reasons(map[string]string{"web": "AlreadyStable", "worker": "ImagePullFailed"})
 	}, v110)
+	on(t, "images-change-repository-in-turn", func(s *scenario) {
+		s.deploy(app{name: "web", strategy: canary(manualPause)})
+		s.deploy(app{name: "worker"})
+		rename := func(name string) {
+			_, err := s.Argo("set", "image", name, "app=renamed:v2")
+			s.must(err)
+		}
+		g := s.gate("web", "worker", "--image", "renamed:v2").await("waiting for one that does")
+		rename("web")
+		g.await("worker  passed")
+		rename("worker")
+		g.await("worker  revision 2")
+		s.awaitNamed("web", paused)
+		s.must(s.Promote("web"))
+		g.ends(passed, "Completed").reasons(map[string]string{"web": "Completed", "worker": "Completed"})
+	}, v110)
 	on(t, "manifests", func(s *scenario) {
 		const resources = ", resources: {requests: {cpu: 0.5, memory: 1024Mi}}"
 		apps := []app{{name: "web"}, {name: "worker", viaDeployment: true}}

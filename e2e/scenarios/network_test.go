@@ -155,7 +155,7 @@ func TestConnectionFaults(t *testing.T) {
 			g.proxy.ShiftClock(shift)
 			s.apply(a.yaml())
 			g.start()
-			s.await(revision(2), pausedAt(2))
+			s.await(revision(2), paused, has("status.currentStepIndex", "1"))
 			s.dismissController()
 			g.ends(stalled, "ControllerNotActing", "the pause of 5s is 1", "s overdue").reached(2, 0).struck(faultproxy.DateShifted)()
 		}, v110)

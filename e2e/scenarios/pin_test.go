@@ -35,6 +35,22 @@ func TestPinning(t *testing.T) {
 		s.follow(a).beside().ends(failed, "AnalysisFailed").pinned(2)
 		blind.ends(failed, "AnalysisFailed").pinned(2)
 	}, v110, v17)
+	on(t, "limits-and-replicas-raised", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(half, analysis(s.webMetric("success-rate", 0.2, "")))})
+		a.replicas, a.container = "4", "resources: {limits: {memory: 1Gi}}"
+		g := s.prepareAs(s.leastRole(), "-f", "-")
+		g.stdin = a.yaml()
+		g.start().await("resources.limits.memory")
+		s.apply(a.yaml())
+		g.ends(failed, "AnalysisFailed").pinned(2)
+	}, v110, v17)
+	on(t, "fix-after-promote-full", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(half, analysis(s.webMetric("success-rate", 1, "")))})
+		s.apply(a.at("unready").yaml())
+		s.await(revision(2), has("status.updatedReplicas", "1"))
+		s.must(s.PromoteFull(checkout))
+		s.follow(a.at("v3")).ends(passed, "Completed").pinned(3).metrics("success-rate=passed")
+	}, v110)
 	on(t, "never-synced", func(s *scenario) {
 		s.deploy(app{})
 		s.gate(checkout, "--image", "checkout:1", "--sync-timeout", "2s").

@@ -119,7 +119,7 @@ func TestPauses(t *testing.T) {
 	on(t, "pass-blocked-by-pods", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(half, manualPause)})
 		s.apply(a.at("v2").yaml())
-		s.await(pausedAt(2))
+		s.await(paused, has("status.currentStepIndex", "1"))
 		s.behave(s.currentPods()[0], "unready")
 		s.await(has("status.availableReplicas", "1"))
 		promoting := s.gate(checkout, "--on-pause", "promote", "--progress-deadline", "3s")
@@ -145,6 +145,7 @@ func TestStalls(t *testing.T) {
 		a.spec = abortingDeadline
 		s.release(a, "--progress-deadline", "1m").beside().ends(stalled, "ProgressDeadlineAbort", "not ready", "retry")
 		s.await(mentions("status.message", "RolloutAborted"))
+		s.awaitKind(cluster.Event, "", has("reason", "RolloutAborted"), mentions("message", "timed out"))
 		s.gate(checkout).ends(stalled, "ProgressDeadlineAbort")
 	}, v110, v17)
 	on(t, "deadline-before-the-gate", func(s *scenario) {

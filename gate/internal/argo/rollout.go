@@ -102,6 +102,7 @@ type Status struct {
 	AbortedAt          time.Time  `json:"abortedAt,omitzero"`
 	PromoteFull        bool       `json:"promoteFull,omitempty"`
 	RestartedAt        time.Time  `json:"restartedAt,omitzero"`
+	Pods               int        `json:"pods,omitempty"`
 	Updated            int        `json:"updated,omitempty"`
 	Available          int        `json:"available,omitempty"`
 	Weights            *Weights   `json:"weights,omitempty"`

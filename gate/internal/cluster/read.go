@@ -33,21 +33,32 @@ func (s *Source) Read(key argo.Key) {
 			change.Nearby = s.nearby(key)
 			return change, true
 		}
-		r := &own.Rollouts[0]
-		var required, optional []query
-		for _, kind := range argo.Needs(r) {
-			if q := narrowQuery(kind, key.Namespace, r); q.optional() {
-				optional = append(optional, q)
-			} else {
-				required = append(required, q)
-			}
-		}
-		change.Batches = append(change.Batches, s.freshAll(s.ctx, required, r)...)
-		bounded, cancel := context.WithTimeout(s.ctx, evidenceTime)
-		defer cancel()
-		change.Batches = append(change.Batches, s.freshAll(bounded, optional, r)...)
+		change.Batches = append(change.Batches, s.owned(key.Namespace, &own.Rollouts[0])...)
 		return change, s.ctx.Err() == nil
 	})
+}
+
+// owned reads all that r needs. Pods come last, so that an outage cannot use up their time.
+func (s *Source) owned(namespace string, r *argo.Rollout) []argo.Batch {
+	var required []query
+	needs := argo.Needs(r)
+	for _, kind := range needs {
+		if q := narrowQuery(kind, namespace, r); !q.optional() {
+			required = append(required, q)
+		}
+	}
+	batches := s.freshAll(s.ctx, required, r)
+	if !slices.Contains(needs, argo.Pods) {
+		return batches
+	}
+	ctx, cancel := context.WithTimeout(s.ctx, evidenceTime)
+	defer cancel()
+	pods := s.freshAll(ctx, []query{narrowQuery(argo.Pods, namespace, r)}, r)
+	// Events cost a scan of the namespace, and explain only pods that are not ready.
+	if slices.ContainsFunc(pods[0].Pods, func(p argo.Pod) bool { return !p.Ready }) {
+		pods = append(pods, s.freshAll(ctx, []query{narrowQuery(argo.PodEvents, namespace, r)}, r)...)
+	}
+	return append(batches, pods...)
 }
 
 func (s *Source) freshAll(ctx context.Context, queries []query, r *argo.Rollout) []argo.Batch {

@@ -79,6 +79,13 @@ func TestReplicaSetHoldsTemplate(t *testing.T) {
 	}
 }
 
+func TestWeightMayShareItsStep(t *testing.T) {
+	const raw = `{"spec":{"strategy":{"canary":{"steps":[{"setWeight":20,"setCanaryScale":{"replicas":1}},{"pause":{}}]}}}}`
+	if got := batchOf(t, New(&plain.Secrets{}, nil, nil), argo.Rollouts, raw).Rollouts[0].WeightAt(1); got != 20 {
+		t.Errorf("got weight %d at the pause", got)
+	}
+}
+
 func TestOriginalTemplate(t *testing.T) {
 	got, err := OriginalTemplate([]byte(`{"metadata":{"annotations":{"rollout.argoproj.io/ephemeral-metadata":"{\"labels\":{\"role\":\"stable\"}}"}},
 	"spec":{"template":{"metadata":{"labels":{"app":"web","role":"stable","rollouts-pod-template-hash":"abc"}},"spec":{"priority":9007199254740993,"affinity":{"podAntiAffinity":

@@ -147,10 +147,10 @@ func (d *Decoder) step(s step) argo.Step {
 		return argo.Step{Kind: argo.StepTimed, Seconds: seconds(string(*s.Pause.Duration))}
 	case s.Pause != nil:
 		return argo.Step{Kind: argo.StepManual}
+	case s.SetWeight != nil: // first, since it may share a step with the kinds below
+		return argo.Step{Kind: argo.StepWeight, Weight: *s.SetWeight}
 	case s.SetCanaryScale != nil:
 		return argo.Step{Kind: argo.StepScale}
-	case s.SetWeight != nil:
-		return argo.Step{Kind: argo.StepWeight, Weight: *s.SetWeight}
 	case s.Experiment != nil:
 		return argo.Step{Kind: argo.StepExperiment}
 	case d.declared(s.Analysis):

@@ -21,6 +21,7 @@ type rolloutStatus struct {
 	ObservedGeneration, WorkloadObservedGeneration            scalar
 	Phase, Message, CurrentPodHash, StableRS, CurrentStepHash string
 	CurrentStepIndex, UpdatedReplicas, AvailableReplicas      int
+	Replicas                                                  int
 	ControllerPause, Abort, PromoteFull                       bool
 	AbortedAt, RestartedAt                                    time.Time
 	Conditions                                                []condition
@@ -56,7 +57,7 @@ func (d *Decoder) status(w rolloutStatus) argo.Status {
 		Hash: w.CurrentPodHash, StableHash: w.StableRS, ActiveHash: w.BlueGreen.ActiveSelector,
 		StepIndex: w.CurrentStepIndex, StepHash: w.CurrentStepHash, ControllerPause: w.ControllerPause,
 		Abort: w.Abort, AbortedAt: w.AbortedAt, PromoteFull: w.PromoteFull, RestartedAt: w.RestartedAt,
-		Updated: w.UpdatedReplicas, Available: w.AvailableReplicas,
+		Pods: w.Replicas, Updated: w.UpdatedReplicas, Available: w.AvailableReplicas,
 		Current: map[argo.Role]argo.RunRef{},
 	}
 	for _, c := range w.Conditions {

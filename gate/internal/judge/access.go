@@ -19,6 +19,7 @@ var losses = map[argo.Kind]string{
 // access rules on what cannot be read. Only what the user or the spec asked to
 // be checked is an error.
 func (j *Judge) access() *ending {
+	leavesPause := j.opts.OnPause == PausePass || j.opts.OnPause == PausePromote
 	for _, kind := range argo.Needs(j.r) {
 		why, loss := j.s.Unreadable(kind), losses[kind]
 		if why == "" || loss == "" {
@@ -27,6 +28,8 @@ func (j *Judge) access() *ending {
 		switch {
 		case (kind == argo.Runs || kind == argo.Experiments) && !j.opts.WarnUnverified:
 			return end(result.Forbidden, "the Rollout declares analysis, and it cannot be audited (--on-unverified warn goes on without): %s", why)
+		case kind == argo.ReplicaSets && leavesPause && j.r.BlueGreen != nil && j.r.BlueGreen.Manual:
+			return end(result.Forbidden, "--on-pause %s needs to see that the preview pods are available, which the status does not say: %s", j.opts.OnPause, why)
 		case kind == argo.Workloads && (j.opts.Expect.OfTemplate() || len(j.opts.Expect.Annotations) > 0 && len(j.opts.Expect.Unmet(j.s)) > 0):
 			return end(result.Forbidden, "the expectation cannot be checked without the workload's template: %s", why)
 		}

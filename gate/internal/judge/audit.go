@@ -36,11 +36,6 @@ func (j *Judge) unverified() *ending {
 	return nil
 }
 
-// waived reports whether the pinned update is not meant to be analysed. The
-// controller's word is not enough: it calls any update an "Initial deploy" once
-// the stable ReplicaSet, or the hash in the active Service's selector, is gone.
-func (j *Judge) waived() bool { return j.pin.first || j.checks.rollback }
-
 func (j *Judge) audit(a attempt) *ending {
 	if j.waived() {
 		return nil
@@ -59,6 +54,11 @@ func (j *Judge) audit(a attempt) *ending {
 		// The promotion is the one thing that may stop it.
 		if run.CutShort() && (!passed || j.endedEarly(run)) {
 			return j.cutShort(a, run, full)
+		}
+		// A resume starts a new run, so nobody has ruled on this one. The final
+		// promotion does not look at pauses.
+		if passed && run.Phase == argo.Inconclusive && !run.Terminated {
+			return j.runEnding(result.AnalysisInconclusive, run, "%s was inconclusive, and the controller promoted without waiting for anyone", a)
 		}
 		return j.auditReplaced(a)
 	case run.CutShort(), (passed || full) && !run.Terminated && !run.Phase.Finished() && (run.Role == argo.RoleExperiment || len(run.Unfinished()) > 0):
@@ -134,7 +134,7 @@ func (j *Judge) cutShort(a attempt, run *argo.Run, full bool) *ending {
 	case a.stepped() && a.position == behind:
 		how = "by a promote or a termination"
 	case a.stepped() || a.role == argo.RoleBackground:
-		how = "by a termination"
+		how, byPerson = "by a termination", false
 	case j.pin.stableAtStart && !explained:
 		how = "for a reason that is no longer on record"
 	default:
@@ -151,7 +151,7 @@ func (j *Judge) cutShort(a attempt, run *argo.Run, full bool) *ending {
 		state = "was terminated, so a phase of Successful means nothing"
 	}
 	e.with(kindOf(run), run.Name, state)
-	if !byPerson {
+	if !byPerson && j.r.BlueGreen != nil {
 		e.with("Controller", j.key.Name, "before 1.8.4, the controller terminates blue-green analysis when a new pod is deleted, turns unready or is scaled")
 	}
 	return e
@@ -194,46 +194,4 @@ func (j *Judge) awaitingExplanation() bool {
 		return false
 	}
 	return !j.clock.lasted("unexplained", eventLag)
-}
-
-// warnOfWeakChecks notes what a pass rests on that is less than it seems.
-func (j *Judge) warnOfWeakChecks() {
-	if j.waived() || !j.s.Readable(argo.Runs) {
-		return
-	}
-	for _, a := range j.checks.attempts {
-		switch {
-		case j.warned(result.AnalysisSkipped, a.String()) || j.warned(result.AnalysisCutShort, a.String()):
-		case a.run == nil && a.position == behind:
-			j.warn(result.AnalysisNotFound, a.String(), fmt.Sprintf("no run of %s was found; it may have been pruned", a))
-		case a.run != nil:
-			for _, run := range []*argo.Run{a.run, j.newest(a.check, a.run.Name)} {
-				if run != nil && run.Phase == argo.Inconclusive && !run.Terminated {
-					j.warn(result.AnalysisInconclusive, a.String(), fmt.Sprintf("%s was inconclusive, and somebody moved past it", a))
-				}
-			}
-			for _, run := range append(j.children(a.run), a.run) {
-				j.warnOfWeakMetrics(run)
-			}
-		}
-	}
-}
-
-func (j *Judge) warnOfWeakMetrics(run *argo.Run) {
-	for _, m := range run.Metrics {
-		subject := fmt.Sprintf("metric %q of %s", m.Name, run.Name)
-		good := m.Good
-		if last := m.Latest(); last.Interrupted && last.Phase == argo.Successful {
-			good--
-		}
-		switch {
-		case m.DryRun && (m.Phase.Bad() || m.Failed > 0):
-			j.warn(result.DryRunFailed, subject, fmt.Sprintf("dry-run %s failed%s", subject, readings(m)))
-		case m.DryRun || run.Phase == argo.Inconclusive && !run.Terminated:
-		case good <= 0:
-			j.warn(result.NoGoodMeasurement, subject, subject+" has no good measurement")
-		case m.Failed > 0:
-			j.warn(result.FailuresTolerated, subject, fmt.Sprintf("%s had %s, within its limit", subject, count(m.Failed, "failed measurement")))
-		}
-	}
 }

@@ -62,6 +62,9 @@ type checks struct {
 	// full is set once promoteFull was seen, rollback once the spec was seen to
 	// allow a skip, and pausedInconclusive once the controller asked for a person.
 	full, rollback, pausedInconclusive bool
+	// missed is set once a version of the Rollout, and so a retry, may have gone unseen.
+	missed  bool
+	version uint64
 	// attempts is the outcome of the last trackChecks.
 	attempts []attempt
 }
@@ -95,7 +98,7 @@ func (j *Judge) position(c check) position {
 	case r.Promoted(), c.role == argo.RolePre && switched, c.stepped() && r.Status.StepIndex > c.index:
 		return behind
 	case c.role == argo.RolePost && !switched, c.stepped() && r.Status.StepIndex < c.index,
-		c.role == argo.RoleBackground && r.Status.StepIndex < r.Canary.BackgroundFrom:
+		c.role == argo.RoleBackground && r.Canary != nil && r.Status.StepIndex < r.Canary.BackgroundFrom:
 		return ahead
 	}
 	return current
@@ -112,6 +115,8 @@ func (j *Judge) trackChecks() {
 	if firstLook || !r.Promoted() && (retried || r.Status.StepHash != m.stepHash) {
 		j.startAttempt()
 	}
+	m.missed = m.missed || !firstLook && r.Version != m.version && !j.s.Unbroken
+	m.version = r.Version
 	m.stepHash, m.stepIndex = r.Status.StepHash, r.Status.StepIndex
 	m.full = m.full || r.Status.PromoteFull
 	m.rollback = m.rollback || j.maySkip()
@@ -146,7 +151,7 @@ func (j *Judge) rememberRuns() {
 func (j *Judge) startAttempt() {
 	m := &j.checks
 	m.named, m.positions, m.skipped = map[check]string{}, map[check]position{}, map[check]bool{}
-	m.full = j.origin.fullRevision == j.pin.revision
+	m.full = j.origin.fullRevision == j.pin.revision && j.origin.fullHash == j.pin.hash
 	j.marks = marks{}
 	if j.r.Status.Abort {
 		return // the step index was reset, so it says nothing about these runs
@@ -169,11 +174,14 @@ func (j *Judge) noteProgress(a attempt) {
 	}
 	// The status names every run for at least one version, so only an unbroken
 	// watch can prove that there was none. Blue-green keeps the names, so there it
-	// is enough to have come before the promotion, unless this may be a rollback.
+	// is enough to have come before the promotion; but the sign that lets a rollback
+	// skip is brief, so one is given the benefit of the doubt.
 	before, seen := m.positions[a.check]
 	if a.position == behind && (seen && before != behind || !seen && !j.pin.stableAtStart) && a.role != argo.RoleBackground {
-		rs := j.replicaSet()
-		witnessed := seen && j.s.Unbroken || !a.stepped() && rs != nil && !rs.Reused
+		witnessed := seen && j.s.Unbroken
+		if !a.stepped() && j.replicaSet() != nil {
+			witnessed = !j.goesBack()
+		}
 		m.skipped[a.check] = witnessed && m.named[a.check] == ""
 	}
 	m.positions[a.check] = a.position
@@ -182,10 +190,13 @@ func (j *Judge) noteProgress(a attempt) {
 // runFor picks the run that counts. Results from before floor do not.
 func (j *Judge) runFor(a attempt, floor time.Time) *argo.Run {
 	m := &j.checks
-	newest := j.newest(a.check, "")
+	newest, followed := j.newest(a.check, ""), m.runs[m.named[a.check]]
 	switch {
 	case newest == nil:
 		return nil
+	case a.position == behind && a.stepped() && !m.missed && followed != nil && followed.StepIndex == a.index &&
+		followed.Phase == argo.Successful && !followed.Terminated:
+		return followed // from a stale cache, the controller may start a finished step's run again
 	case a.position == behind || m.full:
 		// A run that was cut short is never void: had it been redone, it would not be the newest.
 		old := m.void[newest.Name] || newest.Created.Before(floor)
@@ -194,8 +205,8 @@ func (j *Judge) runFor(a attempt, floor time.Time) *argo.Run {
 		}
 		return newest
 	case a.position == current:
-		if run := m.runs[m.named[a.check]]; run != nil && run.StepIndex == a.index {
-			return run
+		if followed != nil && followed.StepIndex == a.index {
+			return followed
 		}
 	}
 	return nil
@@ -225,41 +236,4 @@ func (j *Judge) children(run *argo.Run) []*argo.Run {
 		}
 	}
 	return list
-}
-
-// maySkip reports whether this is a rollback for which the spec waives analysis.
-func (j *Judge) maySkip() bool {
-	r, rs := j.r, j.replicaSet()
-	why, _ := j.completion()
-	saysRollback := strings.Contains(strings.ToLower(why), "rollback")
-	if rs == nil {
-		return saysRollback
-	}
-	// Up to 1.9 a retry within the abort delay is announced as a rollback too.
-	if !rs.Reused {
-		return false
-	}
-	stable := j.s.ReplicaSet(j.pin.previous)
-	if stable == nil {
-		older := j.anyReplicaSet(func(other *argo.ReplicaSet) bool { return other.UID != rs.UID && !other.Created.Before(rs.Created) })
-		return saysRollback && older || j.origin.stable == j.pin.hash || j.neverLeftStable()
-	}
-	if stable.Created.Before(rs.Created) {
-		return false
-	}
-	between := 0
-	for _, other := range j.s.ReplicaSets {
-		if other.Owner == r.UID && other.Created.After(rs.Created) && other.Created.Before(stable.Created) {
-			between++
-		}
-	}
-	return saysRollback || rs.Created.Before(stable.Created) && between < r.RollbackWindow || r.BlueGreen != nil && rs.ScalingDown
-}
-
-// neverLeftStable reports a return to the stable template: the controller
-// announced an earlier completion of this hash, and none of any other since.
-func (j *Judge) neverLeftStable() bool {
-	last := j.lastEvent(func(e argo.Event) bool { return e.Reason == "RolloutCompleted" })
-	_, completed := j.completion()
-	return j.r.Promoted() && !completed && last != nil && strings.Contains(last.Message, "("+j.pin.hash+")")
 }

@@ -169,6 +169,83 @@ func TestStepSkippedBeforeItsRunExisted(t *testing.T) {
 	}
 }
 
+func TestSecondRunOfAFinishedStep(t *testing.T) {
+	for op, want := range map[argo.Op]result.Reason{argo.OpPut: result.Completed, argo.OpList: result.AnalysisCutShort} {
+		w := newWorld(t, Options{}, analysisStep)
+		w.addRun("run", argo.RoleStep, argo.Running)
+		w.rollout.Status.Current = map[argo.Role]argo.RunRef{argo.RoleStep: {Name: "run"}}
+		w.pass(time.Second).runs[0].Phase = argo.Successful
+		again := w.addRun("run.1", argo.RoleStep, argo.Successful)
+		again.Terminated, again.Metrics = true, []argo.Metric{{Name: "m", Wanted: 3}}
+		w.promote()
+		w.observe(w.change(op)) // after a re-list, the second run may be that of a retry
+		w.ends(want)
+	}
+}
+
+func TestRedeployedTemplateIsAudited(t *testing.T) {
+	redeployed := func(t *testing.T) *world {
+		w := newWorld(t, Options{}, analysisStep)
+		w.fresh.Reused = true
+		run := w.addRun("cut", argo.RoleStep, argo.Successful)
+		run.Terminated, run.Metrics = true, []argo.Metric{{Name: "m", Wanted: 3}}
+		w.promote()
+		return w
+	}
+	t.Run("after a moment of doubt", func(t *testing.T) {
+		w := redeployed(t)
+		w.rollout.Generation++
+		w.pass(time.Second).rollout.Status.ObservedGeneration++
+		w.pass(time.Minute).ends(result.AnalysisCutShort)
+	})
+	t.Run("when later events were dropped", func(t *testing.T) {
+		w := redeployed(t)
+		w.addEvent("RolloutCompleted", "Rollout completed update to revision 0 (new): Initial deploy")
+		w.pass(time.Minute).ends(result.AnalysisCutShort)
+	})
+}
+
+func TestRaisedReplicasGetTimeToShowANewTemplate(t *testing.T) {
+	w := newWorld(t, Options{})
+	w.promote()
+	w.rollout.Replicas = 5
+	w.pass(time.Second).keepsWaiting()
+}
+
+func TestChangeOfStrategy(t *testing.T) {
+	w := newWorld(t, Options{})
+	w.addRun("bg", argo.RoleBackground, argo.Successful)
+	w.rollout.Canary, w.rollout.BlueGreen = nil, &argo.BlueGreen{}
+	w.pass(time.Second).keepsWaiting()
+}
+
+func TestRetryAfterTheVerdictIsNotAborted(t *testing.T) {
+	w := newWorld(t, Options{OnFailure: FailureAbort}, weightStep)
+	w.rollout.Status.Abort, w.rollout.Status.AbortedAt = true, epoch
+	w.pass(time.Second).rollout.Status.Abort = false
+	if r := w.pass(time.Second).ends(result.Aborted); len(w.writes) > 0 || !w.last.Done || r.Actions[0].Confirmed {
+		t.Errorf("wrote %v, and reported %v", w.writes, r.Actions)
+	}
+}
+
+func TestPauseIsNotLeftOnPodsThatCannotBeSeen(t *testing.T) {
+	blind := func(t *testing.T) *world {
+		w := newWorld(t, Options{OnPause: PausePass}, weightStep, manualStep)
+		w.unreadable = argo.ReplicaSets
+		w.pauseAt(1)
+		return w
+	}
+	w := blind(t)
+	w.rollout.Status.Pods, w.rollout.Status.Available = 6, 4
+	w.pass(time.Minute).keepsWaiting()
+	w.rollout.Status.Available = 6
+	w.pass(0).ends(result.PauseReached)
+
+	w = blind(t)
+	w.rollout.Canary, w.rollout.BlueGreen = nil, &argo.BlueGreen{Manual: true}
+	w.pass(0).ends(result.Forbidden)
+}
+
 func TestLongPauseIsNoStallAndOverdueOneIs(t *testing.T) {
 	w := newWorld(t, Options{}, argo.Step{Kind: argo.StepTimed, Seconds: 3600})
 	w.pauseAt(0)

@@ -20,6 +20,8 @@ func (j *Judge) conclude(e *ending) {
 	}
 	if j.pin != nil && j.r != nil {
 		s.analyses = j.analyses(e.deciding)
+		kind, _ := j.pause()
+		j.recovery = recovery{aborted: j.r.Status.Abort, stepIndex: j.r.Status.StepIndex, paused: kind == manual || kind == inconclusive}
 	}
 	if n := len(s.timeline); e.reason.Verdict() == result.Stalled && n > 0 && s.timeline[n-1].State == result.StateMoving {
 		began := max(j.clock.now-j.clock.stall, s.timeline[n-1].At.Sub(j.opts.Start))
@@ -57,7 +59,7 @@ func (j *Judge) attachLogs(logs []argo.Log) {
 		}
 		e.log, e.Log = nil, logs[0].Lines
 		if logs[0].Missing != "" {
-			e.Message += " (no log: " + logs[0].Missing + ")"
+			e.Message += result.NoLog + logs[0].Missing + ")"
 		}
 		logs = logs[1:]
 	}

@@ -185,7 +185,7 @@ func (j *Judge) unready() string {
 		return j.unobserved()
 	case rs != nil && rs.Available < rs.Desired:
 		return fmt.Sprintf("new pods %d/%d available", rs.Available, rs.Desired)
-	case rs == nil && (j.s.Readable(argo.ReplicaSets) || r.Canary != nil && r.Status.Available < r.Replicas):
+	case rs == nil && (j.s.Readable(argo.ReplicaSets) || r.Status.Available < max(r.Replicas, r.Status.Pods)):
 		return "not all pods are available"
 	case j.pods.allCrashing():
 		return "the new pods have been crashing"

@@ -85,7 +85,7 @@ func (j *Judge) diagnoseContainer(pod *argo.Pod, c argo.ContainerState) (podFind
 		return podFinding{reason: result.ContainerCannotRun, message: fmt.Sprintf("%s cannot run: %s", name, cmp.Or(c.Exit.Message, c.Message))}, true
 	case reason != "":
 		return podFinding{reason: reason, message: fmt.Sprintf("%s cannot start: %s", name, cmp.Or(c.Message, c.Waiting))}, true
-	case !j.crashing(c, j.pods.health[pod.UID]):
+	case !j.crashing(c, j.pods.of(pod)):
 		return podFinding{}, false
 	}
 	f := podFinding{

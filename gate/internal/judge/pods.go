@@ -48,6 +48,14 @@ type start struct {
 	at       time.Duration
 }
 
+// of returns what is remembered of a pod, which may be nothing yet.
+func (w *podWatch) of(pod *argo.Pod) *podHealth {
+	if h := w.health[pod.UID]; h != nil {
+		return h
+	}
+	return &podHealth{starts: map[string]start{}}
+}
+
 // movedOn gives faults a new grace: the pods were good enough for a step.
 func (w *podWatch) movedOn(now time.Duration) {
 	for _, h := range w.health {
@@ -90,9 +98,7 @@ func (j *Judge) trackPods() {
 			continue
 		}
 		scheduled[pod.UID] = true
-		if w.health[pod.UID] == nil {
-			w.health[pod.UID] = &podHealth{starts: map[string]start{}}
-		}
+		w.health[pod.UID] = w.of(pod)
 		j.trackPod(pod, w.health[pod.UID])
 	}
 	maps.DeleteFunc(w.health, func(uid string, _ *podHealth) bool { return !scheduled[uid] })

@@ -26,13 +26,16 @@ type recovery struct {
 	// verb is the write last sent, and guard the version that it was made on.
 	verb  argo.Verb
 	guard uint64
-	// aborted and restored are set once those writes went through.
+	// aborted is set once an abort, the gate's or another's, is in place, and restored once that write went through.
 	aborted  bool
 	restored string
 	// restoredFrom is the version that the restore replaced.
 	restoredFrom uint64
 	refusal      string
 	retryAt      time.Duration
+	// stepIndex and paused are where the update stood at the verdict.
+	stepIndex int
+	paused    bool
 	// waitingFor is what to report if time runs out.
 	waitingFor string
 }
@@ -119,9 +122,12 @@ func (j *Judge) recoveryStep() bool {
 func (j *Judge) followAbort() bool {
 	r, m := j.r, &j.recovery
 	j.story.actions[m.action-1].Action = string(FailureAbort)
+	m.aborted = m.aborted || r.Status.Abort
 	switch {
 	case !r.Status.Abort && m.aborted:
 		return r.Version > m.guard && j.report(false, "the abort was undone, by a retry or by the controller")
+	case !r.Status.Abort && m.paused && j.leftPause():
+		return j.report(false, "nothing was changed: somebody promoted this update after the verdict, and the gate does not overrule that")
 	case !r.Status.Abort:
 		m.waitingFor = "the abort to be accepted"
 		j.send(argo.Write{Verb: argo.Abort, Version: r.Version, Reason: string(j.verdict.reason)})
@@ -136,6 +142,11 @@ func (j *Judge) followAbort() bool {
 		return j.report(true, "revision %d was already aborted, and traffic is back on the stable revision", j.pin.revision)
 	}
 	return j.report(true, "revision %d is aborted, and traffic is back on the stable revision", j.pin.revision)
+}
+
+func (j *Judge) leftPause() bool {
+	kind, _ := j.pause()
+	return kind == notPaused || j.r.Status.StepIndex != j.recovery.stepIndex
 }
 
 // backOnStable looks at the traffic itself: abortedAt does not mean that it is back.

@@ -19,10 +19,14 @@ func (j *Judge) deadlineOverdue() bool { return j.clock.stall >= j.specDeadline(
 
 // stalled rules on an update that should be moving and is not.
 func (j *Judge) stalled() *ending {
+	r, own := j.r, j.opts.ProgressDeadline > 0
 	if !j.doing.clockRuns {
+		if r.Progressing().Reason == deadlineExceeded && !j.story.toldOfDeadline {
+			j.story.toldOfDeadline = true
+			j.say(NoteLine, "ignoring the controller's "+deadlineExceeded+": the update is not meant to be moving")
+		}
 		return nil
 	}
-	r, own := j.r, j.opts.ProgressDeadline > 0
 	limit := j.deadline()
 	if !own && r.DeadlineAbort && j.pin != nil {
 		limit += controllerLag

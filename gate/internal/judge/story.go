@@ -50,13 +50,14 @@ type story struct {
 	// lastActive is the last state before an abort.
 	lastActive result.State
 	// line is the present progress line, and printed the last one shown.
-	line, printed Line
-	printedMoving bool
-	timeline      []result.Moment
-	warnings      []result.Warning
-	warned        map[warningKey]bool
-	actions       []result.Action
-	analyses      []result.Analysis
+	line, printed  Line
+	printedMoving  bool
+	timeline       []result.Moment
+	warnings       []result.Warning
+	warned         map[warningKey]bool
+	actions        []result.Action
+	analyses       []result.Analysis
+	toldOfDeadline bool
 	// logsAsked is set while logs are on their way.
 	logsAsked bool
 }

@@ -29,6 +29,7 @@ type world struct {
 	runs          []argo.Run
 	events        []argo.Event
 	pods          []argo.Pod
+	unreadable    argo.Kind
 }
 
 func newWorld(t *testing.T, opts Options, steps ...argo.Step) *world {
@@ -88,10 +89,23 @@ func (w *world) change(op argo.Op) argo.Change {
 		Rollouts: []argo.Rollout{w.rollout}, ReplicaSets: []argo.ReplicaSet{w.stable, w.fresh},
 		Runs: slices.Clone(w.runs), Events: slices.Clone(w.events), Pods: slices.Clone(w.pods),
 	}
-	o.Rollouts[0].Version = w.version
+	if op != argo.OpRead {
+		w.rollout.Version = w.version
+	}
+	o.Rollouts[0].Version = w.rollout.Version
+	for i := range o.ReplicaSets {
+		o.ReplicaSets[i].Version = w.version
+	}
+	for i := range o.Runs {
+		o.Runs[i].Version = w.version
+	}
 	c := argo.Change{Op: op, ServerTime: epoch.Add(w.now)}
 	for _, kind := range []argo.Kind{argo.Rollouts, argo.ReplicaSets, argo.Runs, argo.Events, argo.Pods} {
-		c.Batches = append(c.Batches, argo.Batch{Kind: kind, Version: w.version, Objects: o})
+		batch := argo.Batch{Kind: kind, Version: w.version, Objects: o}
+		if kind == w.unreadable {
+			batch = argo.Batch{Kind: kind, Unreadable: "forbidden"}
+		}
+		c.Batches = append(c.Batches, batch)
 	}
 	return c
 }

@@ -52,17 +52,22 @@ func (l *loop) unsorted(t *tracker) []string {
 	return l.images.names()
 }
 
+// candidates lists the images that t may still gain, which would reopen it.
+func (l *loop) candidates(t *tracker) []expect.Image {
+	if l.images.shared && len(t.options.Expect.Images) == 0 {
+		return l.Options.Expect.Images
+	}
+	return l.images.unplaced
+}
+
 // sortImages gives t the images that concern it, and judges it anew if it gains one.
 func (l *loop) sortImages(t *tracker) {
-	if !l.images.shared || !t.snapshot.Loaded() || t.snapshot.Rollout() == nil {
+	candidates := l.candidates(t)
+	if len(candidates) == 0 || !t.snapshot.Loaded() || t.snapshot.Rollout() == nil {
 		return
 	}
-	candidates := l.images.unplaced
-	template, known := t.snapshot.Template()
+	template, _ := t.snapshot.Template()
 	unreadable := t.snapshot.Unreadable(argo.Workloads) != ""
-	if !t.sorted {
-		candidates, t.sorted = l.Options.Expect.Images, known || unreadable
-	}
 	// With its template out of sight any image may be its own, which the judge then refuses.
 	gained := slices.DeleteFunc(slices.Clone(candidates), func(image expect.Image) bool { return !unreadable && !image.Concerns(template) })
 	if len(gained) == 0 {

@@ -57,8 +57,6 @@ type tracker struct {
 	snapshot argo.Snapshot
 	wake     time.Duration
 	done     bool
-	// sorted is set once its template has been matched with the expected images.
-	sorted bool
 }
 
 type loop struct {
@@ -113,8 +111,7 @@ func (l *loop) record(change argo.Change) {
 
 func (l *loop) handle(change argo.Change) {
 	t := l.byKey[change.Target]
-	// Once it is done, only an image that has yet to be placed can reopen it.
-	if t != nil && t.done && len(l.images.unplaced) == 0 {
+	if t != nil && t.done && len(l.candidates(t)) == 0 {
 		change, t = argo.Change{}, nil
 	}
 	l.record(change)

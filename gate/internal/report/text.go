@@ -77,6 +77,10 @@ func details(b *bytes.Buffer, r result.Rollout, style Style, collapse bool) {
 		}
 	}
 	for _, e := range r.Evidence {
+		// What the cause has just said is not said again.
+		if finding, _, _ := strings.Cut(e.Message, result.NoLog); e.Name != "" && strings.HasSuffix(r.Message, finding) {
+			e.Message = "as above" + e.Message[len(finding):]
+		}
 		field(b, "evidence", describeEvidence(e))
 		open, shut := "", func() string { return "" }
 		if style.Fold != nil && len(e.Log) > 0 {

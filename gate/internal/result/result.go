@@ -117,6 +117,9 @@ type Evidence struct {
 	Log     []string `json:"log"`
 }
 
+// NoLog begins the remark at the end of a message that says why its log is missing.
+const NoLog = " (no log: "
+
 // Action is something that the gate did, or was asked to do and did not.
 type Action struct {
 	Action    string `json:"action"`
@@ -165,7 +168,7 @@ func Of(rollouts []Rollout) Run {
 				alike++
 			}
 		}
-		run.Message = fmt.Sprintf("%d of %d Rollouts: %s", alike, len(rollouts), lead.Verdict)
+		run.Message = fmt.Sprintf("%d of %d Rollouts ended as %s", alike, len(rollouts), lead.Verdict)
 		if lead.Verdict != Passed {
 			run.Message += fmt.Sprintf("; %s: %s", lead.ID(), lead.Message)
 		}

@@ -1,0 +1,111 @@
+// Command bench measures the gate on a local cluster, beside kubectl argo
+// rollouts status and a bare client. Name parts as arguments to run only those.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
+	"github.com/OWNER/rollout-gate/e2e/internal/metrics"
+	"github.com/OWNER/rollout-gate/e2e/internal/tools"
+)
+
+type bench struct {
+	*cluster.Cluster
+	metrics                      *metrics.Server
+	gate, plugin, bare, launcher string
+}
+
+type part struct {
+	name string
+	run  func(*bench) error
+}
+
+// The parts that leave thousands of objects behind come last.
+var parts = []part{
+	{"size", (*bench).size}, {"quiet", (*bench).quiet}, {"latency", (*bench).latency}, {"requests", (*bench).requests},
+	{"events", (*bench).events}, {"many", (*bench).many}, {"pods", (*bench).busy}, {"clutter", (*bench).clutter},
+}
+
+func main() {
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(only []string) error {
+	names := []string{"verdicts"}
+	for _, p := range parts {
+		names = append(names, p.name)
+	}
+	for _, name := range only {
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("%q is not one of %v", name, names)
+		}
+	}
+	wanted := func(name string) bool { return len(only) == 0 || slices.Contains(only, name) }
+	fmt.Printf("%s/%s, %d cores, %s\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
+	if chosen := slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return !wanted(p.name) }); len(chosen) > 0 {
+		if err := onCluster(chosen); err != nil {
+			return err
+		}
+	}
+	if wanted("verdicts") {
+		return verdicts()
+	}
+	return nil
+}
+
+func onCluster(chosen []part) error {
+	ctx := context.Background()
+	c, err := cluster.Start(ctx, cluster.V110)
+	if err != nil {
+		return err
+	}
+	defer c.Stop()
+	b := &bench{Cluster: c, metrics: metrics.Start()}
+	defer b.metrics.Close()
+	if b.plugin, err = tools.KubectlPlugin.Path(ctx); err != nil {
+		return err
+	}
+	for path, pkg := range map[*string]string{&b.gate: ".", &b.bare: "e2e/cmd/bench/bare", &b.launcher: "e2e/cmd/bench/measure"} {
+		if *path, err = build(c.Dir, pkg); err != nil {
+			return err
+		}
+	}
+	for _, p := range chosen {
+		if err := p.run(b); err != nil {
+			return fmt.Errorf("%s: %w", p.name, err)
+		}
+	}
+	return nil
+}
+
+// build builds a package of the checkout as a release is built.
+func build(dir, pkg string) (string, error) {
+	root, err := tools.Root()
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, "bench-"+filepath.Base(pkg))
+	cmd := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", path, ".")
+	cmd.Dir, cmd.Env = filepath.Join(root, pkg), append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build %s: %w\n%s", pkg, err, out)
+	}
+	return path, nil
+}
+
+func heading(title string) { fmt.Printf("\n== %s\n", title) }
+
+// target prints a figure beside what it should be.
+func target(met bool, goal, format string, args ...any) {
+	fmt.Printf("%-7s %s (target: %s)\n", map[bool]string{true: "met", false: "MISSED"}[met], fmt.Sprintf(format, args...), goal)
+}
