@@ -45,6 +45,20 @@ func TestFlappingAndAutoscalingAreNoProgress(t *testing.T) {
 	w.endsAt(10*time.Minute, result.PodsNotReady)
 }
 
+func TestReachingARunOrAPauseIsProgress(t *testing.T) {
+	w := newWorld(t, Options{})
+	w.rollout.Canary, w.rollout.BlueGreen = nil, &argo.BlueGreen{Pre: true}
+	w.pass(599 * time.Second).rollout.Status.Current = map[argo.Role]argo.RunRef{argo.RolePre: {Name: "pre"}}
+	w.addRun("pre", argo.RolePre, argo.Running)
+	w.pass(time.Hour).runs[0].Phase = argo.Successful
+	w.pass(599 * time.Second).keepsWaiting()
+	w.rollout.BlueGreen = &argo.BlueGreen{Pre: true, Manual: true}
+	w.rollout.Status.Current = map[argo.Role]argo.RunRef{argo.RolePre: {Name: "pre", Phase: argo.Successful}}
+	w.pass(599 * time.Second).rollout.Status.Pauses = []argo.Pause{{Reason: argo.PauseBlueGreen}}
+	w.pass(time.Hour).rollout.Status.Pauses = nil
+	w.pass(599 * time.Second).keepsWaiting()
+}
+
 func TestEachNewPodIsProgress(t *testing.T) {
 	w := newWorld(t, Options{}, weightStep)
 	w.fresh.Desired = 9

@@ -15,8 +15,8 @@ type marks struct {
 	started           bool
 	stage             int
 	weight, available int
-	// pausedStage is one more than the last stage that reached its pause.
-	pausedStage int
+	// restedStage is one more than the last stage that reached its pause or its run.
+	restedStage int
 	// old and stale are low-water marks: pods of other revisions, and pods from before restartAt.
 	old, stale int
 	restartAt  time.Time
@@ -71,8 +71,8 @@ func (j *Judge) trackProgress() {
 		m.started, m.stage, m.available, m.old, moved = true, stage, available, old, true
 		j.pods.movedOn(j.clock.seen)
 	}
-	if _, paused := r.Pause(argo.PauseStep, argo.PauseBlueGreen); paused && m.pausedStage <= m.stage {
-		m.pausedStage, moved = m.stage+1, true
+	if _, paused := r.Pause(argo.PauseStep, argo.PauseBlueGreen); (paused || j.blockingRun() != "") && m.restedStage <= m.stage {
+		m.restedStage, moved = m.stage+1, true
 	}
 	stepsDone := r.Status.StepIndex >= len(r.Steps())
 	moved = raise(&m.available, available) || moved
