@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
 )
@@ -113,7 +114,7 @@ func TestRollback(t *testing.T) {
 		s.apply(a.at("v3").yaml())
 		g.start().await("analysis running")
 		// The controller must win the race with the abort, so the gate's reads are held.
-		release := g.hold(func(r *http.Request) bool { return r.URL.Query().Get("watch") == "" })
+		release := g.hold(isRead)
 		s.terminate(s.awaitKind(cluster.AnalysisRun, "", measuring))
 		s.await(stableAt(3))
 		before(g)
@@ -135,6 +136,19 @@ func TestRollback(t *testing.T) {
 			s.check(mentions("spec.containers", "checkout:v1")(s.currentPods()[0]), "the stable pods do not run v1")
 		}, v110, v17)
 	}
+	on(t, "rollback-canary", func(s *scenario) {
+		a := s.deploy(app{strategy: canaryWith("analysis: "+templates(s.webMetric("errors", 1, endless)), half, pause(1), manualPause)})
+		g := s.release(a.at("v2"), "--on-failure", "rollback", "--request-timeout", "1m").await("paused until promoted")
+		release := g.hold(isRead)
+		s.terminate(s.awaitKind(cluster.AnalysisRun, "", measuring))
+		s.awaitKind(cluster.AnalysisRun, "", has("status.phase", "Successful"))
+		time.Sleep(4 * time.Second) // only the timestamps will tell it from a normal end
+		s.must(s.Promote(checkout))
+		s.await(stableAt(2))
+		release()
+		// Had the restored revision walked the steps, it would stand at the manual pause.
+		g.ends(unverified, "AnalysisCutShort", "(checkout:v1) is stable again, as revision 3").acted(2, "rollback")
+	}, v110, v17)
 	on(t, "rollback-refused", func(s *scenario) {
 		cutShortAfterPromotion(s, app{}, func(*gate) {
 			old := s.awaitKind(cluster.ReplicaSet, "", revision(1))
@@ -157,6 +171,8 @@ func (g *gate) hold(fits func(*http.Request) bool) (release func()) {
 	})
 	return sync.OnceFunc(func() { close(released) })
 }
+
+func isRead(r *http.Request) bool { return r.URL.Query().Get("watch") == "" }
 
 func isPatch(r *http.Request) bool { return r.Method == http.MethodPatch }
 

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf16"
 
 	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
 )
@@ -27,6 +29,15 @@ func manifests(apps ...app) string {
 		documents = append(documents, a.yaml())
 	}
 	return strings.Join(documents, "---\n")
+}
+
+// fromPowerShell returns text as PowerShell's > saves it: CRLF, UTF-16 and a byte order mark.
+func fromPowerShell(text string) []byte {
+	var saved []byte
+	for _, unit := range utf16.Encode([]rune("\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"))) {
+		saved = binary.LittleEndian.AppendUint16(saved, unit)
+	}
+	return saved
 }
 
 // TestFiftyRollouts runs alone: it keeps both cores busy.
@@ -84,6 +95,9 @@ func TestManyRollouts(t *testing.T) {
 		s.gate("web", "cache", "--image", "web:v2", "--image", "typo:v2", "--sync-timeout", "2s").
 			ends(timedOut, "UpdateNotSynced", "no Rollout uses the repository of the expected image typo:v2").
 			reasons(map[string]string{"web": "Completed", "cache": "AlreadyStable"})
+		broken := s.prepareAs(nil, "-f", "-")
+		broken.stdin = "kind: Rollout\n  spec: {}"
+		broken.start().ends(errored, "BadManifest", "standard input: line 2")
 		s.gate("-l", "team=none").ends(errored, "NoRollouts", "team=none")
 	}, v110)
 	on(t, "image-changes-repository", func(s *scenario) {
@@ -123,7 +137,7 @@ func TestManyRollouts(t *testing.T) {
 		s.awaitNamed("web", cluster.Healthy)
 		s.awaitNamed("worker", cluster.Healthy)
 		folder := s.TempDir()
-		s.must(os.WriteFile(filepath.Join(folder, "apps.yaml"), []byte(withLevel("debug")), 0o600))
+		s.must(os.WriteFile(filepath.Join(folder, "apps.yaml"), fromPowerShell("# rendered\n---\n---\n"+withLevel("debug")), 0o600))
 		s.must(os.WriteFile(filepath.Join(folder, "service.json"), []byte(`{"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}}`), 0o600))
 		g := s.gate("-f", folder).await("not gated: Service").await("env[LEVEL].value").keepsWaiting(2 * time.Second)
 		s.apply(withLevel("debug"))

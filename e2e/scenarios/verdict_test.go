@@ -117,6 +117,7 @@ func (v verdict) explains(causes []string) {
 	}
 	for _, r := range v.Rollouts {
 		v.check(r.Verdict == "passed" || r.Next != "", "%s has no next step", r.Name)
+		v.check(len(r.Evidence) > 0 || r.Reason == "PauseReached" || slices.Contains([]string{"passed", "error", "cancelled"}, r.Verdict), "%s has no evidence", r.Name)
 	}
 	v.check(strings.Contains(v.read("gate.env"), "GATE_REASON="+v.Reason+"\n"), "the dotenv report lacks the reason")
 }

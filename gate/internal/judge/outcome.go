@@ -2,6 +2,7 @@ package judge
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +19,9 @@ func (j *Judge) conclude(e *ending) {
 	if e.reason.Verdict() == result.Passed || e.reason == result.PauseReached {
 		j.warnOfPass(e)
 	}
+	if verdict := e.reason.Verdict(); len(e.evidence) == 0 && (verdict == result.Superseded || verdict == result.Timeout || recoverable(e.reason)) {
+		e.with("Rollout", j.key.Name, j.lastStatus())
+	}
 	if j.pin != nil && j.r != nil {
 		s.analyses = j.analyses(e.deciding)
 		kind, _ := j.pause()
@@ -28,6 +32,14 @@ func (j *Judge) conclude(e *ending) {
 		j.moment(began, result.StateStalled, s.timeline[n-1].Step, "no progress from here on")
 	}
 	j.moment(j.clock.now, result.State(e.reason.Verdict()), s.step, e.message)
+}
+
+// lastStatus is the evidence when there is nothing more specific.
+func (j *Judge) lastStatus() string {
+	if j.r == nil {
+		return "it does not exist"
+	}
+	return strings.TrimSuffix(fmt.Sprintf("revision %d is %s: %s", j.r.Revision, cmp.Or(j.r.Status.Phase, "without a status"), j.r.Status.Message), ": ")
 }
 
 // logsCollected asks for the logs that the evidence refers to, and reports

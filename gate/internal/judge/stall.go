@@ -58,10 +58,10 @@ func (j *Judge) stalled() *ending {
 func (j *Judge) stallCause() *ending {
 	if j.pin == nil {
 		return cmp.Or(j.specProblem(), j.routingFailure(), j.controllerSilent(),
-			end(result.ControllerNotActing, "%s", j.doubt()).with("Rollout", j.key.Name, "status: "+cmp.Or(j.r.Status.Phase, "none")))
+			end(result.ControllerNotActing, "%s", j.doubt()))
 	}
 	e := cmp.Or(j.likelyCause(), j.controllerLate(), j.trafficStuck(), j.controllerSilent(), j.oldPodsStuck(),
-		end(result.NoProgress, "%s", j.doing.text).with("Rollout", j.key.Name, fmt.Sprintf("status: %s: %s", j.r.Status.Phase, j.r.Status.Message)))
+		end(result.NoProgress, "%s", j.doing.text).with("Rollout", j.key.Name, j.lastStatus()))
 	for _, more := range j.troubles() {
 		if !slices.ContainsFunc(e.evidence, func(have evidence) bool { return have.Kind == more.Kind && have.Name == more.Name }) {
 			e.evidence = append(e.evidence, more)

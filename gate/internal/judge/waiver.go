@@ -11,7 +11,8 @@ import (
 // the stable ReplicaSet, or the hash in the active Service's selector, is gone.
 func (j *Judge) waived() bool { return j.pin.first || j.checks.rollback }
 
-// goesBack reports whether the pinned ReplicaSet is an old one, and not known to be newer than the stable one.
+// goesBack reports whether the pinned ReplicaSet is an old one, and not known
+// to be newer than the stable one.
 func (j *Judge) goesBack() bool {
 	rs, stable := j.replicaSet(), j.s.ReplicaSet(j.pin.previous)
 	return rs != nil && rs.Reused && (stable == nil || !stable.Created.Before(rs.Created))
