@@ -204,6 +204,7 @@ func (u *unruly) Logs(key argo.Key, _ []argo.LogRef) {
 
 func TestPropertyBadWatchesMakeNoPass(t *testing.T) {
 	tapes := loadTapes(t, func(t tape) bool { return t.run.ExitCode != 0 })
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		from := tapes.Draw(t, "recording")
 		if run := reconcile.Run(t.Context(), disturb(t, from), from.config); run.ExitCode == 0 {
@@ -214,6 +215,7 @@ func TestPropertyBadWatchesMakeNoPass(t *testing.T) {
 
 func TestPropertyBadWatchesSpoilNoPass(t *testing.T) {
 	tapes := loadTapes(t, func(t tape) bool { return t.run.Verdict == result.Passed && t.sawAll() })
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		from := tapes.Draw(t, "recording")
 		if run := reconcile.Run(t.Context(), disturb(t, from), from.config); run.Verdict != result.Passed {
@@ -226,6 +228,7 @@ func TestPropertyLongerPauseIsNoStall(t *testing.T) {
 	tapes := loadTapes(t, func(t tape) bool {
 		return t.pausedAt > 0 && t.config.Options.OnPause == judge.PauseWait && t.run.Verdict != result.Stalled && t.run.Verdict != result.Error && t.sawAll()
 	})
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		from := tapes.Draw(t, "recording")
 		extra := time.Duration(rapid.IntRange(1, 6*3600).Draw(t, "seconds")) * time.Second
@@ -246,6 +249,7 @@ func TestPropertyLongerPauseIsNoStall(t *testing.T) {
 func TestPropertyWritesAimAtThePinnedUpdate(t *testing.T) {
 	tapes := loadTapes(t, func(tape) bool { return true })
 	written := 0
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		from := tapes.Draw(t, "recording")
 		o := &from.config.Options

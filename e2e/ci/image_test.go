@@ -34,11 +34,11 @@ func TestImage(t *testing.T) {
 	t.Run("gates a rollout under any uid", func(t *testing.T) {
 		s := openShop(t, "canary.yaml")
 		work := volume(t, map[string]string{"kubeconfig": read(t, s.kubeconfig)})
-		options := []string{"--user", "54321:54321", "--volume", work + ":/work", "--env", "KUBECONFIG=/work/kubeconfig"}
+		options := []string{"--user", "54321:54321", "--volume", work + ":/job", "--env", "KUBECONFIG=/job/kubeconfig"}
 		s.deploy("v2")
-		t.Log(mustRun(t, image.start(t, options, "wait", "checkout", "--image", repository+":v2", "--timeout=90s", "--dotenv=/work/report")))
+		t.Log(mustRun(t, image.start(t, options, "wait", "checkout", "--image", repository+":v2", "--timeout=90s", "--dotenv=/job/report")))
 		s.wantPromoted(true)
-		wantText(t, mustRun(t, image.exec(t, options, "sh", "-c", "stat -c 'owner %u' /work/report; cat /work/report")), "owner 54321\n", "GATE_VERDICT=passed\n")
+		wantText(t, mustRun(t, image.exec(t, options, "sh", "-c", "stat -c 'owner %u' /job/report; cat /job/report")), "owner 54321\n", "GATE_VERDICT=passed\n")
 	})
 
 	t.Run("runs the in-cluster Job", func(t *testing.T) {
@@ -52,9 +52,9 @@ func TestImage(t *testing.T) {
 		s.deploy("v2")
 		// The container shares this machine's /dev, so the report goes elsewhere.
 		t.Log(wantExit(t, 1, image.start(t, []string{
-			"--volume", account + ":/var/run/secrets/kubernetes.io/serviceaccount:ro", "--volume", work + ":/work",
+			"--volume", account + ":/var/run/secrets/kubernetes.io/serviceaccount:ro", "--volume", work + ":/job",
 			"--env", "KUBERNETES_SERVICE_HOST=" + server.Hostname(), "--env", "KUBERNETES_SERVICE_PORT=" + server.Port(),
-		}, append(job.Args, "--timeout=90s", "--dotenv=/work/report")...)))
+		}, append(job.Args, "--timeout=90s", "--dotenv=/job/report")...)))
 		wantText(t, read(t, work, "report"), "GATE_REASON=AnalysisFailed\n")
 	})
 
@@ -64,7 +64,7 @@ func TestImage(t *testing.T) {
 		output := filepath.Join(work, "output")
 		check(t, os.Chown(output, 1001, 1001)) // the runner's own user
 		options := []string{
-			"--volume", work + ":/work", "--env", "GITHUB_OUTPUT=/work/output", "--env", "INPUT_KUBECONFIG=/work/kubeconfig",
+			"--volume", work + ":/job", "--env", "GITHUB_OUTPUT=/job/output", "--env", "INPUT_KUBECONFIG=/job/kubeconfig",
 			"--env", "INPUT_ROLLOUT=checkout", "--env", "INPUT_IMAGE=" + repository + ":v2", "--env", "INPUT_ON-PAUSE=exit", "--env", "INPUT_TIMEOUT=90s",
 		}
 		s.deploy("v2")

@@ -50,6 +50,14 @@ func TestControllerFaults(t *testing.T) {
 			ends(stalled, "TrafficRoutingError", "Istio", "mesh is frozen", "50% wanted, 0% applied", "TrafficRoutingError for", "the controller has not aborted").
 			reached(1, 0)
 	}, v110)
+	on(t, "router-plugin-error", func(s *scenario) {
+		a := s.deploy(app{}).at("v2")
+		s.service("stable")
+		s.service("canary")
+		a.strategy = canaryWith("stableService: stable, canaryService: canary, trafficRouting: {plugins: {"+cluster.RouterPlugin+": {stableIngress: absent}}}", half)
+		a.spec = deadline(8)
+		s.release(a).ends(stalled, "TrafficRoutingError", "router plugin", "failed to set weight via plugin")
+	}, v110)
 	on(t, "routing-error-heals", func(s *scenario) {
 		a := s.deploy(app{strategy: canaryWith(s.istio(), half)})
 		thaw := s.freezeMesh()

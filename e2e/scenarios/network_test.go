@@ -62,6 +62,10 @@ func TestConnectionFaults(t *testing.T) {
 			g.repeatedly(300*time.Millisecond, g.proxy.DropWatches)
 			return g.struck(faultproxy.WatchDropped)
 		},
+		"reset-connections": func(g *gate) func() {
+			g.repeatedly(2*time.Second, g.proxy.DropConnections)
+			return g.struck(faultproxy.ConnectionDropped)
+		},
 		"gone-reply": func(g *gate) func() {
 			g.proxy.RejectWatches(24)
 			g.proxy.EndWatches()

@@ -22,12 +22,6 @@ const (
 
 const controllerNamespace = "argo-rollouts"
 
-// StopController kills the Argo Rollouts controller, for every namespace.
-func (c *Cluster) StopController() { c.controller.stop() }
-
-// StartController starts it again and returns once its workers run.
-func (c *Cluster) StartController() error { return c.runController(c.life) }
-
 func (c *Cluster) startController(ctx context.Context, tool tools.Tool) error {
 	if _, err := c.Namespace(controllerNamespace); err != nil {
 		return err
@@ -53,13 +47,6 @@ func (c *Cluster) startController(ctx context.Context, tool tools.Tool) error {
 			"--metricsport=-1", "--healthzPort=-1",
 			"--qps=2000", "--burst=4000", "--rollout-threads=30",
 		},
-	}
-	return c.runController(ctx)
-}
-
-func (c *Cluster) runController(ctx context.Context) error {
-	if c.controller.running() {
-		return nil
 	}
 	return c.controller.start(ctx, c.controller.logs("Started controller"))
 }

@@ -22,17 +22,11 @@ import (
 
 const loopback = "127.0.0.1"
 
-// StopAPIServer kills the API server. Every scenario on the cluster notices.
-func (c *Cluster) StopAPIServer() { c.apiServer.stop() }
-
-// StartAPIServer brings the API server back on the same address and data. The
-// controllers reconnect after their own backoff, which grows with the outage.
-func (c *Cluster) StartAPIServer() error { return c.apiServer.start(c.life, c.apiServerReady) }
-
-// RestartAPIServer is StopAPIServer followed by StartAPIServer.
+// RestartAPIServer kills the API server, and brings it back on the same address
+// and data. Every scenario on the cluster notices.
 func (c *Cluster) RestartAPIServer() error {
-	c.StopAPIServer()
-	return c.StartAPIServer()
+	c.apiServer.stop()
+	return c.apiServer.start(c.life, c.apiServerReady)
 }
 
 func (c *Cluster) startControlPlane(ctx context.Context) error {

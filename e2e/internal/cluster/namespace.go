@@ -36,9 +36,6 @@ func (c *Cluster) Namespace(name string) (*Namespace, error) {
 	return n, nil
 }
 
-// Remove starts deleting the namespace, so that its failing pods stop using CPU.
-func (n *Namespace) Remove() error { return n.Delete("Namespace", n.Name) }
-
 // Apply applies each YAML document in order, as kubectl apply --server-side
 // --force-conflicts does.
 func (n *Namespace) Apply(manifests string) error {

@@ -136,9 +136,3 @@ func (p *process) logs(text string) func(context.Context) error {
 		return err
 	}
 }
-
-func (p *process) running() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.leash != nil
-}

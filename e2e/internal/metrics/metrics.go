@@ -16,7 +16,6 @@ type Server struct {
 
 	mu      sync.Mutex
 	answers map[string]answer
-	hits    map[string]int
 }
 
 type answer struct {
@@ -26,7 +25,7 @@ type answer struct {
 
 // Start listens on a free loopback port.
 func Start() *Server {
-	s := &Server{answers: map[string]answer{}, hits: map[string]int{}}
+	s := &Server{answers: map[string]answer{}}
 	s.http = httptest.NewServer(http.HandlerFunc(s.serve))
 	return s
 }
@@ -43,13 +42,6 @@ func (s *Server) Set(path string, value any) { s.store(path, answer{http.StatusO
 // Fail makes path answer with an HTTP error, which Argo counts as a provider error.
 func (s *Server) Fail(path string, status int) { s.store(path, answer{status: status}) }
 
-// Hits returns how many measurements have been taken from path.
-func (s *Server) Hits(path string) int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.hits[rooted(path)]
-}
-
 func (s *Server) store(path string, a answer) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -59,7 +51,6 @@ func (s *Server) store(path string, a answer) {
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	a, known := s.answers[r.URL.Path]
-	s.hits[r.URL.Path]++
 	s.mu.Unlock()
 
 	if !known {
