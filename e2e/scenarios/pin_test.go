@@ -97,15 +97,6 @@ func TestPinning(t *testing.T) {
 		g.ends(superseded, "NewerUpdate", "revision 3 (checkout:v3)").pinned(2).acted(0)
 		s.gate(checkout, "--revision", "2").ends(superseded, "NewerUpdate", "revision 3")
 	}, v110, v17)
-	on(t, "rolled-back", func(s *scenario) {
-		a := s.deploy(app{strategy: canary(half, manualPause, analysis(s.webMetric("never", 0, "")))})
-		g := s.release(a.at("v2")).await("paused until promoted")
-		undo := s.follow(a)
-		g.ends(superseded, "RolledBack", "revision 3 (checkout:v1)")
-		undo.ends(passed, "Completed").pinned(3).warns()
-		s.awaitKind(cluster.Event, "", has("reason", "SkipSteps"))
-		s.gate(checkout, "--image", a.image()).ends(passed, "Completed").warns()
-	}, v110, v17)
 	on(t, "scaled-mid-update", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(half, manualPause)}).at("v2")
 		g := s.release(a).beside().await("paused until promoted")

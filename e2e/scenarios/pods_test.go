@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
 	"github.com/OWNER/rollout-gate/e2e/internal/node"
@@ -45,15 +44,6 @@ func TestEarlyFailure(t *testing.T) {
 		a.replicas, a.strategy = "6", s.blueGreen()
 		v := s.release(a, "--grace", "5s").ends(failed, "ImagePullFailed", "6 of 6 new pods")
 		s.check(len(v.only().Evidence) == 1 && v.only().Evidence[0].Count == 6, "got %+v, want one finding for six pods", v.only().Evidence)
-	}, v110)
-	on(t, "missing-image", func(s *scenario) {
-		g := s.follow(s.deploy(app{strategy: canary(half)}).at("missing"), "--grace", "5s")
-		s.awaitKind(cluster.Pod, "", mentions("status.containerStatuses", "ErrImagePull"))
-		firstError := time.Now()
-		g.ends(failed, "ImagePullFailed", "checkout:missing", "not found").warns("ImagePullFailed")
-		s.check(g.exitedAt.Sub(firstError) < 7*time.Second, "took %s from the first error, with a grace of 5s", g.exitedAt.Sub(firstError))
-		// A gate that starts during the back-off finds the registry's answer in an event.
-		s.gate(checkout, "--grace", "0").ends(failed, "ImagePullFailed", "not found")
 	}, v110)
 	on(t, "crash-loop-briefly-ready", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(half, manualPause)})
@@ -115,24 +105,23 @@ func TestFaultsThatHeal(t *testing.T) {
 	}, v110)
 }
 
+// stalls asserts that an update to pods that never become ready stalls for this reason, after a warning of it.
+func (s *scenario) stalls(a app, reason string, causes ...string) {
+	s.Helper()
+	a.tag, a.spec, a.strategy = "unready", deadline(6), canary(half)
+	s.release(a, "--grace", "1s").beside().ends(stalled, reason, causes...).warns(reason)
+}
+
 func TestStallCauses(t *testing.T) {
 	t.Parallel()
-	stalls := func(s *scenario, a app, reason string, causes ...string) {
-		a.tag, a.spec, a.strategy = "unready", deadline(6), canary(half)
-		s.release(a, "--grace", "1s").beside().ends(stalled, reason, causes...).warns(reason)
-	}
-	on(t, "failing-probe", func(s *scenario) {
-		s.deploy(app{})
-		stalls(s, app{container: probed}, "PodsNotReady", "GET /healthz on port 8080", "Readiness probe failed")
-	}, v110)
 	on(t, "unschedulable", func(s *scenario) {
 		s.deploy(app{})
-		stalls(s, app{pod: "nodeSelector: {gpu: large}"}, "PodsUnschedulable", "0/1 nodes are available")
+		s.stalls(app{pod: "nodeSelector: {gpu: large}"}, "PodsUnschedulable", "0/1 nodes are available")
 	}, v110)
 	on(t, "quota-exceeded", func(s *scenario) {
 		s.deploy(app{})
 		s.quota("pods", "2")
-		stalls(s, app{}, "PodsRefused", "exceeded quota: budget")
+		s.stalls(app{}, "PodsRefused", "exceeded quota: budget")
 	}, v110)
 	on(t, "pods-not-admitted", func(s *scenario) {
 		s.deploy(app{})
@@ -141,7 +130,7 @@ func TestStallCauses(t *testing.T) {
 			tries++
 			return s.Apply(fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: probe-%d, labels: {%s: 'yes'}}, spec: {containers: [{name: a, image: a}]}}", tries, node.IgnoreLabel))
 		})
-		stalls(s, app{}, "PodsRefused", "images must be signed")
+		s.stalls(app{}, "PodsRefused", "images must be signed")
 	}, v110)
 	on(t, "pods-unreadable", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(half)}).at("missing")

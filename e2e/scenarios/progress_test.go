@@ -140,14 +140,6 @@ func TestStalls(t *testing.T) {
 		a.spec = deadline(6)
 		s.release(a).beside().ends(failed, "AnalysisFailed", "post-promotion")
 	}, v110)
-	on(t, "deadline-abort", func(s *scenario) {
-		a := s.deploy(app{strategy: canary(half)}).at("unready")
-		a.spec = abortingDeadline
-		s.release(a, "--progress-deadline", "1m").beside().ends(stalled, "ProgressDeadlineAbort", "not ready", "retry")
-		s.await(mentions("status.message", "RolloutAborted"))
-		s.awaitKind(cluster.Event, "", has("reason", "RolloutAborted"), mentions("message", "timed out"))
-		s.gate(checkout).ends(stalled, "ProgressDeadlineAbort")
-	}, v110, v17)
 	on(t, "deadline-before-the-gate", func(s *scenario) {
 		a := s.deploy(app{strategy: canaryWith("analysis: "+templates(s.webMetric("errors", 1, endless)), half)}).at("unready")
 		a.spec = deadline(6)

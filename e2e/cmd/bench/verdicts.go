@@ -12,7 +12,7 @@ import (
 )
 
 // compared are the tests that hold scenarios which are fair to the plugin.
-const compared = "^Test(ControllerFaults|Success|Pauses|Stalls|Pinning|AnalysisResults|Experiments|Audit|FaultsThatHeal|StallCauses)$"
+const compared = "^Test(ControllerFaults|EvidenceFromEvents|Success|Pauses|Stalls|Pinning|AnalysisResults|Experiments|Audit|FaultsThatHeal|StallCauses)$"
 
 // verdicts runs the plugin beside the gate in the live scenarios.
 func verdicts() error {

@@ -90,13 +90,11 @@ func (c *container) start(b behaviour) {
 	id := fmt.Appendf(nil, "%s/%s/%d", c.pod.obj.UID, c.spec.Name, c.status.RestartCount)
 	c.status.ContainerID = fmt.Sprintf("containerd://%x", sha256.Sum256(id))
 	c.status.ImageID = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(c.spec.Image)))
-	c.pod.event(c, corev1.EventTypeNormal, "Created", "Created container: "+c.spec.Name)
 	c.enter(corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(c.pod.now)}})
 	if b.exit == &startError {
 		c.failToStart()
 		return
 	}
-	c.pod.event(c, corev1.EventTypeNormal, "Started", "Started container "+c.spec.Name)
 	c.initialized = c.initialized || !c.runsToCompletion()
 	c.run(b)
 }

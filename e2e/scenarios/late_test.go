@@ -1,0 +1,88 @@
+package scenarios
+
+import (
+	"testing"
+	"time"
+
+	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
+)
+
+// TestEvidenceFromEvents has the scenarios that need a particular event, mostly
+// for a gate that comes late. They do not run beside the other tests: events are
+// written one at a time, and under that load they are delayed, and then dropped.
+func TestEvidenceFromEvents(t *testing.T) {
+	on(t, "promote-full-skips-analysis", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(half, manualPause, analysis(s.webMetric("success-rate", 0, "")))})
+		g := s.release(a.at("v2"), "--on-failure", "rollback").await("paused until promoted")
+		s.must(s.PromoteFull(checkout))
+		g.ends(unverified, "AnalysisSkipped", "promote --full", "does not overrule").acted(0, "rollback?")
+		s.awaitCompletion()
+		s.gate(checkout).ends(unverified, "AnalysisSkipped", "promote --full")
+		s.prepareAs(without(s.leastRole(), "events"), checkout, "--revision", "2").start().ends(passed, "Completed").warns("AnalysisNotFound", "MissingAccess")
+	}, v110, v17)
+	on(t, "promote-full-stops-background", func(s *scenario) {
+		a := s.deploy(app{strategy: canaryWith("analysis: "+templates(s.webMetric("errors", 1, endless)), half, manualPause)})
+		g := s.release(a.at("v2")).await("paused until promoted")
+		s.must(s.PromoteFull(checkout))
+		g.ends(unverified, "AnalysisCutShort", "promote --full")
+		s.awaitCompletion()
+		s.gate(checkout).ends(unverified, "AnalysisCutShort", "promote --full")
+	}, v110)
+	on(t, "promote-full-overrides-abort", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(analysis(s.webMetric("success-rate", 0, "")))})
+		s.apply(a.at("v2").yaml())
+		s.await(aborted)
+		s.must(s.PromoteFull(checkout))
+		s.awaitCompletion()
+		s.gate(checkout).ends(unverified, "AnalysisSkipped", "promote --full")
+	}, v110)
+	on(t, "service-applied-again", func(s *scenario) {
+		// Without the hash in the active Service's selector, the controller sees a first deploy.
+		a := s.deploy(app{strategy: s.blueGreen("autoPromotionEnabled: false", "prePromotionAnalysis: "+templates(s.jobMetric("smoke-test", "fail-1s")))}).at("slow-3s")
+		g := s.gate(checkout, "--image", a.image()).await("waiting: ")
+		s.apply(a.yaml())
+		s.await(revision(2))
+		s.service("active")
+		g.beside().ends(unverified, "AnalysisSkipped", "pre-promotion analysis never ran")
+		s.awaitCompletion()
+		s.gate(checkout).ends(unverified, "AnalysisSkipped", "took revision 2 for a first deploy")
+	}, v110, v17)
+	on(t, "stable-replicaset-deleted", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(half, manualPause, analysis(s.webMetric("success-rate", 0, "")))})
+		g := s.release(a.at("v2")).await("paused until promoted")
+		s.must(s.Delete(cluster.ReplicaSet, s.awaitKind(cluster.ReplicaSet, "", revision(1)).GetName()))
+		g.ends(unverified, "AnalysisSkipped")
+		s.awaitCompletion()
+		s.gate(checkout).ends(unverified, "AnalysisSkipped", "took revision 2 for a first deploy")
+	}, v110)
+	on(t, "rolled-back", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(half, manualPause, analysis(s.webMetric("never", 0, "")))})
+		g := s.release(a.at("v2")).await("paused until promoted")
+		undo := s.follow(a)
+		g.ends(superseded, "RolledBack", "revision 3 (checkout:v1)")
+		undo.ends(passed, "Completed").pinned(3).warns()
+		s.awaitKind(cluster.Event, "", has("reason", "SkipSteps"))
+		s.gate(checkout, "--image", a.image()).ends(passed, "Completed").warns()
+	}, v110, v17)
+	on(t, "deadline-abort", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(half)}).at("unready")
+		a.spec = abortingDeadline
+		s.release(a, "--progress-deadline", "1m").beside().ends(stalled, "ProgressDeadlineAbort", "not ready", "retry")
+		s.await(mentions("status.message", "RolloutAborted"))
+		s.awaitKind(cluster.Event, "", has("reason", "RolloutAborted"), mentions("message", "timed out"))
+		s.gate(checkout).ends(stalled, "ProgressDeadlineAbort")
+	}, v110, v17)
+	on(t, "failing-probe", func(s *scenario) {
+		s.deploy(app{})
+		s.stalls(app{container: probed}, "PodsNotReady", "GET /healthz on port 8080", "Readiness probe failed")
+	}, v110)
+	on(t, "missing-image", func(s *scenario) {
+		g := s.follow(s.deploy(app{strategy: canary(half)}).at("missing"), "--grace", "5s")
+		s.awaitKind(cluster.Pod, "", mentions("status.containerStatuses", "ErrImagePull"))
+		firstError := time.Now()
+		g.ends(failed, "ImagePullFailed", "checkout:missing", "not found").warns("ImagePullFailed")
+		s.check(g.exitedAt.Sub(firstError) < 7*time.Second, "took %s from the first error, with a grace of 5s", g.exitedAt.Sub(firstError))
+		// A gate that starts during the back-off finds the registry's answer in an event.
+		s.gate(checkout, "--grace", "0").ends(failed, "ImagePullFailed", "not found")
+	}, v110)
+}
