@@ -226,6 +226,18 @@ func TestRaisedReplicasGetTimeToShowANewTemplate(t *testing.T) {
 	w.pass(time.Second).keepsWaiting()
 }
 
+func TestNewHashBeforeItsRevision(t *testing.T) {
+	for revision, want := range map[int]string{3: "revision 2 was replaced by revision 3", 2: "revision 2 was replaced by another template"} {
+		w := newWorld(t, Options{}, weightStep)
+		w.pass(time.Second).rollout.Status.Hash = "newer"
+		w.pass(time.Second).keepsWaiting()
+		w.rollout.Revision = revision
+		if got := w.pass(time.Minute).ends(result.NewerUpdate).Message; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestChangeOfStrategy(t *testing.T) {
 	w := newWorld(t, Options{})
 	w.addRun("bg", argo.RoleBackground, argo.Successful)

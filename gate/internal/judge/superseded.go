@@ -12,7 +12,15 @@ import (
 // generation, which scaling, pausing and restarting raise too.
 func (j *Judge) superseded() *ending {
 	r, p := j.r, j.pin
-	if r.Revision > p.revision || r.Status.Hash != p.hash {
+	if r.Revision <= p.revision && r.Status.Hash != p.hash {
+		// 1.7 may write the new hash before the new revision, which the report should name.
+		j.doing = activity{state: result.StateWaiting, text: "the pod template was changed"}
+		if !j.clock.lasted("unnumbered", settleTime) {
+			return undecided
+		}
+		return end(result.NewerUpdate, "revision %d was replaced by another template%s", p.revision, j.nowRunning())
+	}
+	if r.Revision > p.revision {
 		if j.anyReplicaSet(func(rs *argo.ReplicaSet) bool { return rs.Revision == r.Revision && rs.Reused && rs.Hash != p.hash }) {
 			return end(result.RolledBack, "revision %d was replaced by a rollback: %s", p.revision, j.successor())
 		}
