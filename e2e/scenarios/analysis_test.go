@@ -163,6 +163,29 @@ func TestAudit(t *testing.T) {
 		s.must(s.Patch(cluster.Rollout, checkout, "{spec: {strategy: {blueGreen: {prePromotionAnalysis: null}}}}"))
 		g.ends(passed, "Completed")
 	}, v110)
+	// The controller accepts such a step, and ends it as soon as the pods are scaled.
+	scaled := func(step string) string { return "{setCanaryScale: {replicas: 1}, " + strings.TrimPrefix(step, "{") }
+	on(t, "analysis-shares-its-step", func(s *scenario) {
+		a := s.deploy(app{strategy: canaryWith(s.istio(), scaled(analysis(s.webMetric("success-rate", 1, lengthy))))})
+		s.follow(a.at("slow-1s")).ends(unverified, "AnalysisCutShort", "the analysis of step 1", "setCanaryScale").metrics("success-rate=cut short")
+		s.await(stableAt(2))
+		s.gate(checkout).ends(unverified, "AnalysisCutShort", "setCanaryScale")
+	}, v110, v17)
+	on(t, "experiment-shares-its-step", func(s *scenario) {
+		s.webMetric("compare", 1, lengthy)
+		a := s.deploy(app{strategy: canaryWith(s.istio(), scaled(experiment("duration: 10m", "")), manualPause)})
+		s.follow(a.at("slow-1s"), aborting...).ends(unverified, "AnalysisCutShort", "the experiment of step 1", "setCanaryScale").acted(1, "abort")
+	}, v110)
+	on(t, "background-starts-past-the-end", func(s *scenario) {
+		background := fmt.Sprintf("analysis: {startingStep: 3, templates: [{templateName: %s}]}", s.webMetric("errors", 0, endless))
+		a := s.deploy(app{strategy: canaryWith(background, half, pause(1))})
+		s.follow(a.at("v2")).ends(unverified, "AnalysisSkipped", "background analysis never ran", "startingStep")
+		s.gate(checkout).ends(unverified, "AnalysisSkipped", "startingStep")
+		// Without steps, the controller starts it at once.
+		s.measure("errors", 1)
+		a.strategy = canaryWith(background)
+		s.follow(a.at("slow-2s")).ends(passed, "Completed").metrics("errors=stopped")
+	}, v110, v17)
 	on(t, "empty-templates", func(s *scenario) {
 		s.release(s.deploy(app{strategy: canaryWith("analysis: {templates: []}", half)}).at("v2")).beside().ends(passed, "Completed").warns()
 	}, v110)

@@ -49,9 +49,13 @@ type Canary struct {
 	Router     string `json:"router,omitempty"`
 	MaxWeight  int    `json:"maxWeight"`
 	Background bool   `json:"background,omitempty"`
-	// BackgroundFrom is the index of the step that starts background analysis.
+	// BackgroundFrom is startingStep.
 	BackgroundFrom int `json:"backgroundFrom,omitempty"`
 }
+
+// BackgroundDue reports whether background analysis runs at that step index.
+// The controller ignores startingStep in a canary with no steps.
+func (c *Canary) BackgroundDue(index int) bool { return len(c.Steps) == 0 || index >= c.BackgroundFrom }
 
 // StepKind is what a canary step does.
 type StepKind string
@@ -74,6 +78,9 @@ type Step struct {
 	Kind    StepKind `json:"kind"`
 	Weight  int      `json:"weight,omitempty"`
 	Seconds int      `json:"seconds,omitempty"`
+	// Scales is set on an analysis or experiment that shares its step with
+	// setCanaryScale. The controller ends that step without waiting for the check.
+	Scales bool `json:"scales,omitempty"`
 }
 
 // BlueGreen is the blue-green strategy.

@@ -79,10 +79,20 @@ func TestReplicaSetHoldsTemplate(t *testing.T) {
 	}
 }
 
-func TestWeightMayShareItsStep(t *testing.T) {
-	const raw = `{"spec":{"strategy":{"canary":{"steps":[{"setWeight":20,"setCanaryScale":{"replicas":1}},{"pause":{}}]}}}}`
-	if got := batchOf(t, New(&plain.Secrets{}, nil, nil), argo.Rollouts, raw).Rollouts[0].WeightAt(1); got != 20 {
-		t.Errorf("got weight %d at the pause", got)
+func TestNothingHidesWhatSharesItsStep(t *testing.T) {
+	for main, want := range map[string]argo.Step{
+		`"setWeight":20`:                {Kind: argo.StepWeight, Weight: 20},
+		`"pause":{}`:                    {Kind: argo.StepManual},
+		`"analysis":{"templates":[{}]}`: {Kind: argo.StepAnalysis},
+		`"experiment":{}`:               {Kind: argo.StepExperiment},
+	} {
+		for _, other := range []string{"setCanaryScale", "setHeaderRoute", "setMirrorRoute", "plugin"} {
+			raw := `{"spec":{"strategy":{"canary":{"steps":[{` + main + `,"` + other + `":{}}]}}}}`
+			want.Scales = other == "setCanaryScale" && (want.Kind == argo.StepAnalysis || want.Kind == argo.StepExperiment)
+			if got := batchOf(t, New(&plain.Secrets{}, nil, nil), argo.Rollouts, raw).Rollouts[0].Step(); got != want {
+				t.Errorf("%s beside %s: got %+v", main, other, got)
+			}
+		}
 	}
 }
 

@@ -141,20 +141,22 @@ func (d *Decoder) canary(w *canary) *argo.Canary {
 	return c
 }
 
+// step names a step for its pause, weight, experiment or analysis. The controller
+// allows one of those, and beside it any of the other kinds, which must not hide it.
 func (d *Decoder) step(s step) argo.Step {
 	switch {
 	case s.Pause != nil && s.Pause.Duration != nil:
 		return argo.Step{Kind: argo.StepTimed, Seconds: seconds(string(*s.Pause.Duration))}
 	case s.Pause != nil:
 		return argo.Step{Kind: argo.StepManual}
-	case s.SetWeight != nil: // first, since it may share a step with the kinds below
+	case s.SetWeight != nil:
 		return argo.Step{Kind: argo.StepWeight, Weight: *s.SetWeight}
+	case s.Experiment != nil:
+		return argo.Step{Kind: argo.StepExperiment, Scales: s.SetCanaryScale != nil}
+	case d.declared(s.Analysis):
+		return argo.Step{Kind: argo.StepAnalysis, Scales: s.SetCanaryScale != nil}
 	case s.SetCanaryScale != nil:
 		return argo.Step{Kind: argo.StepScale}
-	case s.Experiment != nil:
-		return argo.Step{Kind: argo.StepExperiment}
-	case d.declared(s.Analysis):
-		return argo.Step{Kind: argo.StepAnalysis}
 	case s.SetHeaderRoute != nil, s.SetMirrorRoute != nil:
 		return argo.Step{Kind: argo.StepRoute}
 	case s.Plugin != nil:

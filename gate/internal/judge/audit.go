@@ -87,6 +87,8 @@ func (j *Judge) auditMissing(a attempt, full bool) *ending {
 	case full && !ran:
 		e = end(result.AnalysisSkipped, "%s never ran: promote --full skipped it", a)
 		e.byPerson = true
+	case a.role == argo.RoleBackground && !j.r.Canary.BackgroundDue(len(j.r.Steps())):
+		e = end(result.AnalysisSkipped, "%s never ran: its startingStep is %d, and the canary has only %s", a, j.r.Canary.BackgroundFrom, count(len(j.r.Steps()), "step"))
 	case why == "Initial deploy":
 		e = end(result.AnalysisSkipped, "%s never ran: the controller took revision %d for a first deploy", a, j.pin.revision).
 			with("Controller", j.key.Name, "it does so when the stable ReplicaSet is deleted, or the active Service is applied again without the pod hash in its selector")
@@ -94,7 +96,7 @@ func (j *Judge) auditMissing(a attempt, full bool) *ending {
 		e = end(result.AnalysisSkipped, "%s never ran: the controller skipped it as for a rollback (%q), and this update is none", a, why)
 	case j.checks.skipped[a.check]:
 		e = end(result.AnalysisSkipped, "%s never ran: the update was moved past it", a)
-		e.byPerson = a.stepped()
+		e.byPerson = a.stepped() && !j.sharesStep(a)
 	default:
 		return nil
 	}
@@ -131,6 +133,8 @@ func (j *Judge) cutShort(a attempt, run *argo.Run, full bool) *ending {
 	switch {
 	case full:
 		how = "by promote --full"
+	case a.position == behind && j.sharesStep(a):
+		how, byPerson = "by the setCanaryScale in the same step", false
 	case a.stepped() && a.position == behind:
 		how = "by a promote or a termination"
 	case a.stepped() || a.role == argo.RoleBackground:
@@ -151,11 +155,16 @@ func (j *Judge) cutShort(a attempt, run *argo.Run, full bool) *ending {
 		state = "was terminated, so a phase of Successful means nothing"
 	}
 	e.with(kindOf(run), run.Name, state)
-	if !byPerson && j.r.BlueGreen != nil {
+	switch {
+	case !byPerson && j.r.BlueGreen != nil:
 		e.with("Controller", j.key.Name, "before 1.8.4, the controller terminates blue-green analysis when a new pod is deleted, turns unready or is scaled")
+	case j.sharesStep(a):
+		e.with("Controller", j.key.Name, "it ends such a step as soon as the pods are scaled; give the check a step of its own")
 	}
 	return e
 }
+
+func (j *Judge) sharesStep(a attempt) bool { return a.stepped() && j.r.Steps()[a.index].Scales }
 
 func measured(m argo.Metric) string {
 	taken := m.Taken

@@ -98,7 +98,7 @@ func (j *Judge) position(c check) position {
 	case r.Promoted(), c.role == argo.RolePre && switched, c.stepped() && r.Status.StepIndex > c.index:
 		return behind
 	case c.role == argo.RolePost && !switched, c.stepped() && r.Status.StepIndex < c.index,
-		c.role == argo.RoleBackground && r.Canary != nil && r.Status.StepIndex < r.Canary.BackgroundFrom:
+		c.role == argo.RoleBackground && r.Canary != nil && !r.Canary.BackgroundDue(r.Status.StepIndex):
 		return ahead
 	}
 	return current
