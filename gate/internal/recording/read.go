@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	maxLine     = 64 << 20
-	maxDuration = 30 * 24 * time.Hour
+	maxLine = 64 << 20
+	// maxDuration bounds the heartbeats that a replay prints.
+	maxDuration = 366 * 24 * time.Hour
 )
 
 // Recording is a whole recording that has been checked.
@@ -97,8 +98,11 @@ func (r *Recording) add(line []byte, sum string) (ended bool, err error) {
 	if err := json.Unmarshal(line, &e); err != nil {
 		return false, fmt.Errorf("the recording is cut off or damaged: %w", err)
 	}
-	if e.Millis < r.Length.Milliseconds() || e.Millis > maxDuration.Milliseconds() {
+	switch {
+	case e.Millis < r.Length.Milliseconds():
 		return false, errors.New("the recording is damaged: its time is out of order")
+	case e.Millis > maxDuration.Milliseconds():
+		return false, errors.New("the recording is damaged: it claims to last over a year")
 	}
 	r.Length = e.at()
 	if e.Op == opEnd {
