@@ -132,6 +132,19 @@ func TestReplayDoesNotOverwriteItsRecording(t *testing.T) {
 	}
 }
 
+func TestReportDoesNotOverwriteCredentials(t *testing.T) {
+	path := spill(t, filepath.Join(t.TempDir(), "credentials"), "precious")
+	for _, setting := range []string{
+		"KUBECONFIG=" + kubeconfig(t) + string(os.PathListSeparator) + path, "ROLLOUT_GATE_KUBECONFIG=" + path,
+		"ROLLOUT_GATE_CERTIFICATE_AUTHORITY=" + path, "ROLLOUT_GATE_CLIENT_CERTIFICATE=" + path, "ROLLOUT_GATE_CLIENT_KEY=" + path,
+	} {
+		runGate([]string{"KUBECONFIG=absent", setting}, "", "wait", "web", "--result-file", path).expect(t, 2, "also an input")
+		if slurp(t, path) != "precious" {
+			t.Fatalf("the file in %s was overwritten", setting)
+		}
+	}
+}
+
 // TestJSONKeys pins the public keys: removing or renaming one breaks pipelines.
 func TestJSONKeys(t *testing.T) {
 	got := map[string]bool{}

@@ -120,7 +120,7 @@ func (in *invocation) options(scope group, recorded values) (*options, error) {
 	o.cluster.KubeconfigEnv, o.cluster.Secrets = in.getenv("KUBECONFIG"), &in.secrets
 	o.cluster.UserAgent = "rollout-gate/" + in.version()
 	o.cluster.RequestTimeout = cmp.Or(o.cluster.RequestTimeout, time.Minute) // kubectl's 0 means none, and a dead connection must end
-	o.inputs = append(slices.Clone(o.filenames), o.cluster.Kubeconfig, o.cluster.KubeconfigEnv)
+	o.inputs = slices.Concat(o.filenames, o.cluster.Files())
 	in.secrets.Add(o.cluster.Overrides.AuthInfo.Token)
 	return o, first
 }

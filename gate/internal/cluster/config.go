@@ -42,6 +42,13 @@ type Config struct {
 	PluginOutput func(string)
 }
 
+// Files lists the kubeconfigs, certificates and keys that the user's settings name.
+func (c Config) Files() []string {
+	user := c.Overrides.AuthInfo
+	return append(filepath.SplitList(c.KubeconfigEnv), c.Kubeconfig, clientcmd.RecommendedHomeFile,
+		c.Overrides.ClusterInfo.CertificateAuthority, user.ClientCertificate, user.ClientKey)
+}
+
 // load reads the kubeconfig. client-go skips a file that is missing or empty
 // and falls back to in-cluster credentials, which on a runner in Kubernetes are
 // those of the wrong cluster. So that happens only when no file was named.
