@@ -3,6 +3,7 @@ package gate
 import (
 	"maps"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -143,4 +144,25 @@ func TestActionYMLIsDocumented(t *testing.T) {
 		}
 		wantListed(t, table.heading+" in docs/"+table.page, got, table.want)
 	}
+}
+
+func TestActionInputsAndOutputs(t *testing.T) {
+	dir := t.TempDir()
+	outputs, summary := filepath.Join(dir, "outputs"), filepath.Join(dir, "summary")
+	env := []string{"GITHUB_ACTIONS=true", "GITHUB_OUTPUT=" + outputs, "GITHUB_STEP_SUMMARY=" + summary, "KUBECONFIG=" + kubeconfig(t)}
+
+	o := runGate(append(env, "INPUT_ROLLOUT=web, api\nworker", "INPUT_IMAGE=", "INPUT_REVISION=3", "INPUT_TOKEN=hunter2hunter2"), "")
+	o.expect(t, 2, "3 are chosen", "::add-mask::hunter2hunter2", "::error title=")
+	if got := slurp(t, outputs); !strings.Contains(got, "\nerror\n") || !strings.Contains(got, "exit-code<<") {
+		t.Errorf("got outputs %q", got)
+	}
+	if !strings.Contains(slurp(t, summary), "3 are chosen") {
+		t.Error("the summary lacks the cause")
+	}
+	runGate(append(env, "INPUT_ROLLOUT=web", "INPUT_ON-PAUSE=x"), "").expect(t, 2, "input on-pause")
+	runGate(append(env, "INPUT_ROLLOUT=web", "INPUT_ON_PAUSE=x", "ROLLOUT_GATE_ON_PAUSE=wait"), "").expect(t, 2, "input on-pause")
+	// Another action's inputs must not leak into a plain command line.
+	runGate(append(env, "INPUT_ON_PAUSE=exit"), "", "replay", recordingPath("pause-outlasts-deadline")).expect(t, 0, "::notice title=")
+	// The library panics when it cannot write.
+	runGate([]string{"GITHUB_ACTIONS=true", "GITHUB_OUTPUT=" + dir}, "", "replay", recordingPath("analysis-fails")).expect(t, 1, "cannot write to the GitHub runner")
 }

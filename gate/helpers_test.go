@@ -86,3 +86,9 @@ func recordingNames(t testing.TB) []string {
 	}
 	return goldens
 }
+
+// kubeconfig names a server that no test here gets as far as calling.
+func kubeconfig(t *testing.T) string {
+	return spill(t, filepath.Join(t.TempDir(), "config"), `{apiVersion: v1, kind: Config, current-context: c,
+clusters: [{name: c, cluster: {server: "https://127.0.0.1:1"}}], contexts: [{name: c, context: {cluster: c}}]}`)
+}

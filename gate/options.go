@@ -2,6 +2,7 @@ package gate
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -128,7 +129,7 @@ func (in *invocation) options(scope group, recorded values) (*options, error) {
 func (f flag) parse(o *options, value string) error {
 	switch {
 	case strings.TrimSpace(value) == "" && !f.mayBeEmpty:
-		return fmt.Errorf("the value is empty; is a variable unset?")
+		return errors.New("the value is empty; is a variable unset?")
 	case f.choices != nil && !slices.Contains(f.choices, value):
 		return fmt.Errorf("%q is not one of %s", value, strings.Join(f.choices, ", "))
 	}

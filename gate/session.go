@@ -5,13 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
-	"golang.org/x/term"
-
 	"github.com/OWNER/rollout-gate/gate/internal/argo"
-	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/reconcile"
 	"github.com/OWNER/rollout-gate/gate/internal/recording"
 	"github.com/OWNER/rollout-gate/gate/internal/report"
@@ -42,7 +38,7 @@ func (in *invocation) open(o *options) (*session, error) {
 	s := &session{invocation: in, options: o}
 	s.progress = &report.Progress{Out: in.Stderr, Style: in.style(in.Stderr), Secrets: &in.secrets}
 	var errs []error
-	if token := o.cluster.Overrides.AuthInfo.Token; token != "" && in.getenv("GITHUB_ACTIONS") == "true" {
+	if token := o.cluster.Overrides.AuthInfo.Token; token != "" && in.onGitHub() {
 		errs = append(errs, in.github.Mask(token))
 	}
 	taken := o.inputs
@@ -67,36 +63,17 @@ func (in *invocation) open(o *options) (*session, error) {
 	return s, nil
 }
 
-func (in *invocation) onGitHub() bool { return in.asAction || in.getenv("GITHUB_ACTIONS") == "true" }
-
-func isTerminal(w io.Writer) bool {
-	f, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(f.Fd()))
+func (s *session) note(kind result.LineKind, text string) {
+	s.progress.Say(time.Since(s.start), argo.Key{}, result.Line{Kind: kind, Text: text})
 }
 
-func (in *invocation) style(w io.Writer) report.Style {
-	var style report.Style
-	switch {
-	case in.getenv("GITHUB_ACTIONS") == "true":
-		style.Fold = report.GitHubGroups
-	case in.getenv("GITLAB_CI") == "true":
-		style.Fold = report.GitLabSections(time.Now)
-	}
-	style.Colour = in.getenv("NO_COLOR") == "" && (style.Fold != nil || isTerminal(w) && in.getenv("TERM") != "dumb")
-	return style
-}
-
-func (s *session) note(kind judge.LineKind, text string) {
-	s.progress.Say(time.Since(s.start), argo.Key{}, judge.Line{Kind: kind, Text: text})
-}
-
-func (s *session) startRecording(targets []reconcile.Target) {
+func (s *session) startRecording(targets []argo.Target) {
 	if s.tape != nil {
 		s.recorder = recording.NewWriter(s.tape, recording.Header{Gate: s.version(), Start: s.start.UTC(), Flags: s.options.recorded, Targets: targets})
 	}
 }
 
-func (s *session) follow(ctx context.Context, source reconcile.Source, targets []reconcile.Target) result.Run {
+func (s *session) follow(ctx context.Context, source reconcile.Source, targets []argo.Target) result.Run {
 	config := reconcile.Config{Targets: targets, Options: s.options.judge, MaxOutage: s.options.maxOutage, Say: s.progress.Say}
 	if s.recorder != nil {
 		config.Record = s.recorder.Add
@@ -121,14 +98,14 @@ func (s *session) finish(run result.Run) {
 		s.print(s.Stderr, []byte(s.shut()))
 	}
 	if err != nil {
-		s.note(judge.WarningLine, err.Error())
+		s.note(result.WarningLine, err.Error())
 		// A pipeline that asked for a report must not go on without it.
 		run = report.Clean(&s.secrets, run.Unless(result.ReportUnwritable, err.Error()))
 		_ = s.writeReports(run) // those that can be written must agree with the exit code
 	}
-	if s.onGitHub() {
+	if s.asAction || s.onGitHub() {
 		if err := s.github.Publish(run); err != nil {
-			s.note(judge.WarningLine, err.Error())
+			s.note(result.WarningLine, err.Error())
 		}
 	}
 	switch {

@@ -7,21 +7,19 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/argo"
 	"github.com/OWNER/rollout-gate/gate/internal/cluster"
 	"github.com/OWNER/rollout-gate/gate/internal/decode"
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
-	"github.com/OWNER/rollout-gate/gate/internal/reconcile"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
 // plan is all that wait needs before it starts to watch.
 type plan struct {
 	client    *cluster.Client
-	targets   []reconcile.Target
+	targets   []argo.Target
 	keys      []argo.Key
 	templates map[argo.Key]expect.Template
 }
@@ -45,31 +43,6 @@ func (in *invocation) wait(ctx context.Context, args []string) {
 	s.finish(s.follow(ctx, source, p.targets))
 }
 
-// bounded runs a job that may block on a pipe, and returns early on a signal or after timeout.
-func bounded[T any](ctx context.Context, timeout time.Duration, job func(context.Context) (T, error)) (T, error) {
-	limited, cancel := context.WithTimeout(ctx, cmp.Or(timeout, longest))
-	defer cancel()
-	var none, value T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		value, err = job(limited)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return value, cmp.Or(context.Cause(ctx), err)
-	case <-limited.Done():
-	}
-	// A job that honours the context knows better what it was waiting for.
-	select {
-	case err := <-done:
-		return value, cmp.Or(context.Cause(ctx), err)
-	case <-time.After(100 * time.Millisecond):
-		return none, cmp.Or(context.Cause(ctx), result.Problemf(result.BadUsage, "--timeout %s ran out while reading the input", result.Duration(timeout)))
-	}
-}
-
 func (s *session) prepare(ctx context.Context, args []string) (*plan, error) {
 	o := s.options
 	names, err := s.names(args, o)
@@ -80,7 +53,7 @@ func (s *session) prepare(ctx context.Context, args []string) (*plan, error) {
 		return nil, errors.New("name a Rollout, or give --selector or --filename")
 	}
 	if !isTerminal(s.Stderr) {
-		o.cluster.PluginOutput = func(line string) { s.note(judge.NoteLine, "credential plugin: "+line) }
+		o.cluster.PluginOutput = func(line string) { s.note(result.NoteLine, "credential plugin: "+line) }
 	}
 	client, err := cluster.Connect(o.cluster)
 	if err != nil {
@@ -90,9 +63,9 @@ func (s *session) prepare(ctx context.Context, args []string) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.note(judge.NoteLine, fmt.Sprintf("cluster %s, context %s, namespace %s", client.Server(), cmp.Or(client.Context, "none"), client.Namespace))
+	s.note(result.NoteLine, fmt.Sprintf("cluster %s, context %s, namespace %s", client.Server(), cmp.Or(client.Context, "none"), client.Namespace))
 	for _, note := range notes {
-		s.note(judge.WarningLine, note)
+		s.note(result.WarningLine, note)
 	}
 	if o.selector != "" {
 		if names, err = client.Select(ctx, client.Namespace, o.selector); err != nil {
@@ -110,7 +83,7 @@ func (s *session) prepare(ctx context.Context, args []string) (*plan, error) {
 	}
 	p := &plan{client: client, templates: map[argo.Key]expect.Template{}}
 	for _, r := range rollouts {
-		p.targets = append(p.targets, reconcile.Target{Key: r.Key, Manifest: r.Template != nil})
+		p.targets = append(p.targets, argo.Target{Key: r.Key, Manifest: r.Template != nil})
 		p.keys, p.templates[r.Key] = append(p.keys, r.Key), r.Template
 	}
 	if o.writes() {

@@ -17,6 +17,9 @@ const (
 	PodEvents   Kind = "podevents"
 )
 
+// Optional reports whether the kind only ever adds a failure or a cause, so that nothing waits for it.
+func (k Kind) Optional() bool { return k == Pods || k == PodEvents }
+
 // Needs lists the kinds that judging r takes, beside r itself. It depends on
 // no flag, so that a recording can be replayed under other flags.
 func Needs(r *Rollout) []Kind {

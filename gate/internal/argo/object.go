@@ -29,39 +29,6 @@ type Meta struct {
 
 func (m Meta) meta() Meta { return m }
 
-// Condition is one entry of status.conditions.
-type Condition struct {
-	Type    string    `json:"type"`
-	True    bool      `json:"true,omitempty"`
-	Reason  string    `json:"reason,omitempty"`
-	Message string    `json:"message,omitempty"`
-	Updated time.Time `json:"updated,omitzero"`
-	Changed time.Time `json:"changed,omitzero"`
-}
-
-// Conditions is status.conditions.
-type Conditions []Condition
-
-// Get returns the condition of that type, or the zero Condition.
-func (cs Conditions) Get(conditionType string) Condition {
-	for _, c := range cs {
-		if c.Type == conditionType {
-			return c
-		}
-	}
-	return Condition{}
-}
-
-// Event is a Kubernetes event about a Rollout or one of its pods.
-type Event struct {
-	Meta
-	Reason  string    `json:"reason"`
-	Message string    `json:"message,omitempty"`
-	Count   int       `json:"count,omitempty"`
-	First   time.Time `json:"first,omitzero"`
-	Last    time.Time `json:"last,omitzero"`
-}
-
 // ReplicaSet is one revision of a Rollout.
 type ReplicaSet struct {
 	Meta
@@ -86,4 +53,11 @@ type Workload struct {
 	Template   Template `json:"template"`
 	// GitOps names the tool that manages it, if any.
 	GitOps string `json:"gitOps,omitempty"`
+}
+
+// Target is a Rollout to follow.
+type Target struct {
+	Key
+	// Manifest is set when a manifest gave its pod template.
+	Manifest bool `json:"manifest,omitempty"`
 }

@@ -38,3 +38,8 @@ type Exit struct {
 	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message,omitempty"`
 }
+
+// NeverRan reports whether the runtime could not start the container at all.
+func (e *Exit) NeverRan() bool {
+	return e != nil && (e.Reason == "StartError" || e.Reason == "ContainerCannotRun")
+}

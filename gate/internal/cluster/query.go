@@ -63,9 +63,6 @@ func (q query) right() query {
 	return q
 }
 
-// optional reports whether the kind only ever adds a failure or a cause.
-func (q query) optional() bool { return q.kind == argo.Pods || q.kind == argo.PodEvents }
-
 func rolloutQuery(key argo.Key) query {
 	return query{kind: argo.Rollouts, resource: Rollouts, namespace: key.Namespace, fields: "metadata.name=" + key.Name}
 }
@@ -108,58 +105,4 @@ func narrowQuery(kind argo.Kind, namespace string, r *argo.Rollout) query {
 		q.fields = "involvedObject.uid=" + r.UID
 	}
 	return q
-}
-
-// audience maps the name by which objects are recognised to the Rollouts that
-// get them. That is a Rollout's own name, or the name of its workload.
-type audience map[string][]string
-
-func audienceOf(kind argo.Kind, r *argo.Rollout) string {
-	if kind == argo.Workloads {
-		return r.WorkloadRef.Name
-	}
-	return r.Name
-}
-
-// route returns the Rollouts that an object may belong to. Names are enough
-// here: the judge goes on to match UIDs.
-func (a audience) route(kind argo.Kind, head decode.Head) []string {
-	switch {
-	case head.Noise:
-		return nil
-	case kind == argo.Rollouts || kind == argo.Workloads:
-		return a[head.Name]
-	case head.OwnerKind == "Rollout":
-		return a[head.OwnerName]
-	case kind == argo.Runs && head.OwnerKind == "Experiment": // ROLLOUT-HASH-REVISION-STEP, then -ATTEMPT
-		return append(append([]string(nil), a[trim(head.OwnerName, 3)]...), a[trim(head.OwnerName, 4)]...)
-	case kind == argo.Pods && head.OwnerKind == "ReplicaSet": // ROLLOUT-HASH
-		return a[trim(head.OwnerName, 1)]
-	case kind == argo.PodEvents:
-		return a.routePod(head.OwnerName)
-	}
-	return nil
-}
-
-// routePod goes by ROLLOUT-HASH-RANDOM, whose start is cut when it is too long.
-func (a audience) routePod(pod string) []string {
-	const longest, kept = 63, 58
-	if len(pod) < longest {
-		return a[trim(pod, 2)]
-	}
-	var rollouts []string
-	for name, targets := range a {
-		if strings.HasPrefix(pod, name[:min(len(name), kept)]) {
-			rollouts = append(rollouts, targets...)
-		}
-	}
-	return rollouts
-}
-
-// trim drops the last n dash-separated parts of a name.
-func trim(name string, n int) string {
-	for range n {
-		name = name[:max(strings.LastIndexByte(name, '-'), 0)]
-	}
-	return name
 }

@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/argo"
-	"github.com/OWNER/rollout-gate/gate/internal/decode"
-	"github.com/OWNER/rollout-gate/gate/internal/plain"
 )
 
 // evidenceTime bounds the collection of anything that is only evidence.
@@ -43,7 +41,7 @@ func (s *Source) owned(namespace string, r *argo.Rollout) []argo.Batch {
 	var required []query
 	needs := argo.Needs(r)
 	for _, kind := range needs {
-		if q := narrowQuery(kind, namespace, r); !q.optional() {
+		if q := narrowQuery(kind, namespace, r); !q.kind.Optional() {
 			required = append(required, q)
 		}
 	}
@@ -71,7 +69,7 @@ func (s *Source) freshAll(ctx context.Context, queries []query, r *argo.Rollout)
 				return
 			}
 			batches[i] = argo.Batch{Kind: q.kind, Unreadable: s.client.describe(err)}
-			if q.optional() && s.health.denial(q) == nil {
+			if q.kind.Optional() && s.health.denial(q) == nil {
 				s.scopes[q.namespace].relist(q) // the snapshot now drops them, and a watch brings only changes
 			}
 		})
@@ -101,37 +99,4 @@ func (s *Source) fresh(ctx context.Context, q query, to audience, name string) (
 			return argo.Batch{}, l, last
 		}
 	}
-}
-
-// nearby returns the names of Rollouts that look like a mistyped one, if they may be listed.
-func (s *Source) nearby(key argo.Key) []string {
-	ctx, cancel := context.WithTimeout(s.ctx, evidenceTime)
-	defer cancel()
-	names, _ := s.client.names(ctx, key.Namespace, "") // a suggestion is not worth an error
-	return plain.Nearest(key.Name, names)
-}
-
-func (c *Client) names(ctx context.Context, namespace, selector string) ([]string, error) {
-	r := query{resource: Rollouts, namespace: namespace, labels: selector}.request()
-	r.accept = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,"
-	var names []string
-	_, err := c.list(ctx, r, func(head decode.Head, _ []byte) error {
-		names = append(names, head.Name)
-		return nil
-	})
-	slices.Sort(names)
-	return names, err
-}
-
-// Select returns the names of the Rollouts that a label selector matches.
-func (c *Client) Select(ctx context.Context, namespace, selector string) ([]string, error) {
-	var names []string
-	err := c.persist(ctx, func(ctx context.Context) (err error) {
-		names, err = c.names(ctx, namespace, selector)
-		return err
-	})
-	if denied(err) {
-		return nil, c.rolloutsDenied(err)
-	}
-	return names, err
 }

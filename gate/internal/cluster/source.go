@@ -114,7 +114,7 @@ func (s *Source) stumble(ctx context.Context, retry *retrier, q query, err error
 	if ctx.Err() != nil {
 		return false
 	}
-	if !q.optional() {
+	if !q.kind.Optional() {
 		contacted, _ := s.health.status()
 		if reason := retry.hopeless(err, contacted); reason != "" {
 			s.fault(argo.Key{}, reason, s.client.cannotReach(err))

@@ -2,7 +2,8 @@ package decode
 
 import (
 	"encoding/json"
-	"slices"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
 )
 
 // Head is just enough of any object to tell which Rollout it belongs to.
@@ -14,14 +15,6 @@ type Head struct {
 	Noise bool
 }
 
-// The event reasons that the judge reads, on Rollouts and on pods.
-var usefulEvents = []string{
-	"RolloutCompleted", "RolloutAborted", "RolloutPaused", "ReconciliationError",
-	"TrafficRoutingError", "WeightVerifyError", "VirtualServiceNotFound", "DestinationRuleNotFound",
-	"TrafficSplitNotCreated", "TargetGroupVerifyError", "LoadBalancerNotFound",
-	"Failed", "FailedMount", "Pulling", "Pulled", "Unhealthy",
-}
-
 // Peek reads the head of an object.
 func Peek(raw []byte) (Head, error) {
 	var w struct {
@@ -30,7 +23,7 @@ func Peek(raw []byte) (Head, error) {
 			OwnerReferences       owners
 		}
 		InvolvedObject *owner
-		Reason         string
+		Reason         argo.EventReason
 	}
 	if err := json.Unmarshal(raw, &w); err != nil {
 		return Head{}, err
@@ -39,6 +32,6 @@ func Peek(raw []byte) (Head, error) {
 	return Head{
 		Name: w.Metadata.Name, ResourceVersion: w.Metadata.ResourceVersion,
 		OwnerKind: subject.Kind, OwnerName: subject.Name,
-		Noise: w.InvolvedObject != nil && !slices.Contains(usefulEvents, w.Reason),
+		Noise: w.InvolvedObject != nil && !w.Reason.Useful(),
 	}, nil
 }

@@ -99,26 +99,9 @@ func (d *Decoder) container(c container, s containerStatus, init bool) argo.Cont
 	if exit := cmp.Or(s.State.Terminated, s.LastState.Terminated); exit != nil {
 		state.Exit = &argo.Exit{Code: exit.ExitCode, Reason: exit.Reason}
 		// Any other termination message is the application's own output.
-		if exit.Reason == "StartError" || exit.Reason == "ContainerCannotRun" {
+		if state.Exit.NeverRan() {
 			state.Exit.Message = d.text(exit.Message)
 		}
 	}
 	return state
-}
-
-type event struct {
-	Metadata                      metadata
-	InvolvedObject                owner
-	Reason, Message               string
-	Count                         int
-	FirstTimestamp, LastTimestamp time.Time
-}
-
-func (d *Decoder) event(w *event) argo.Event {
-	e := argo.Event{
-		Meta: w.Metadata.meta(), Reason: w.Reason, Message: d.text(w.Message), Count: max(w.Count, 1),
-		First: cmp.Or(w.FirstTimestamp, w.Metadata.CreationTimestamp), Last: cmp.Or(w.LastTimestamp, w.Metadata.CreationTimestamp),
-	}
-	e.Owner, e.UID, e.Created = w.InvolvedObject.UID, "", time.Time{}
-	return e
 }

@@ -67,7 +67,7 @@ func (d *Decoder) rollout(w *rollout, target argo.Key) argo.Rollout {
 	r := argo.Rollout{
 		Meta: w.Metadata.meta(), Generation: w.Metadata.Generation, Revision: w.Metadata.revision(),
 		Annotations: d.expected(w.Metadata.Annotations), GitOps: w.Metadata.gitOps(),
-		InstanceID: w.Metadata.Labels["argo-rollouts.argoproj.io/controller-instance-id"],
+		InstanceID: w.Metadata.Labels[argo.InstanceLabel],
 		Replicas:   valueOr(spec.Replicas, 1), WorkloadRef: spec.WorkloadRef, Held: spec.Paused,
 		DeadlineSeconds: valueOr(spec.ProgressDeadlineSeconds, 600), DeadlineAbort: spec.ProgressDeadlineAbort,
 		RestartAt: spec.RestartAt, RollbackWindow: spec.RollbackWindow.Revisions,

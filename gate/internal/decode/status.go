@@ -1,7 +1,6 @@
 package decode
 
 import (
-	"slices"
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/argo"
@@ -48,8 +47,6 @@ type rolloutStatus struct {
 	}
 }
 
-var usefulConditions = []string{"Progressing", "Completed", "InvalidSpec", "ReplicaFailure"}
-
 func (d *Decoder) status(w rolloutStatus) argo.Status {
 	s := argo.Status{
 		ObservedGeneration: int64(number(w.ObservedGeneration)), WorkloadGeneration: int64(number(w.WorkloadObservedGeneration)),
@@ -61,9 +58,9 @@ func (d *Decoder) status(w rolloutStatus) argo.Status {
 		Current: map[argo.Role]argo.RunRef{},
 	}
 	for _, c := range w.Conditions {
-		if slices.Contains(usefulConditions, c.Type) {
+		if kind := argo.ConditionType(c.Type); kind.Useful() {
 			s.Conditions = append(s.Conditions, argo.Condition{
-				Type: c.Type, True: c.Status == "True", Reason: c.Reason, Message: d.text(c.Message),
+				Type: kind, True: c.Status == "True", Reason: c.Reason, Message: d.text(c.Message),
 				Updated: c.LastUpdateTime, Changed: c.LastTransitionTime,
 			})
 		}

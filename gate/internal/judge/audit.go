@@ -36,6 +36,11 @@ func (j *Judge) unverified() *ending {
 	return nil
 }
 
+// excused reports a check that did not finish, and that --on-unverified warn has let go.
+func (j *Judge) excused(a attempt) bool {
+	return j.warned(result.AnalysisSkipped, a.String()) || j.warned(result.AnalysisCutShort, a.String())
+}
+
 func (j *Judge) audit(a attempt) *ending {
 	if j.waived() {
 		return nil
@@ -81,7 +86,7 @@ func (j *Judge) auditMissing(a attempt, full bool) *ending {
 	ran := j.checks.named[a.check] != "" && !j.checks.full || slices.ContainsFunc(j.checks.attempts, func(next attempt) bool {
 		return a.stepped() && next.stepped() && next.index > a.index && next.run != nil
 	})
-	why, _ := j.completion()
+	why := j.completion()
 	var e *ending
 	switch {
 	case full && !ran:
@@ -89,10 +94,10 @@ func (j *Judge) auditMissing(a attempt, full bool) *ending {
 		e.byPerson = true
 	case a.role == argo.RoleBackground && !j.r.Canary.BackgroundDue(len(j.r.Steps())):
 		e = end(result.AnalysisSkipped, "%s never ran: its startingStep is %d, and the canary has only %s", a, j.r.Canary.BackgroundFrom, count(len(j.r.Steps()), "step"))
-	case why == "Initial deploy":
+	case why == asFirstDeploy:
 		e = end(result.AnalysisSkipped, "%s never ran: the controller took revision %d for a first deploy", a, j.pin.revision).
 			with("Controller", j.key.Name, "it does so when the stable ReplicaSet is deleted, or the active Service is applied again without the pod hash in its selector")
-	case strings.Contains(strings.ToLower(why), "rollback"):
+	case why.rollback():
 		e = end(result.AnalysisSkipped, "%s never ran: the controller skipped it as for a rollback (%q), and this update is none", a, why)
 	case j.checks.skipped[a.check]:
 		e = end(result.AnalysisSkipped, "%s never ran: the update was moved past it", a)
@@ -110,7 +115,7 @@ func (j *Judge) auditReplaced(a attempt) *ending {
 	if earlier == nil || earlier.Phase != argo.Inconclusive || earlier.Terminated || j.checks.pausedInconclusive ||
 		earlier.Ended.IsZero() || a.run.Created.Sub(earlier.Ended) >= stampSlack ||
 		j.lastEvent(func(e argo.Event) bool {
-			return e.Reason == "RolloutPaused" && strings.Contains(e.Message, string(argo.PauseInconclusiveAnalysis)) && !e.Last.Before(earlier.Ended)
+			return e.Reason == argo.EventPaused && strings.Contains(e.Message, string(argo.PauseInconclusiveAnalysis)) && !e.Last.Before(earlier.Ended)
 		}) != nil {
 		return nil
 	}
@@ -128,7 +133,6 @@ func (j *Judge) auditRequired(a attempt) *ending {
 }
 
 func (j *Judge) cutShort(a attempt, run *argo.Run, full bool) *ending {
-	_, explained := j.completion()
 	how, byPerson := "", true
 	switch {
 	case full:
@@ -139,7 +143,7 @@ func (j *Judge) cutShort(a attempt, run *argo.Run, full bool) *ending {
 		how = "by a promote or a termination"
 	case a.stepped() || a.role == argo.RoleBackground:
 		how, byPerson = "by a termination", false
-	case j.pin.stableAtStart && !explained:
+	case j.pin.stableAtStart && j.completion() == "":
 		how = "for a reason that is no longer on record"
 	default:
 		how, byPerson = "with no abort or full promotion to explain it", false
@@ -166,17 +170,6 @@ func (j *Judge) cutShort(a attempt, run *argo.Run, full bool) *ending {
 
 func (j *Judge) sharesStep(a attempt) bool { return a.stepped() && j.r.Steps()[a.index].Scales }
 
-func measured(m argo.Metric) string {
-	taken := m.Taken
-	if m.Latest().Interrupted {
-		taken--
-	}
-	if m.Wanted > 0 {
-		return fmt.Sprintf("finished %d of %s", max(taken, 0), count(m.Wanted, "measurement"))
-	}
-	return "finished " + count(max(taken, 0), "measurement")
-}
-
 // auditPending says what the audit still waits for before it can be called clean, or "".
 func (j *Judge) auditPending() string {
 	if j.waived() || !j.s.Readable(argo.Runs) {
@@ -196,7 +189,7 @@ func (j *Judge) auditPending() string {
 }
 
 func (j *Judge) awaitingExplanation() bool {
-	if _, explained := j.completion(); explained || !j.s.Readable(argo.Events) {
+	if j.completion() != "" || !j.s.Readable(argo.Events) {
 		return false
 	}
 	if ago, known := j.ago(j.r.Completed().Changed); known && ago > eventLag+2*stampSlack {

@@ -100,7 +100,7 @@ func (j *Judge) restarting() bool {
 func (j *Judge) auditSummary() string {
 	ran := 0
 	for _, a := range j.checks.attempts {
-		if j.warned(result.AnalysisSkipped, a.String()) || j.warned(result.AnalysisCutShort, a.String()) {
+		if j.excused(a) {
 			return ", with analysis that did not finish"
 		}
 		if a.run != nil && j.outcome(a, a.run) != result.OutcomeInconclusive {

@@ -88,10 +88,10 @@ func (j *Judge) anyReplicaSet(is func(*argo.ReplicaSet) bool) bool {
 
 // specProblem returns what keeps the controller from starting on the spec.
 func (j *Judge) specProblem() *ending {
-	if c := j.r.Status.Conditions.Get("InvalidSpec"); c.True {
+	if c := j.r.Status.Conditions.Get(argo.InvalidSpec); c.True {
 		return end(result.InvalidSpec, "the spec is invalid: %s", c.Message)
 	}
-	if c := j.r.Progressing(); c.Reason == "ReplicaSetCreateError" {
+	if c := j.r.Progressing(); c.Reason == argo.ReasonCreateError {
 		return end(result.ReplicaSetCreateError, "the ReplicaSet cannot be created: %s", c.Message).with("ReplicaSet", j.key.Name, c.Message)
 	}
 	return nil

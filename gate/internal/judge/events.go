@@ -24,27 +24,34 @@ func lastEvent(events []argo.Event, subject string, fits func(argo.Event) bool) 
 	return last
 }
 
-// completion returns the reason that the controller gave for promoting the pinned update.
-func (j *Judge) completion() (string, bool) {
+// completion is the reason that the controller gave for a promotion; "" if no event says.
+type completion string
+
+const (
+	asFirstDeploy   completion = "Initial deploy"
+	asFullPromotion completion = "Full promotion requested"
+)
+
+// rollback covers the several wordings of the controller's versions.
+func (c completion) rollback() bool { return strings.Contains(strings.ToLower(string(c)), "rollback") }
+
+func (j *Judge) completion() completion {
 	mark := fmt.Sprintf("to revision %d (%s): ", j.pin.revision, j.pin.hash)
-	e := j.lastEvent(func(e argo.Event) bool { return e.Reason == "RolloutCompleted" && strings.Contains(e.Message, mark) })
+	e := j.lastEvent(func(e argo.Event) bool { return e.Reason == argo.EventCompleted && strings.Contains(e.Message, mark) })
 	if e == nil {
-		return "", false
+		return ""
 	}
 	_, why, _ := strings.Cut(e.Message, mark)
-	return why, true
+	return completion(why)
 }
 
 // fullyPromoted reports whether somebody used promote --full on the pinned update.
-func (j *Judge) fullyPromoted() bool {
-	why, _ := j.completion()
-	return j.checks.full || why == "Full promotion requested"
-}
+func (j *Judge) fullyPromoted() bool { return j.checks.full || j.completion() == asFullPromotion }
 
 // lastAbort returns when the pinned revision was last aborted, if an event says.
 func (j *Judge) lastAbort() time.Time {
 	mark := fmt.Sprintf("to revision %d:", j.pin.revision)
-	if e := j.lastEvent(func(e argo.Event) bool { return e.Reason == "RolloutAborted" && strings.Contains(e.Message+":", mark) }); e != nil {
+	if e := j.lastEvent(func(e argo.Event) bool { return e.Reason == argo.EventAborted && strings.Contains(e.Message+":", mark) }); e != nil {
 		return e.Last
 	}
 	return time.Time{}

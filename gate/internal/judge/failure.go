@@ -15,8 +15,6 @@ import (
 // that the report says what it did and not that it has yet to.
 const controllerLag = 3 * time.Second
 
-const deadlineExceeded = "ProgressDeadlineExceeded"
-
 // aborted rules on an abort. One that comes after the promotion has no effect.
 func (j *Judge) aborted() *ending {
 	r := j.r
@@ -38,7 +36,7 @@ func (j *Judge) abortCause() *ending {
 	r := j.r
 	progressing := r.Progressing()
 	_, why, _ := strings.Cut(progressing.Message, ": ")
-	if progressing.Reason != "RolloutAborted" {
+	if progressing.Reason != argo.ReasonAborted {
 		why = ""
 	}
 	earlier := result.Reason(r.AbortedFor)
@@ -84,15 +82,15 @@ func (j *Judge) causedAbort(c check, run *argo.Run, why string, earlier result.R
 func (j *Judge) abortedByDeadline() bool {
 	const timedOut = "timed out progressing"
 	r := j.r
-	j.marks.deadlineAbort = j.marks.deadlineAbort || r.Progressing().Reason == deadlineExceeded && !r.Status.AbortedAt.IsZero()
-	return j.marks.deadlineAbort || r.DeadlineAbort && (r.Progressing().Reason == "RolloutAborted" && strings.Contains(r.Progressing().Message, timedOut) ||
+	j.marks.deadlineAbort = j.marks.deadlineAbort || r.Progressing().Reason == argo.ReasonDeadlineExceeded && !r.Status.AbortedAt.IsZero()
+	return j.marks.deadlineAbort || r.DeadlineAbort && (r.Progressing().Reason == argo.ReasonAborted && strings.Contains(r.Progressing().Message, timedOut) ||
 		j.lastEvent(func(e argo.Event) bool {
-			return e.Reason == "RolloutAborted" && strings.Contains(e.Message, timedOut) && e.Last.Sub(r.Status.AbortedAt).Abs() <= stampSlack
+			return e.Reason == argo.EventAborted && strings.Contains(e.Message, timedOut) && e.Last.Sub(r.Status.AbortedAt).Abs() <= stampSlack
 		}) != nil)
 }
 
 func (j *Judge) deadlineAbort() *ending {
-	e := end(result.DeadlineAbort, "the controller aborted the update at its progress deadline of %s", result.Duration(time.Duration(j.r.DeadlineSeconds)*time.Second))
+	e := end(result.DeadlineAbort, "the controller aborted the update at its progress deadline of %s", result.Duration(j.specDeadline()))
 	if cause := j.lastCause; cause != nil {
 		e.message += ": " + cause.message
 		e.evidence = cause.evidence
@@ -166,38 +164,4 @@ func (j *Judge) runEnding(reason result.Reason, run *argo.Run, format string, ar
 		}
 	}
 	return e
-}
-
-// readings describes a metric's last measurements, to follow its name.
-func readings(m argo.Metric) string {
-	last := m.Latest()
-	switch {
-	case last.Phase == argo.Errored:
-		return fmt.Sprintf(" had %s from its provider: %s", count(m.Errors, "error"), last.Message)
-	case last.Job != "":
-		return fmt.Sprintf(" ran Job %s, which ended %s", last.Job, last.Phase)
-	case m.Condition != "":
-		return fmt.Sprintf(" measured %s against %s", strings.Join(values(m), ", "), m.Condition)
-	}
-	return " measured " + strings.Join(values(m), ", ")
-}
-
-func values(m argo.Metric) []string {
-	var list []string
-	for _, taken := range m.Last {
-		switch {
-		case taken.Interrupted:
-			list = append(list, "interrupted")
-		case taken.Phase.Finished():
-			list = append(list, cmp.Or(taken.Value, strings.ToLower(string(taken.Phase))))
-		}
-	}
-	return list
-}
-
-func kindOf(run *argo.Run) string {
-	if run.Role == argo.RoleExperiment {
-		return "Experiment"
-	}
-	return "AnalysisRun"
 }

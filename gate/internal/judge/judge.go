@@ -27,7 +27,7 @@ type Input struct {
 
 // Decision is what the loop must do next.
 type Decision struct {
-	Lines []Line
+	Lines []result.Line
 	// Read asks for a fresh read, Write for a write, and Logs for logs. Each is
 	// answered by one change.
 	Read  bool
@@ -67,34 +67,6 @@ type Judge struct {
 
 	verdict *ending
 	done    bool
-}
-
-// ending is a verdict with its cause.
-type ending struct {
-	reason   result.Reason
-	message  string
-	evidence []evidence
-	// deciding names the run to report first.
-	deciding string
-	// byPerson is set when somebody's promote caused it.
-	byPerson bool
-}
-
-type evidence struct {
-	result.Evidence
-	log *argo.LogRef
-}
-
-// undecided is a rule's way to say that no later rule may end the run yet.
-var undecided = &ending{}
-
-func end(reason result.Reason, format string, args ...any) *ending {
-	return &ending{reason: reason, message: fmt.Sprintf(format, args...)}
-}
-
-func (e *ending) with(kind, name, message string) *ending {
-	e.evidence = append(e.evidence, evidence{Evidence: result.Evidence{Kind: kind, Name: name, Count: 1, Message: message}})
-	return e
 }
 
 // New returns a Judge for the named Rollout.
@@ -253,6 +225,9 @@ func (j *Judge) timedOut() *ending {
 	}
 	return e
 }
+
+// writeRetry is the wait after a write that failed.
+const writeRetry = 2 * time.Second
 
 func (j *Judge) write(w argo.Write) {
 	j.writing = true

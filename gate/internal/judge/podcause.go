@@ -131,7 +131,7 @@ func (j *Judge) diagnoseUnready(pod *argo.Pod) podFinding {
 func (j *Judge) probeFailure(pod *argo.Pod, probes ...string) *argo.Event {
 	return lastEvent(j.s.PodEvents, pod.UID, func(e argo.Event) bool {
 		probe, _, _ := strings.Cut(e.Message, " ")
-		return e.Reason == "Unhealthy" && slices.Contains(probes, probe)
+		return e.Reason == argo.EventUnhealthy && slices.Contains(probes, probe)
 	})
 }
 
@@ -141,7 +141,7 @@ func (j *Judge) registryAnswer(pod *argo.Pod, c argo.ContainerState) string {
 		return answer
 	}
 	prefix := fmt.Sprintf("Failed to pull image %q: ", c.Image)
-	if e := lastEvent(j.s.PodEvents, pod.UID, func(e argo.Event) bool { return strings.HasPrefix(e.Message, prefix) }); e != nil {
+	if e := lastEvent(j.s.PodEvents, pod.UID, func(e argo.Event) bool { return e.Reason == argo.EventFailed && strings.HasPrefix(e.Message, prefix) }); e != nil {
 		return strings.TrimPrefix(e.Message, prefix)
 	}
 	return cmp.Or(c.Message, c.Waiting)

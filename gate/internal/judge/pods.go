@@ -145,9 +145,7 @@ func (j *Judge) crashing(c argo.ContainerState, h *podHealth) bool {
 	return !j.clock.due(h.starts[c.Name].at + j.opts.Grace - j.clock.seen)
 }
 
-func cannotStart(c argo.ContainerState) bool {
-	return !c.Running && c.Exit != nil && (c.Exit.Reason == "StartError" || c.Exit.Reason == "ContainerCannotRun")
-}
+func cannotStart(c argo.ContainerState) bool { return !c.Running && c.Exit.NeverRan() }
 
 // mountFailure returns why a volume's Secret or ConfigMap is missing, or "".
 // Only events tell: the pod just stays in ContainerCreating.
@@ -158,9 +156,9 @@ func (j *Judge) mountFailure(pod *argo.Pod) string {
 		return ""
 	}
 	e := lastEvent(j.s.PodEvents, pod.UID, func(e argo.Event) bool {
-		return e.Reason == "Pulling" || e.Reason == "Pulled" || e.Reason == "FailedMount" && missingVolume.MatchString(e.Message)
+		return e.Reason == argo.EventPulling || e.Reason == argo.EventPulled || e.Reason == argo.EventFailedMount && missingVolume.MatchString(e.Message)
 	})
-	if e == nil || e.Reason != "FailedMount" {
+	if e == nil || e.Reason != argo.EventFailedMount {
 		return ""
 	}
 	return e.Message

@@ -1,12 +1,9 @@
 package judge
 
 import (
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/argo"
-	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
 // marks are the high-water marks of one attempt. Only beating one is progress,
@@ -24,15 +21,6 @@ type marks struct {
 	recoveries    int
 	wasFull       bool
 	deadlineAbort bool
-}
-
-// activity is what the update is doing now.
-type activity struct {
-	state     result.State
-	text      string
-	clockRuns bool
-	// atTimeout is the verdict if --timeout runs out here, when it is not TimedOut.
-	atTimeout *ending
 }
 
 // stage numbers the milestones of an update.
@@ -81,7 +69,7 @@ func (j *Judge) trackProgress() {
 	moved = j.trackRestart() || moved
 	if moved {
 		j.clock.stall = 0
-		delete(j.clock.timers, deadlineExceeded)
+		delete(j.clock.timers, argo.ReasonDeadlineExceeded)
 	}
 	if rs := j.replicaSet(); rs != nil {
 		p.seenFull = !j.restarting() && (p.seenFull || rs.Available >= r.Replicas && r.Replicas > 0)
@@ -132,96 +120,4 @@ func lower(mark *int, value int) bool {
 	beaten := value < *mark
 	*mark = min(*mark, value)
 	return beaten
-}
-
-func (j *Judge) activity() activity {
-	if j.r.Status.Abort && !j.r.Promoted() {
-		return activity{state: result.StateWaiting, text: "aborted"}
-	}
-	if kind, p := j.pause(); kind != notPaused {
-		return j.pauseActivity(kind, p)
-	}
-	if running := j.blockingRun(); running != "" {
-		return activity{state: result.StateAnalysis, text: running + ", stall clock stopped"}
-	}
-	a := activity{state: result.StateMoving, text: j.describeMove(), clockRuns: true}
-	if j.routingError() != nil {
-		a.state = result.StateStalled
-	}
-	return a
-}
-
-// blockingRun describes the analysis, experiment or plugin step that the
-// update waits for, or returns "".
-func (j *Judge) blockingRun() string {
-	r := j.r
-	for _, a := range j.checks.attempts {
-		ref, named := r.Status.Current[a.role]
-		switch {
-		case a.position != current || a.role == argo.RoleBackground:
-		case a.run != nil && !a.run.Phase.Finished():
-			return string(a.role) + describeMetrics(a.run)
-		case a.run == nil && named && !ref.Phase.Finished():
-			return string(a.role) + describeMetrics(&argo.Run{Role: a.role})
-		}
-	}
-	if p, ok := j.plugin(); ok && p.Phase == argo.Running {
-		return fmt.Sprintf("plugin %s running", p.Name)
-	}
-	return ""
-}
-
-func describeMetrics(run *argo.Run) string {
-	text := " analysis running"
-	if run.Role == argo.RoleExperiment {
-		text = " running"
-	}
-	var readings []string
-	for _, m := range run.Metrics {
-		if list := values(m); len(list) > 0 && m.Wanted > 0 {
-			readings = append(readings, fmt.Sprintf("%s %s (%d/%d)", m.Name, list[len(list)-1], m.Taken, m.Wanted))
-		} else if len(list) > 0 {
-			readings = append(readings, m.Name+" "+list[len(list)-1])
-		}
-	}
-	if len(readings) > 0 {
-		text += ": " + strings.Join(readings, ", ")
-	}
-	return text
-}
-
-// plugin returns the state of the current step, if that is a plugin.
-func (j *Judge) plugin() (argo.Plugin, bool) {
-	for _, p := range j.r.Status.Plugins {
-		if p.Index == j.r.Status.StepIndex && j.r.Step().Kind == argo.StepPlugin {
-			return p, true
-		}
-	}
-	return argo.Plugin{}, false
-}
-
-func (j *Judge) describeMove() string {
-	r := j.r
-	var parts []string
-	switch {
-	case j.restarting():
-		parts = append(parts, "restarting")
-	case r.Promoted():
-		parts = append(parts, "promoted")
-	case r.BlueGreen != nil && r.Status.ActiveHash == j.pin.hash:
-		parts = append(parts, "active Service switched")
-	case r.Canary != nil:
-		parts = append(parts, j.describeWeight())
-	}
-	if rs := j.replicaSet(); rs != nil {
-		parts = append(parts, fmt.Sprintf("new pods %d/%d available", rs.Available, rs.Desired))
-	} else {
-		parts = append(parts, fmt.Sprintf("%d/%d pods updated", r.Status.Updated, r.Replicas))
-	}
-	if j.routingError() != nil {
-		parts = append(parts, "traffic router refuses the change")
-	} else if waiting := j.outstanding(); r.Promoted() && waiting != "" && !j.restarting() {
-		parts = append(parts, waiting)
-	}
-	return strings.Join(parts, "  ")
 }

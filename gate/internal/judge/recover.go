@@ -221,9 +221,9 @@ func (j *Judge) recoveryWrote(w argo.Wrote) {
 		m.retryAt = j.clock.now + writeRetry
 	case w.Verb == argo.Abort:
 		m.aborted = true
-		j.say(ActionLine, fmt.Sprintf("aborting revision %d", j.pin.revision))
+		j.say(result.ActionLine, fmt.Sprintf("aborting revision %d", j.pin.revision))
 	case w.Verb == argo.Restore:
 		m.restored, m.restoredFrom = cmp.Or(w.Digest, "unknown"), m.guard
-		j.say(ActionLine, fmt.Sprintf("restoring the template that was stable before revision %d", j.pin.revision))
+		j.say(result.ActionLine, fmt.Sprintf("restoring the template that was stable before revision %d", j.pin.revision))
 	}
 }

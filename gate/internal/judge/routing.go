@@ -2,7 +2,6 @@ package judge
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/argo"
@@ -11,11 +10,6 @@ import (
 
 // routerRetry is longer than the wait between two tries of a failing pass.
 const routerRetry = 15 * time.Second
-
-var routingEvents = []string{
-	"TrafficRoutingError", "WeightVerifyError", "VirtualServiceNotFound", "DestinationRuleNotFound",
-	"TrafficSplitNotCreated", "TargetGroupVerifyError", "LoadBalancerNotFound",
-}
 
 func (j *Judge) wantedWeight() int { return j.r.WeightAt(j.r.Status.StepIndex) }
 
@@ -79,7 +73,7 @@ func (j *Judge) routingError() *argo.Event {
 	if !r.Routed() {
 		return nil
 	}
-	e := j.lastEvent(func(e argo.Event) bool { return slices.Contains(routingEvents, e.Reason) })
+	e := j.lastEvent(func(e argo.Event) bool { return e.Reason.Routing() })
 	if e == nil || e.Last.Before(r.Progressing().Updated) {
 		return nil
 	}
@@ -131,7 +125,7 @@ func (j *Judge) routingEvidence() []evidence {
 		sign = j.unobserved()
 	case rs.Available >= rs.Desired && j.weightPending():
 		sign = "the new pods are available and the weight has not followed"
-	case rs.Available < rs.Desired && j.deadlineOverdue() && r.Progressing().Reason != deadlineExceeded:
+	case rs.Available < rs.Desired && j.deadlineOverdue() && r.Progressing().Reason != argo.ReasonDeadlineExceeded:
 		sign = "the controller has not noticed its own deadline"
 	default:
 		return nil

@@ -21,9 +21,9 @@ func (j *Judge) deadlineOverdue() bool { return j.clock.stall >= j.specDeadline(
 func (j *Judge) stalled() *ending {
 	r, own := j.r, j.opts.ProgressDeadline > 0
 	if !j.doing.clockRuns {
-		if r.Progressing().Reason == deadlineExceeded && !j.story.toldOfDeadline {
+		if r.Progressing().Reason == argo.ReasonDeadlineExceeded && !j.story.toldOfDeadline {
 			j.story.toldOfDeadline = true
-			j.say(NoteLine, "ignoring the controller's "+deadlineExceeded+": the update is not meant to be moving")
+			j.say(result.NoteLine, "ignoring the controller's "+argo.ReasonDeadlineExceeded+": the update is not meant to be moving")
 		}
 		return nil
 	}
@@ -32,7 +32,7 @@ func (j *Judge) stalled() *ending {
 		limit += controllerLag
 	}
 	// The controller's word matters when the stall began before the gate did.
-	reported := !own && j.pin != nil && r.Progressing().Reason == deadlineExceeded && j.clock.lasted(deadlineExceeded, j.opts.Grace)
+	reported := !own && j.pin != nil && r.Progressing().Reason == argo.ReasonDeadlineExceeded && j.clock.lasted(argo.ReasonDeadlineExceeded, j.opts.Grace)
 	if !j.clock.due(limit-j.clock.stall) && !reported {
 		return nil
 	}
@@ -116,7 +116,7 @@ func (j *Judge) podsRefused() *ending {
 	name, failure := j.key.Name, ""
 	if rs := j.replicaSet(); rs != nil {
 		name, failure = rs.Name, rs.Failure
-	} else if c := j.r.Status.Conditions.Get("ReplicaFailure"); c.True {
+	} else if c := j.r.Status.Conditions.Get(argo.ReplicaFailure); c.True {
 		failure = c.Message
 	}
 	if failure == "" {
@@ -149,7 +149,7 @@ func (j *Judge) pluginError() *ending {
 	if j.r.Step().Kind != argo.StepPlugin {
 		return nil
 	}
-	if e := j.lastEvent(func(e argo.Event) bool { return e.Reason == "ReconciliationError" }); e != nil && !e.Last.Before(j.r.Progressing().Updated) {
+	if e := j.lastEvent(func(e argo.Event) bool { return e.Reason == argo.EventReconcileError }); e != nil && !e.Last.Before(j.r.Progressing().Updated) {
 		return end(result.StepPluginError, "the plugin step cannot run: %s", e.Message).with("Rollout", j.key.Name, e.Message)
 	}
 	return nil
@@ -190,7 +190,7 @@ func (j *Judge) controllerSilent() *ending {
 	}
 	hint := "no controller may be running, or it may be limited to another namespace or to an instance id that this Rollout is not labelled with"
 	if id := j.r.InstanceID; id != "" {
-		hint = fmt.Sprintf("the label argo-rollouts.argoproj.io/controller-instance-id=%s leaves this Rollout to a controller with that --instance-id", id)
+		hint = fmt.Sprintf("the label %s=%s leaves this Rollout to a controller with that --instance-id", argo.InstanceLabel, id)
 	}
 	return end(result.ControllerNotActing, "%s", unobserved).with("Controller", j.key.Name, hint)
 }

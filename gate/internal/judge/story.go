@@ -23,25 +23,6 @@ const (
 	flappingDelay = 10 * time.Second
 )
 
-// LineKind is the kind of a progress line.
-type LineKind int
-
-// The kinds of line.
-const (
-	NoteLine LineKind = iota
-	ProgressLine
-	WarningLine
-	ActionLine
-)
-
-// Line is one line of progress.
-type Line struct {
-	Kind LineKind
-	// Step and Steps are set on a ProgressLine of a canary with steps.
-	Step, Steps int
-	Text        string
-}
-
 // story is what the run will tell of itself.
 type story struct {
 	// step and weight are the furthest reached: the controller resets its own.
@@ -50,7 +31,7 @@ type story struct {
 	// lastActive is the last state before an abort.
 	lastActive result.State
 	// line is the present progress line, and printed the last one shown.
-	line, printed  Line
+	line, printed  result.Line
 	printedMoving  bool
 	timeline       []result.Moment
 	warnings       []result.Warning
@@ -73,7 +54,6 @@ func (s *story) spend(state result.State, d time.Duration) {
 		s.paused += d
 	case result.StateAnalysis:
 		s.analysis += d
-	default:
 	}
 }
 
@@ -90,8 +70,8 @@ func (s *story) reach(r *argo.Rollout, c check) {
 	}
 }
 
-func (j *Judge) say(kind LineKind, text string) {
-	j.out.Lines = append(j.out.Lines, Line{Kind: kind, Text: text})
+func (j *Judge) say(kind result.LineKind, text string) {
+	j.out.Lines = append(j.out.Lines, result.Line{Kind: kind, Text: text})
 }
 
 // warn gives one warning for each reason and subject.
@@ -106,7 +86,7 @@ func (j *Judge) warn(reason result.Reason, subject, message string) {
 	s.warned[warningKey{reason, subject}] = true
 	if len(s.warnings) < maxWarnings {
 		s.warnings = append(s.warnings, result.Warning{Reason: reason, Message: message})
-		j.say(WarningLine, message)
+		j.say(result.WarningLine, message)
 	}
 }
 
@@ -123,7 +103,7 @@ func (j *Judge) act(place int, a result.Action) int {
 	}
 	if s.actions[place-1] != a {
 		s.actions[place-1] = a
-		j.say(ActionLine, a.Message)
+		j.say(result.ActionLine, a.Message)
 	}
 	return place
 }
@@ -138,7 +118,7 @@ func (j *Judge) introduce() {
 		strategy += ", routed by " + r.Canary.Router
 	}
 	j.story.steps = len(r.Steps())
-	j.say(NoteLine, strings.Join(slices.Concat([]string{fmt.Sprint("revision ", j.pin.revision)}, j.pin.images, []string{strategy}), ", "))
+	j.say(result.NoteLine, strings.Join(slices.Concat([]string{fmt.Sprint("revision ", j.pin.revision)}, j.pin.images, []string{strategy}), ", "))
 }
 
 // currentStep counts from 1, and is 0 where there are no steps to speak of.
@@ -159,7 +139,7 @@ func (j *Judge) atStep() string {
 // narrate tells of the present activity, if that has changed.
 func (j *Judge) narrate() {
 	s, a := &j.story, j.doing
-	line := Line{Kind: ProgressLine, Step: j.currentStep(), Steps: s.steps, Text: a.text}
+	line := result.Line{Kind: result.ProgressLine, Step: j.currentStep(), Steps: s.steps, Text: a.text}
 	// A step that went by too fast for a line of its own still gets its last one.
 	if s.line.Step != line.Step && s.line.Step != s.printed.Step && s.line.Step > 0 {
 		j.print(s.line)
@@ -182,7 +162,7 @@ func (j *Judge) narrate() {
 	}
 }
 
-func (j *Judge) print(line Line) {
+func (j *Judge) print(line result.Line) {
 	j.story.printed = line
 	j.out.Lines = append(j.out.Lines, line)
 	delete(j.clock.timers, "line")
@@ -197,13 +177,13 @@ func (j *Judge) moment(at time.Duration, state result.State, step int, message s
 }
 
 // Heartbeat describes the present state, for a log that has been quiet.
-func (j *Judge) Heartbeat(now time.Duration) Line {
+func (j *Judge) Heartbeat(now time.Duration) result.Line {
 	line := j.story.line
 	switch {
 	case j.verdict != nil:
-		return Line{Kind: ProgressLine, Text: "waiting for " + cmp.Or(j.recovery.waitingFor, "logs")}
+		return result.Line{Kind: result.ProgressLine, Text: "waiting for " + cmp.Or(j.recovery.waitingFor, "logs")}
 	case line.Text == "":
-		return Line{Kind: ProgressLine, Text: "waiting for the cluster"}
+		return result.Line{Kind: result.ProgressLine, Text: "waiting for the cluster"}
 	case j.doing.clockRuns && j.r != nil:
 		line.Text += fmt.Sprintf("  (no progress for %s of %s)", result.Duration(j.clock.stall+now-j.clock.now), result.Duration(j.deadline()))
 	}

@@ -8,13 +8,15 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
+var templateChanged = activity{state: result.StateWaiting, text: "the pod template was changed"}
+
 // superseded rules on another template taking over. It never goes by the
 // generation, which scaling, pausing and restarting raise too.
 func (j *Judge) superseded() *ending {
 	r, p := j.r, j.pin
 	if r.Revision <= p.revision && r.Status.Hash != p.hash {
 		// 1.7 may write the new hash before the new revision, which the report should name.
-		j.doing = activity{state: result.StateWaiting, text: "the pod template was changed"}
+		j.doing = templateChanged
 		if !j.clock.lasted("unnumbered", settleTime) {
 			return undecided
 		}
@@ -34,7 +36,7 @@ func (j *Judge) superseded() *ending {
 		p.digest = t.Digest // another spelling of the same template
 		return nil
 	}
-	j.doing = activity{state: result.StateWaiting, text: "the pod template was changed"}
+	j.doing = templateChanged
 	if j.clock.lasted("replaced", rewriteTime) {
 		return end(result.NewerUpdate, "the template of revision %d was replaced by one that the controller has not started on%s", p.revision, j.nowRunning())
 	}

@@ -21,8 +21,7 @@ func (j *Judge) goesBack() bool {
 // maySkip reports whether this is a rollback for which the spec waives analysis.
 func (j *Judge) maySkip() bool {
 	r, rs := j.r, j.replicaSet()
-	why, _ := j.completion()
-	saysRollback := strings.Contains(strings.ToLower(why), "rollback")
+	saysRollback := j.completion().rollback()
 	if rs == nil {
 		return saysRollback
 	}
@@ -50,8 +49,7 @@ func (j *Judge) neverLeftStable() bool {
 	if !j.r.Promoted() || len(j.checks.runs) > 0 || j.checks.full {
 		return false
 	}
-	last := j.lastEvent(func(e argo.Event) bool { return e.Reason == "RolloutCompleted" })
-	_, completed := j.completion()
+	last := j.lastEvent(func(e argo.Event) bool { return e.Reason == argo.EventCompleted })
 	return j.origin.stable == j.pin.hash && j.origin.stableRevision == j.pin.revision-1 ||
-		j.pin.stableAtStart && !completed && last != nil && strings.Contains(last.Message, "("+j.pin.hash+")")
+		j.pin.stableAtStart && j.completion() == "" && last != nil && strings.Contains(last.Message, "("+j.pin.hash+")")
 }

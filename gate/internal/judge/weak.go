@@ -14,7 +14,7 @@ func (j *Judge) warnOfWeakChecks() {
 	}
 	for _, a := range j.checks.attempts {
 		switch {
-		case j.warned(result.AnalysisSkipped, a.String()) || j.warned(result.AnalysisCutShort, a.String()):
+		case j.excused(a):
 		case a.run == nil && a.position == behind:
 			j.warn(result.AnalysisNotFound, a.String(), fmt.Sprintf("no run of %s was found; it may have been pruned", a))
 		case a.run != nil:

@@ -79,8 +79,8 @@ func (w *world) addRun(name string, role argo.Role, phase argo.Phase) *argo.Run 
 	return &w.runs[len(w.runs)-1]
 }
 
-func (w *world) addEvent(reason, message string) {
-	w.events = append(w.events, argo.Event{Meta: argo.Meta{Name: reason, Owner: "ro"}, Reason: reason, Message: message, Count: 1, Last: epoch.Add(w.now)})
+func (w *world) addEvent(reason argo.EventReason, message string) {
+	w.events = append(w.events, argo.Event{Meta: argo.Meta{Name: string(reason), Owner: "ro"}, Reason: reason, Message: message, Count: 1, Last: epoch.Add(w.now)})
 }
 
 func (w *world) change(op argo.Op) argo.Change {

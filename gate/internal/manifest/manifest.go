@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -85,7 +86,7 @@ func (r *reader) add(source string, document any) error {
 	case kind == "Rollout" && !o.isRollout:
 		o.kind += " (" + version + ")"
 	case o.isRollout && o.key.Name == "":
-		return fmt.Errorf("a Rollout has no metadata.name")
+		return errors.New("a Rollout has no metadata.name")
 	case o.isRollout && o.ref == nil && len(o.template) == 0:
 		return fmt.Errorf("the Rollout %q has neither spec.template nor spec.workloadRef", o.key.Name)
 	}

@@ -18,6 +18,8 @@ const spareNodes = 1 << 20
 var (
 	bom          = []byte("\ufeff")
 	errAliasBomb = errors.New("its aliases expand to too much")
+	errTwoKinds  = errors.New("a document has kind twice; is a --- missing?")
+	errNotJSON   = errors.New("not JSON")
 )
 
 func (r *reader) parse(name string, text []byte) error {
@@ -73,10 +75,6 @@ func (n *kindCounter) UnmarshalYAML(func(any) error) error {
 	*n++
 	return nil
 }
-
-var errTwoKinds = errors.New("a document has kind twice; is a --- missing?")
-
-var errNotJSON = errors.New("not JSON")
 
 // parseJSON reads a stream of JSON values, which YAML cannot when there are several.
 func parseJSON(text []byte) ([]any, error) {

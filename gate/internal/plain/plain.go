@@ -1,5 +1,6 @@
-// Package plain makes text from a cluster or a user safe to show: it can
-// neither command a terminal or a CI runner, nor carry a credential.
+// Package plain handles text from a cluster or a user. It decodes it, guesses at
+// a mistyped name, and above all makes it safe to show: it can then neither
+// command a terminal or a CI runner, nor carry a credential.
 package plain
 
 import (

@@ -7,6 +7,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/argo"
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
 // images shares the expected images out among several Rollouts: each applies
@@ -89,7 +90,7 @@ func (l *loop) releaseImages() {
 	}
 	if !l.images.surveyed && !slices.ContainsFunc(l.trackers, func(t *tracker) bool { return !t.done && !t.snapshot.Loaded() }) {
 		l.images.surveyed = true
-		l.say(argo.Key{}, judge.Line{Kind: judge.WarningLine, Text: l.images.complaint() + "; waiting for one that does"})
+		l.say(argo.Key{}, result.Line{Kind: result.WarningLine, Text: l.images.complaint() + "; waiting for one that does"})
 		l.wakeWaiting()
 	}
 	if timeout := l.Options.Timeout; l.now >= l.Options.SyncTimeout && l.images.surveyed || timeout > 0 && l.now >= timeout {

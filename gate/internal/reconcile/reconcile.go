@@ -31,20 +31,13 @@ type Source interface {
 	Logs(argo.Key, []argo.LogRef)
 }
 
-// Target is a Rollout to follow.
-type Target struct {
-	argo.Key
-	// Manifest is set when a manifest gave its pod template.
-	Manifest bool `json:"manifest,omitempty"`
-}
-
 // Config is one run.
 type Config struct {
-	Targets   []Target
+	Targets   []argo.Target
 	Options   judge.Options
 	MaxOutage time.Duration
 	// Say gets each line of progress. The key is zero for a line about the whole run.
-	Say func(at time.Duration, about argo.Key, line judge.Line)
+	Say func(at time.Duration, about argo.Key, line result.Line)
 	// Record gets each change, if it is set.
 	Record func(at time.Duration, change argo.Change)
 }
@@ -164,7 +157,7 @@ func (l *loop) carryOut(t *tracker, d judge.Decision) {
 	if t.wake, t.done = d.Wake, d.Done; d.Done {
 		l.open--
 		if r := t.judge.Result(); len(l.trackers) > 1 {
-			l.say(t.key, judge.Line{Text: fmt.Sprintf("%s: %s", r.Verdict, r.Message)})
+			l.say(t.key, result.Line{Text: fmt.Sprintf("%s: %s", r.Verdict, r.Message)})
 		}
 	}
 }
@@ -186,9 +179,9 @@ func (l *loop) setSight(change argo.Change) {
 	switch {
 	case change.Op == argo.OpBlind && l.outage == "":
 		l.blindSince = l.now
-		l.say(argo.Key{}, judge.Line{Kind: judge.WarningLine, Text: change.Message + "; retrying, stall clock stopped"})
+		l.say(argo.Key{}, result.Line{Kind: result.WarningLine, Text: change.Message + "; retrying, stall clock stopped"})
 	case change.Op == argo.OpSight && l.outage != "":
-		l.say(argo.Key{}, judge.Line{Text: "the cluster is back after " + result.Duration(l.now-l.blindSince)})
+		l.say(argo.Key{}, result.Line{Text: "the cluster is back after " + result.Duration(l.now-l.blindSince)})
 	}
 	l.outage = change.Message
 	for _, t := range l.trackers {
@@ -230,7 +223,7 @@ func (l *loop) nextWake() time.Duration {
 	return wake
 }
 
-func (l *loop) say(about argo.Key, line judge.Line) {
+func (l *loop) say(about argo.Key, line result.Line) {
 	l.lastLine = l.now
 	l.Say(l.now, about, line)
 }
@@ -240,11 +233,11 @@ func (l *loop) beat() {
 	switch {
 	case l.now < l.lastLine+heartbeat:
 	case l.outage != "":
-		l.say(argo.Key{}, judge.Line{Text: "still retrying: " + l.outage})
+		l.say(argo.Key{}, result.Line{Text: "still retrying: " + l.outage})
 	case len(l.trackers) == 1:
 		l.say(l.trackers[0].key, l.trackers[0].judge.Heartbeat(l.now))
 	default:
-		l.say(argo.Key{}, judge.Line{Text: fmt.Sprintf("still following %d of %d Rollouts", l.open, len(l.trackers))})
+		l.say(argo.Key{}, result.Line{Text: fmt.Sprintf("still following %d of %d Rollouts", l.open, len(l.trackers))})
 	}
 }
 

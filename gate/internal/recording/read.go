@@ -14,7 +14,6 @@ import (
 
 	"github.com/OWNER/rollout-gate/gate/internal/argo"
 	"github.com/OWNER/rollout-gate/gate/internal/plain"
-	"github.com/OWNER/rollout-gate/gate/internal/reconcile"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -86,7 +85,7 @@ func readHeader(line []byte) (*Recording, error) {
 		return nil, fmt.Errorf("the header is damaged: %w", err)
 	}
 	for i, t := range rec.Targets {
-		if t.Name == "" || slices.ContainsFunc(rec.Targets[:i], func(other reconcile.Target) bool { return other.Key == t.Key }) {
+		if t.Name == "" || slices.ContainsFunc(rec.Targets[:i], func(other argo.Target) bool { return other.Key == t.Key }) {
 			return nil, errors.New("the header is damaged: a Rollout is unnamed or named twice")
 		}
 	}

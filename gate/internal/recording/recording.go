@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/argo"
-	"github.com/OWNER/rollout-gate/gate/internal/reconcile"
 )
 
 const (
@@ -30,7 +29,7 @@ type Header struct {
 	Start time.Time `json:"start"`
 	// Flags holds the flags that bear on the verdict, as they were typed.
 	Flags   map[string][]string `json:"flags,omitempty"`
-	Targets []reconcile.Target  `json:"targets"`
+	Targets []argo.Target       `json:"targets"`
 }
 
 // Entry is each later line. The last has the op "end" and the checksum of all before it.

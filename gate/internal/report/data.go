@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/plain"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -53,5 +52,3 @@ func Dotenv(run result.Run) []byte {
 	}
 	return b.Bytes()
 }
-
-func seconds(n int) string { return result.Duration(time.Duration(n) * time.Second) }

@@ -82,7 +82,7 @@ func (g *GitHub) annotation(subject string, verdict result.Verdict, reason resul
 	action := g.action.WithFieldsMap(map[string]string{"title": fmt.Sprintf("%s %s (%s)", subject, verdict, reason)})
 	write := action.Errorf
 	switch {
-	case verdict == result.Passed || reason == result.PauseReached:
+	case reason.Succeeds():
 		write = action.Noticef
 	case verdict == result.Paused || verdict == result.Cancelled:
 		write = action.Warningf

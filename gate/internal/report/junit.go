@@ -89,7 +89,7 @@ func rolloutCase(class, name string, r result.Rollout) junitCase {
 	c := junitCase{Class: class, Name: name, Time: r.Seconds.Total}
 	note := &junitNote{Type: string(r.Reason), Message: r.Message, Body: body.String()}
 	switch {
-	case r.Verdict == result.Passed || r.Reason == result.PauseReached:
+	case r.Reason.Succeeds():
 		c.Output = note.Body
 	case r.Verdict == result.Paused:
 		c.Skipped = note

@@ -129,10 +129,8 @@ func (p *page) rollout(level string, r result.Rollout) {
 	}
 	p.block("%s", gantt(r))
 	p.block("%s", metricTable(r))
-	for _, w := range r.Warnings {
-		if w.Reason != r.Reason || r.Verdict == result.Passed {
-			p.block("> **Warning:** %s\n\n", md(w.Message))
-		}
+	for _, w := range standingWarnings(r) {
+		p.block("> **Warning:** %s\n\n", md(w.Message))
 	}
 	p.block("%s", foldedEvidence(r))
 }

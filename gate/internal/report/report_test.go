@@ -19,7 +19,6 @@ import (
 	"github.com/yuin/goldmark/text"
 
 	"github.com/OWNER/rollout-gate/gate/internal/argo"
-	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/plain"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
@@ -64,7 +63,7 @@ func structure(t *testing.T, s string) map[string]any {
 	run := cleaned(failure(s))
 	annotations, outputs := publish(t, run)
 	var progress bytes.Buffer
-	(&Progress{Out: &progress, Secrets: &plain.Secrets{}}).Say(0, argo.Key{}, judge.Line{Text: s})
+	(&Progress{Out: &progress, Secrets: &plain.Secrets{}}).Say(0, argo.Key{}, result.Line{Text: s})
 	shape := map[string]any{"markdown": markdownShape(Markdown(run)), "xml": xmlShape(t, JUnit(run)), "json valid": json.Valid(JSON(run))}
 	for name, output := range map[string]string{
 		"progress": progress.String(), "text": string(Text(run, Style{})), "json": string(JSON(run)),
@@ -113,7 +112,7 @@ func FuzzClusterTextStaysText(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, s string) {
 		// Text that cleans away to nothing takes its line with it, which is no injection.
-		if strings.TrimSpace(Sanitise(&plain.Secrets{}, s)) == "" || len(s) > 500 {
+		if strings.TrimSpace(sanitise(&plain.Secrets{}, s)) == "" || len(s) > 500 {
 			return
 		}
 		if diff := cmp.Diff(structure(t, "x"), structure(t, s)); diff != "" {

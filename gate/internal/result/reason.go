@@ -110,6 +110,9 @@ func Reasons() []Reason { return slices.Sorted(maps.Keys(meanings)) }
 // Verdict returns the verdict that the reason implies; "" for a warning's.
 func (r Reason) Verdict() Verdict { return meanings[r].verdict }
 
+// Succeeds reports whether it exits 0: a pass, or a pause that was asked to count as one.
+func (r Reason) Succeeds() bool { return r.exitCode() == 0 }
+
 // Next says what to do about it.
 func (r Reason) Next() string { return meanings[r].next }
 
@@ -129,7 +132,7 @@ func (r Reason) exitCode() int {
 // exits 3 goes before one that exits 0.
 func (r Reason) rank() int {
 	rank := 2 * slices.Index(precedence, r.Verdict())
-	if r.exitCode() == 0 {
+	if r.Succeeds() {
 		rank++
 	}
 	return rank

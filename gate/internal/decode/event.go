@@ -1,0 +1,26 @@
+package decode
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+)
+
+type event struct {
+	Metadata                      metadata
+	InvolvedObject                owner
+	Reason                        argo.EventReason
+	Message                       string
+	Count                         int
+	FirstTimestamp, LastTimestamp time.Time
+}
+
+func (d *Decoder) event(w *event) argo.Event {
+	e := argo.Event{
+		Meta: w.Metadata.meta(), Reason: w.Reason, Message: d.text(w.Message), Count: max(w.Count, 1),
+		First: cmp.Or(w.FirstTimestamp, w.Metadata.CreationTimestamp), Last: cmp.Or(w.LastTimestamp, w.Metadata.CreationTimestamp),
+	}
+	e.Owner, e.UID, e.Created = w.InvolvedObject.UID, "", time.Time{}
+	return e
+}

@@ -1,0 +1,55 @@
+package decode
+
+import (
+	"strings"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+)
+
+type workload struct {
+	Metadata metadata
+	Spec     struct{ Template podTemplate }
+	Template podTemplate // a PodTemplate has no spec
+}
+
+func (d *Decoder) workload(w *workload, target argo.Key) argo.Workload {
+	template := w.Spec.Template
+	if template.raw == nil {
+		template = w.Template
+	}
+	return argo.Workload{
+		Meta: w.Metadata.meta(), Generation: w.Metadata.Generation, GitOps: w.Metadata.gitOps(),
+		Template: d.source(template, d.manifests[target]),
+	}
+}
+
+type replicaSet struct {
+	Metadata metadata
+	Spec     struct {
+		Replicas *int
+		Template podTemplate
+	}
+	Status struct {
+		Replicas, AvailableReplicas int
+		Conditions                  []condition
+	}
+}
+
+func (d *Decoder) replicaSet(w *replicaSet) argo.ReplicaSet {
+	rs := argo.ReplicaSet{
+		Meta: w.Metadata.meta(), Revision: w.Metadata.revision(), Hash: w.Metadata.Labels[HashLabel],
+		ScalingDown: w.Metadata.Annotations["scale-down-deadline"] != "",
+		Template:    d.template(w.Spec.Template),
+		Desired:     valueOr(w.Spec.Replicas, 1), Pods: w.Status.Replicas, Available: w.Status.AvailableReplicas,
+	}
+	// The history also grows, with the same number, when a copied annotation changes.
+	for earlier := range strings.SplitSeq(w.Metadata.Annotations[revisionAnnotation+"-history"], ",") {
+		rs.Reused = rs.Reused || earlier != "" && number(earlier) != rs.Revision
+	}
+	for _, c := range w.Status.Conditions {
+		if c.Type == string(argo.ReplicaFailure) && c.Status == "True" {
+			rs.Failure = d.text(c.Message)
+		}
+	}
+	return rs
+}

@@ -1,0 +1,74 @@
+package judge
+
+import (
+	"testing"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+func TestUnverifiedWeight(t *testing.T) {
+	routed := func(t *testing.T, opts Options, weight int) *world {
+		w := newWorld(t, opts, weightStep, manualStep)
+		w.rollout.Canary.Router = "ALB"
+		w.rollout.Status.Weights = &argo.Weights{Canary: weight, CanaryHash: "new", Stable: 100 - weight, StableHash: "old", Unverified: true}
+		return w
+	}
+	for _, mode := range []OnPause{PausePass, PausePromote} {
+		w := routed(t, Options{OnPause: mode}, 50)
+		w.pauseAt(1)
+		if w.pass(time.Hour).ends(result.TrafficNotShifted); len(w.writes) > 0 {
+			t.Errorf("wrote %v", w.writes)
+		}
+	}
+	w := routed(t, Options{}, 100)
+	w.promote()
+	w.pass(time.Minute).keepsWaiting()
+	w.rollout.Status.Weights = &argo.Weights{Stable: 100, StableHash: "new"}
+	w.pass(0).ends(result.AlreadyStable)
+}
+
+func TestPromotedWhileTheRouterServesOldPods(t *testing.T) {
+	w := newWorld(t, Options{}, weightStep)
+	w.rollout.Canary.Router = "Istio"
+	w.rollout.Status.Weights = &argo.Weights{Canary: 20, CanaryHash: "new", Stable: 80, StableHash: "old"}
+	w.promote()
+	w.pass(time.Hour).ends(result.TrafficNotShifted)
+}
+
+func TestChurnAfterPromotion(t *testing.T) {
+	for available, want := range map[int]result.Reason{3: result.AlreadyStable, 2: result.PodsNotReady} {
+		w := newWorld(t, Options{})
+		w.promote()
+		w.fresh.Available = available
+		w.pass(time.Hour).ends(want)
+	}
+}
+
+func TestRestartSetForLaterIsNotWaitedFor(t *testing.T) {
+	w := newWorld(t, Options{})
+	w.promote()
+	w.rollout.RestartAt = epoch.Add(time.Hour)
+	if r := w.pass(0).ends(result.AlreadyStable); r.Warnings[1].Reason != result.RestartScheduled {
+		t.Errorf("got warnings %v", r.Warnings)
+	}
+}
+
+func TestPauseIsNotLeftOnPodsThatCannotBeSeen(t *testing.T) {
+	blind := func(t *testing.T) *world {
+		w := newWorld(t, Options{OnPause: PausePass}, weightStep, manualStep)
+		w.unreadable = argo.ReplicaSets
+		w.pauseAt(1)
+		return w
+	}
+	w := blind(t)
+	w.rollout.Status.Pods, w.rollout.Status.Available = 6, 4
+	w.pass(time.Minute).keepsWaiting()
+	w.rollout.Status.Available = 6
+	w.pass(0).ends(result.PauseReached)
+
+	w = blind(t)
+	w.rollout.Canary, w.rollout.BlueGreen = nil, &argo.BlueGreen{Manual: true}
+	w.pass(0).ends(result.Forbidden)
+}

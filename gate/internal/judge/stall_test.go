@@ -1,0 +1,63 @@
+package judge
+
+import (
+	"testing"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+func TestFlappingAndAutoscalingAreNoProgress(t *testing.T) {
+	w := newWorld(t, Options{}, weightStep)
+	for i := 0; i < 100 && !w.last.Done; i++ {
+		w.fresh.Available, w.fresh.Desired = 1-i%2, 2+i%3
+		w.rollout.Replicas, w.stable.Pods = 4+i%3, 4-i%3
+		w.pass(time.Minute)
+	}
+	w.endsAt(10*time.Minute, result.PodsNotReady)
+}
+
+func TestReachingARunOrAPauseIsProgress(t *testing.T) {
+	w := newWorld(t, Options{})
+	w.rollout.Canary, w.rollout.BlueGreen = nil, &argo.BlueGreen{Pre: true}
+	w.pass(599 * time.Second).rollout.Status.Current = map[argo.Role]argo.RunRef{argo.RolePre: {Name: "pre"}}
+	w.addRun("pre", argo.RolePre, argo.Running)
+	w.pass(time.Hour).runs[0].Phase = argo.Successful
+	w.pass(599 * time.Second).keepsWaiting()
+	w.rollout.BlueGreen = &argo.BlueGreen{Pre: true, Manual: true}
+	w.rollout.Status.Current = map[argo.Role]argo.RunRef{argo.RolePre: {Name: "pre", Phase: argo.Successful}}
+	w.pass(599 * time.Second).rollout.Status.Pauses = []argo.Pause{{Reason: argo.PauseBlueGreen}}
+	w.pass(time.Hour).rollout.Status.Pauses = nil
+	w.pass(599 * time.Second).keepsWaiting()
+}
+
+func TestEachNewPodIsProgress(t *testing.T) {
+	w := newWorld(t, Options{}, weightStep)
+	w.fresh.Desired = 9
+	for w.fresh.Available = 0; w.fresh.Available < 5; w.fresh.Available++ {
+		w.pass(9 * time.Minute).keepsWaiting()
+	}
+}
+
+func TestLeftoverScaleDownDelayDoesNotStopTheClock(t *testing.T) {
+	w := newWorld(t, Options{}, weightStep)
+	w.stable.ScalingDown, w.fresh.Available = true, 0
+	w.pass(time.Hour).endsAt(10*time.Minute, result.PodsNotReady)
+}
+
+func TestLongPauseIsNoStallAndOverdueOneIs(t *testing.T) {
+	w := newWorld(t, Options{}, argo.Step{Kind: argo.StepTimed, Seconds: 3600})
+	w.pauseAt(0)
+	w.rollout.Status.Pauses[0].Since = epoch.Add(-30 * time.Minute)
+	w.pass(3*time.Hour).endsAt(40*time.Minute+overdueSlack, result.ControllerNotActing)
+}
+
+func TestBlindTimeIsNotStallTime(t *testing.T) {
+	w := newWorld(t, Options{}, weightStep)
+	w.fresh.Available = 0
+	w.pass(5 * time.Minute)
+	w.judge.Observe(Input{Snapshot: &w.snapshot, Now: w.now, Blind: true, Change: argo.Change{Op: argo.OpBlind, Stale: time.Minute}})
+	w.now += time.Hour
+	w.pass(time.Hour).endsAt(71*time.Minute, result.PodsNotReady)
+}

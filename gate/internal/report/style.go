@@ -1,0 +1,58 @@
+package report
+
+import (
+	"fmt"
+	"hash/crc32"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// Style is what a log can show.
+type Style struct {
+	Colour bool
+	// Fold wraps lines that are folded away, where the log can do that.
+	Fold Folder
+}
+
+// Folder returns the lines that open and close a part of a log that can be
+// folded. It starts out folded only if collapsed is set.
+type Folder func(title string, collapsed bool) (open string, shut func() string)
+
+// GitLabSections folds by GitLab's collapsible sections.
+func GitLabSections(now func() time.Time) Folder {
+	return func(title string, collapsed bool) (string, func() string) {
+		name := fmt.Sprintf("rollout_gate_%08x", crc32.ChecksumIEEE([]byte(title)))
+		mark := func(edge, options string) string {
+			return fmt.Sprintf("\x1b[0Ksection_%s:%d:%s%s\r\x1b[0K", edge, now().Unix(), name, options)
+		}
+		options := ""
+		if collapsed {
+			options = "[collapsed=true]"
+		}
+		return mark("start", options) + title + "\n", func() string { return mark("end", "") + "\n" }
+	}
+}
+
+const (
+	red, green, yellow, cyan = "1;31", "1;32", "1;33", "36"
+	faint                    = "2"
+)
+
+func (s Style) paint(code, text string) string {
+	if !s.Colour {
+		return text
+	}
+	return "\x1b[" + code + "m" + text + "\x1b[0m"
+}
+
+func verdictColour(v result.Verdict) string {
+	switch v {
+	case result.Passed:
+		return green
+	case result.Paused, result.Cancelled:
+		return yellow
+	default:
+		return red
+	}
+}

@@ -1,0 +1,83 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// ledByRollout reports whether the run's verdict is that of one of its Rollouts.
+func ledByRollout(run result.Run) bool {
+	return len(run.Rollouts) > 0 && result.Lead(run.Rollouts).Reason == run.Reason
+}
+
+func headline(r result.Rollout) string {
+	line := r.ID()
+	if r.Revision > 0 {
+		line += fmt.Sprint(" revision ", r.Revision)
+	}
+	if r.Step > 0 && r.Reason != result.Completed && r.Reason != result.AlreadyStable {
+		line += fmt.Sprintf(" at step %d/%d", r.Step, r.Steps)
+	}
+	return line
+}
+
+// standingWarnings leaves out those of the cause, which a bad verdict has overtaken.
+func standingWarnings(r result.Rollout) []result.Warning {
+	return slices.DeleteFunc(slices.Clone(r.Warnings), func(w result.Warning) bool { return w.Reason == r.Reason && r.Verdict != result.Passed })
+}
+
+func metricRole(a result.Analysis, m result.Metric) string {
+	if m.DryRun {
+		return a.Role + ", dry run"
+	}
+	return a.Role
+}
+
+func describeMetric(m result.Metric) string {
+	text := string(m.Outcome)
+	if len(m.Values) > 0 {
+		text += ": " + strings.Join(m.Values, ", ")
+	}
+	if m.Condition != "" {
+		text += "; wanted: " + m.Condition
+	}
+	if m.Message != "" {
+		text += "; " + m.Message
+	}
+	return text
+}
+
+func describeEvidence(e result.Evidence) string {
+	subject := strings.TrimSpace(e.Kind + " " + e.Name)
+	if e.Count > 1 {
+		subject += fmt.Sprintf(" and %d more", e.Count-1)
+	}
+	return subject + ": " + e.Message
+}
+
+func describeAction(a result.Action) string {
+	if a.Confirmed {
+		return fmt.Sprintf("%s, confirmed: %s", a.Action, a.Message)
+	}
+	return fmt.Sprintf("%s, not confirmed: %s", a.Action, a.Message)
+}
+
+var tableHeader = []string{"Verdict", "Rollout", "Revision", "Step", "Weight", "Time", "Reason"}
+
+func tableRow(r result.Rollout) []string {
+	revision, step := "-", "-"
+	if r.Revision > 0 {
+		revision = strconv.Itoa(r.Revision)
+	}
+	if r.Step > 0 {
+		step = fmt.Sprintf("%d/%d", r.Step, r.Steps)
+	}
+	return []string{string(r.Verdict), r.ID(), revision, step, strconv.Itoa(r.Weight), seconds(r.Seconds.Total), string(r.Reason)}
+}
+
+func seconds(n int) string { return result.Duration(time.Duration(n) * time.Second) }
