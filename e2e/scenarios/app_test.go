@@ -3,10 +3,7 @@ package scenarios
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
 	"github.com/OWNER/rollout-gate/e2e/internal/node"
@@ -73,101 +70,6 @@ func (s *scenario) apply(manifests string) {
 	s.must(s.Apply(manifests))
 }
 
-func (s *scenario) service(name string) {
-	s.Helper()
-	s.apply(fmt.Sprintf("{apiVersion: v1, kind: Service, metadata: {name: %s}, spec: {selector: {app: checkout}, ports: [{port: 80}]}}", name))
-}
-
-// blueGreen returns a blue-green strategy, and creates its Service.
-func (s *scenario) blueGreen(fields ...string) string {
-	s.service("active")
-	return "blueGreen: {activeService: active, " + strings.Join(fields, ", ") + "}"
-}
-
-// istio returns the canary fields for routing by Istio subsets, and creates what they name.
-func (s *scenario) istio() string {
-	s.service(checkout)
-	s.apply(`
-apiVersion: networking.istio.io/v1alpha3
-kind: VirtualService
-metadata: {name: checkout}
-spec:
-  hosts: [checkout]
-  http:
-    - name: primary
-      route:
-        - {destination: {host: checkout, subset: stable}, weight: 100}
-        - {destination: {host: checkout, subset: canary}, weight: 0}
----
-apiVersion: networking.istio.io/v1alpha3
-kind: DestinationRule
-metadata: {name: checkout}
-spec: {host: checkout, subsets: [{name: stable, labels: {app: checkout}}, {name: canary, labels: {app: checkout}}]}
-`)
-	return `trafficRouting: {managedRoutes: [{name: testers}, {name: shadow}], istio: {virtualService: {name: checkout, routes: [primary]},
-	  destinationRule: {name: checkout, canarySubsetName: canary, stableSubsetName: stable}}}`
-}
-
-// deny makes an admission policy refuse an operation in this namespace. It
-// returns once probe is refused, and gives back the way to lift the policy.
-func (s *scenario) deny(group, resource, operation, message string, probe func() error) (lift func()) {
-	s.Helper()
-	s.apply(fmt.Sprintf(`
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata: {name: %[1]s}
-spec:
-  matchConstraints:
-    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
-    resourceRules: [{apiGroups: [%[2]q], apiVersions: ["*"], resources: [%[3]q], operations: [%[4]s]}]
-  validations: [{expression: "false", message: %[5]q, reason: Forbidden}]
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata: {name: %[1]s}
-spec: {policyName: %[1]s, validationActions: [Deny]}
-`, s.name, group, resource, operation, message))
-	s.eventually("the policy to take effect", func() bool {
-		err := probe()
-		return err != nil && strings.Contains(err.Error(), message)
-	})
-	return func() { s.must(s.Delete("ValidatingAdmissionPolicyBinding", s.name)) }
-}
-
-func (s *scenario) freezeMesh() (thaw func()) {
-	return s.deny("networking.istio.io", "virtualservices", "UPDATE", "mesh is frozen", func() error {
-		return s.Patch(cluster.VirtualService, checkout, `{metadata: {labels: {probe: "yes"}}}`)
-	})
-}
-
-// webMetric creates an AnalysisTemplate that wants at least 0.95 from the loopback server, and returns its name.
-func (s *scenario) webMetric(name string, value float64, fields string) string {
-	s.Helper()
-	s.measure(name, value)
-	s.apply(fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: AnalysisTemplate, metadata: {name: %s}, spec: {metrics: [
-	  {name: %[1]s, successCondition: result >= 0.95, provider: {web: {url: %q, jsonPath: "{$.value}"}}, %s}]}}`, name, webMetrics.URL(s.name+"/"+name), fields))
-	return name
-}
-
-func (s *scenario) measure(name string, value float64) { webMetrics.Set(s.name+"/"+name, value) }
-
-// Fields of a web metric.
-const (
-	thrice  = "count: 3, interval: 1s"
-	endless = "interval: 1s"
-	lengthy = "count: 600, interval: 1s"
-	// unsure makes a value between 0.5 and 0.95 inconclusive.
-	unsure = "failureCondition: result < 0.5"
-)
-
-// jobMetric creates an AnalysisTemplate whose Job runs an image such as pass-2s, and returns its name.
-func (s *scenario) jobMetric(name, tag string) string {
-	s.Helper()
-	s.apply(fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: AnalysisTemplate, metadata: {name: %s}, spec: {metrics: [{name: %[1]s, provider: {job:
-	  {spec: {backoffLimit: 0, template: {spec: {restartPolicy: Never, containers: [{name: test, image: "smoke:%s"}]}}}}}}]}}`, name, tag))
-	return name
-}
-
 // deploy makes a first version stable.
 func (s *scenario) deploy(a app) app {
 	s.Helper()
@@ -191,71 +93,6 @@ func (s *scenario) follow(a app, flags ...string) *gate {
 	g.await("waiting: ")
 	s.apply(a.yaml())
 	return g
-}
-
-type condition = func(*cluster.Object) bool
-
-func (s *scenario) await(conditions ...condition) *cluster.Object {
-	s.Helper()
-	return s.awaitNamed(checkout, conditions...)
-}
-
-func (s *scenario) awaitNamed(name string, conditions ...condition) *cluster.Object {
-	s.Helper()
-	return s.awaitKind(cluster.Rollout, name, conditions...)
-}
-
-func (s *scenario) awaitKind(kind cluster.Kind, name string, conditions ...condition) *cluster.Object {
-	s.Helper()
-	object, err := s.WaitFor(kind, name, func(o *cluster.Object) bool {
-		return !slices.ContainsFunc(conditions, func(holds condition) bool { return !holds(o) })
-	})
-	s.must(err)
-	return object
-}
-
-func has(path, want string) condition {
-	return func(o *cluster.Object) bool { return cluster.Field(o, strings.Split(path, ".")...) == want }
-}
-
-func mentions(path, want string) condition {
-	return func(o *cluster.Object) bool {
-		return strings.Contains(cluster.Field(o, strings.Split(path, ".")...), want)
-	}
-}
-
-func revision(n int) condition {
-	return func(o *cluster.Object) bool {
-		return o.GetAnnotations()["rollout.argoproj.io/revision"] == fmt.Sprint(n)
-	}
-}
-
-// stableAt holds once that revision is promoted and healthy.
-func stableAt(n int) condition {
-	return func(o *cluster.Object) bool {
-		hash := cluster.Field(o, "status", "currentPodHash")
-		return revision(n)(o) && cluster.Healthy(o) && has("status.stableRS", hash)(o)
-	}
-}
-
-// awaitCompletion waits for revision 2 to be stable, and for the controller's
-// event about that, which can trail by seconds on a busy machine.
-func (s *scenario) awaitCompletion() {
-	s.Helper()
-	s.await(stableAt(2))
-	s.awaitKind(cluster.Event, "", mentions("message", "completed update to revision 2 "))
-}
-
-func paused(o *cluster.Object) bool {
-	conditions, _, _ := unstructured.NestedSlice(o.Object, "status", "pauseConditions")
-	return len(conditions) > 0
-}
-
-func aborted(o *cluster.Object) bool { return cluster.Field(o, "status", "abortedAt") != "" }
-
-// measuring holds for an AnalysisRun that has begun a measurement.
-func measuring(o *cluster.Object) bool {
-	return has("status.phase", "Running")(o) && mentions("status.metricResults", "measurements")(o)
 }
 
 func (s *scenario) rollout() *cluster.Object { return s.await() }
@@ -283,3 +120,25 @@ func (s *scenario) dismissController() {
 	s.Helper()
 	s.must(s.Patch(cluster.Rollout, checkout, "{metadata: {"+foreignInstance+"}}"))
 }
+
+func manifests(apps ...app) string {
+	var documents []string
+	for _, a := range apps {
+		documents = append(documents, a.yaml())
+	}
+	return strings.Join(documents, "---\n")
+}
+
+func experiment(fields, analysisFields string) string {
+	return fmt.Sprintf("{experiment: {templates: [{name: trial, specRef: canary}], analyses: [{name: compare, templateName: compare, %s}], %s}}", analysisFields, fields)
+}
+
+func (s *scenario) terminate(run *cluster.Object) {
+	s.Helper()
+	s.must(s.Patch(cluster.AnalysisRun, run.GetName(), "{spec: {terminate: true}}"))
+}
+
+// probed keeps a crashing pod from ever being Ready.
+const probed = "readinessProbe: {httpGet: {path: /healthz, port: 8080}}"
+
+const abortingDeadline = "progressDeadlineAbort: true, progressDeadlineSeconds: 6"

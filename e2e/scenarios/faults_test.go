@@ -94,8 +94,6 @@ func TestControllerFaults(t *testing.T) {
 	}, v110)
 }
 
-const abortingDeadline = "progressDeadlineAbort: true, progressDeadlineSeconds: 6"
-
 func (s *scenario) silentRoutingFault(flags ...string) *gate {
 	a := s.deploy(app{strategy: canaryWith(s.istio(), "{setCanaryScale: {replicas: 1}}", half)}).at("unready")
 	a.spec = abortingDeadline

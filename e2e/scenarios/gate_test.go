@@ -18,9 +18,6 @@ import (
 	"github.com/OWNER/rollout-gate/e2e/internal/faultproxy"
 )
 
-// patience bounds every wait. It is generous because the machine is shared.
-const patience = 90 * time.Second
-
 // gate is one run of the binary.
 type gate struct {
 	*scenario
@@ -160,15 +157,6 @@ func (g *gate) running() bool {
 	}
 }
 
-func (s *scenario) eventually(what string, done func() bool) {
-	s.Helper()
-	for limit := time.Now().Add(patience); !done(); time.Sleep(25 * time.Millisecond) {
-		if time.Now().After(limit) {
-			s.Fatalf("gave up waiting for %s", what)
-		}
-	}
-}
-
 // await returns once the gate has printed the text.
 func (g *gate) await(text string) *gate {
 	g.Helper()
@@ -194,7 +182,7 @@ func (g *gate) keepsWaiting(d time.Duration) *gate {
 	return g
 }
 
-// patches returns the writes that the gate sent and the API server accepted.
-func (g *gate) patches() []faultproxy.Request {
-	return slices.DeleteFunc(g.proxy.Requests(), func(r faultproxy.Request) bool { return r.Method != "PATCH" || r.Status != 200 })
-}
+var (
+	promoting = []string{"--on-pause", "promote"}
+	aborting  = []string{"--on-failure", "abort"}
+)

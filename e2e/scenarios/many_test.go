@@ -14,23 +14,6 @@ import (
 	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
 )
 
-func (v verdict) reasons(want map[string]string) verdict {
-	v.Helper()
-	v.check(len(v.Rollouts) == len(want), "got %d Rollouts, want %d", len(v.Rollouts), len(want))
-	for _, r := range v.Rollouts {
-		v.check(r.Reason == want[r.Name], "%s: got %s (%s), want %s", r.Name, r.Reason, r.Message, want[r.Name])
-	}
-	return v
-}
-
-func manifests(apps ...app) string {
-	var documents []string
-	for _, a := range apps {
-		documents = append(documents, a.yaml())
-	}
-	return strings.Join(documents, "---\n")
-}
-
 // fromPowerShell returns text as PowerShell's > saves it: CRLF, UTF-16 and a byte order mark.
 func fromPowerShell(text string) []byte {
 	var saved []byte

@@ -1,19 +1,14 @@
 package scenarios
 
 import (
-	"fmt"
 	"net/http"
-	"os"
-	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-
 	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
 	"github.com/OWNER/rollout-gate/e2e/internal/faultproxy"
+	"github.com/OWNER/rollout-gate/e2e/internal/node"
 )
 
 // disturbed runs three updates behind one fault: one that passes, one whose
@@ -39,19 +34,6 @@ func disturbed(s *scenario, fault func(g *gate) (after func())) {
 	}
 	after()
 	g.ends(failed, "AnalysisFailed").reasons(map[string]string{"good": "Completed", "bad": "AnalysisFailed", "cut": "AnalysisCutShort"})
-}
-
-func (g *gate) struck(fault faultproxy.Fault) func() {
-	return func() { g.eventually(string(fault), func() bool { return g.proxy.Injected(fault) > 0 }) }
-}
-
-// repeatedly does something until the gate exits.
-func (g *gate) repeatedly(every time.Duration, do func()) {
-	go func() {
-		for ; g.running(); time.Sleep(every) {
-			do()
-		}
-	}()
 }
 
 func TestConnectionFaults(t *testing.T) {
@@ -112,7 +94,7 @@ func TestConnectionFaults(t *testing.T) {
 		g.await("stall clock stopped").keepsWaiting(10 * time.Second)
 		g.proxy.EndOutage()
 		g.await("the cluster is back")
-		s.must(s.Patch(cluster.Node, "simulated", "{metadata: {labels: {outage: over}}}"))
+		s.must(s.Patch(cluster.Node, node.Name, "{metadata: {labels: {outage: over}}}"))
 		g.ends(passed, "Completed")
 	}, v110)
 	on(t, "silent-connection", func(s *scenario) {
@@ -132,7 +114,7 @@ func TestConnectionFaults(t *testing.T) {
 		a.pod = "nodeSelector: {silence: over}"
 		g := s.release(a, "--progress-deadline", "6s").await("not scheduled")
 		g.proxy.Silence()
-		s.must(s.Patch(cluster.Node, "simulated", "{metadata: {labels: {silence: over}}}"))
+		s.must(s.Patch(cluster.Node, node.Name, "{metadata: {labels: {silence: over}}}"))
 		g.ends(passed, "Completed")
 	}, v110)
 	on(t, "outage-too-long", func(s *scenario) {
@@ -174,23 +156,6 @@ func TestConnectionFaults(t *testing.T) {
 	}, v110)
 }
 
-// shortestRetry is the shortest time after which a request that got this status was sent again.
-func (g *gate) shortestRetry(status int) time.Duration {
-	var shortest time.Duration
-	requests := g.proxy.Requests()
-	for i, r := range requests {
-		again := slices.IndexFunc(requests[i+1:], func(next faultproxy.Request) bool {
-			return next.Path == r.Path && next.Query.Encode() == r.Query.Encode()
-		})
-		if r.Status == status && r.IsWatch() && again >= 0 {
-			if wait := requests[i+1+again].Time.Sub(r.Time); shortest == 0 || wait < shortest {
-				shortest = wait
-			}
-		}
-	}
-	return shortest
-}
-
 // TestAPIServerRestart runs alone: every scenario on the cluster would notice.
 func TestAPIServerRestart(t *testing.T) {
 	s := begin(t, "api-server-restart", v110)
@@ -198,64 +163,4 @@ func TestAPIServerRestart(t *testing.T) {
 		s.must(s.cluster.RestartAPIServer())
 		return func() { g.await("the cluster is back") }
 	})
-}
-
-// usePlugin gives the gate a credential plugin that is this shell script.
-func (g *gate) usePlugin(script string) {
-	g.must(os.WriteFile(g.file("plugin.sh"), []byte(script), 0o600))
-	g.access.Exec = &clientcmdapi.ExecConfig{
-		APIVersion: "client.authentication.k8s.io/v1", Command: "sh", Args: []string{g.file("plugin.sh")}, InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
-	}
-}
-
-func TestCredentials(t *testing.T) {
-	t.Parallel()
-	on(t, "token-expires", func(s *scenario) {
-		a := s.deploy(app{strategy: canary(manualPause)}).at("v2")
-		g := s.prepare(checkout, "--image", a.image())
-		renewed := s.prepare(checkout).access.Token
-		issue := func(token string) {
-			s.must(os.WriteFile(g.file("credential"), fmt.Appendf(nil, `{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":%q}}`, token), 0o600))
-		}
-		issue(g.access.Token)
-		g.usePlugin("echo '::error::logging in' >&2; cat " + g.file("credential"))
-		s.apply(a.yaml())
-		g.start().await("paused until promoted")
-		issue(renewed)
-		s.must(s.Delete("ServiceAccount", "gate-1")) // which ends its token
-		g.repeatedly(time.Second, g.proxy.EndWatches)
-		s.eventually("a 401", func() bool {
-			return slices.ContainsFunc(g.proxy.Requests(), func(r faultproxy.Request) bool { return r.Status == http.StatusUnauthorized })
-		})
-		s.must(s.Promote(checkout))
-		g.ends(passed, "Completed")
-		s.check(!strings.Contains("\n"+g.stderr.String(), "\n::error"), "the plugin's output went around the sanitiser")
-	}, v110)
-	on(t, "plugin-hangs", func(s *scenario) {
-		for _, flags := range [][]string{nil, aborting} {
-			g := s.prepare(append([]string{checkout, "--timeout", "2s"}, flags...)...)
-			g.usePlugin("while kill -0 $PPID 2>/dev/null; do sleep 1; done")
-			began := time.Now()
-			g.start().ends(errored, "ClusterUnreachable", "credential plugin")
-			s.check(g.exitedAt.Sub(began) < 5*time.Second, "took %s under --timeout 2s", g.exitedAt.Sub(began))
-		}
-	}, v110)
-}
-
-func TestSignals(t *testing.T) {
-	t.Parallel()
-	for name, c := range map[string]struct {
-		signal syscall.Signal
-		code   int
-		reason string
-	}{"sigint": {syscall.SIGINT, 130, "Interrupted"}, "sigterm": {syscall.SIGTERM, 143, "Terminated"}} {
-		on(t, name, func(s *scenario) {
-			g := s.release(s.deploy(app{strategy: canary(half, manualPause)}).at("v2"), aborting...).await("paused until promoted")
-			g.proxy.Silence() // it must not wait for the cluster
-			sent := time.Now()
-			s.must(g.cmd.Process.Signal(c.signal))
-			g.ends(c.code, c.reason, "cancelled").reached(2, 50).acted(0)
-			s.check(g.exitedAt.Sub(sent) < 3*time.Second, "took %s", g.exitedAt.Sub(sent))
-		}, v110)
-	}
 }

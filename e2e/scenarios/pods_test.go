@@ -9,15 +9,6 @@ import (
 	"github.com/OWNER/rollout-gate/e2e/internal/node"
 )
 
-// probed keeps a crashing pod from ever being Ready.
-const probed = "readinessProbe: {httpGet: {path: /healthz, port: 8080}}"
-
-func (s *scenario) quota(resource, limit string) {
-	s.Helper()
-	s.apply(fmt.Sprintf("{apiVersion: v1, kind: ResourceQuota, metadata: {name: budget}, spec: {hard: {%s: %q}}}", resource, limit))
-	s.awaitKind("ResourceQuota", "budget", mentions("status.used", resource))
-}
-
 func TestEarlyFailure(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

@@ -77,7 +77,7 @@ func (g *gate) ends(code int, reason string, causes ...string) verdict {
 	v.explains(causes)
 	v.replays()
 	if !slices.ContainsFunc(g.args, func(arg string) bool { return arg == "promote" || arg == "--on-failure" }) {
-		g.check(!slices.ContainsFunc(g.proxy.Requests(), func(r faultproxy.Request) bool { return r.Method != "GET" }), "the gate wrote without being asked")
+		g.check(!g.sent(func(r faultproxy.Request) bool { return r.Method != "GET" }), "the gate wrote without being asked")
 	}
 	for _, name := range []string{"result.json", "recording.jsonl", "junit.xml", "summary.md", "gate.env"} {
 		g.check(g.access.Token == "" || !strings.Contains(g.read(name)+g.stderr.String(), g.access.Token), "the token reached %s or the log", name)
@@ -227,5 +227,14 @@ func (v verdict) pinned(revision int) verdict {
 func (v verdict) recorded(text string) verdict {
 	v.Helper()
 	v.check(strings.Contains(v.read("recording.jsonl"), text), "the controller never showed %s", text)
+	return v
+}
+
+func (v verdict) reasons(want map[string]string) verdict {
+	v.Helper()
+	v.check(len(v.Rollouts) == len(want), "got %d Rollouts, want %d", len(v.Rollouts), len(want))
+	for _, r := range v.Rollouts {
+		v.check(r.Reason == want[r.Name], "%s: got %s (%s), want %s", r.Name, r.Reason, r.Message, want[r.Name])
+	}
 	return v
 }

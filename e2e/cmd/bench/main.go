@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -75,8 +74,11 @@ func onCluster(chosen []part) error {
 	if b.plugin, err = tools.KubectlPlugin.Path(ctx); err != nil {
 		return err
 	}
-	for path, pkg := range map[*string]string{&b.gate: ".", &b.bare: "e2e/cmd/bench/bare", &b.launcher: "e2e/cmd/bench/measure"} {
-		if *path, err = build(c.Dir, pkg); err != nil {
+	if b.gate, err = tools.Gate(ctx, c.Dir); err != nil {
+		return err
+	}
+	for name, path := range map[string]*string{"bare": &b.bare, "measure": &b.launcher} {
+		if *path, err = tools.Build(ctx, "e2e/cmd/bench/"+name, filepath.Join(c.Dir, name)); err != nil {
 			return err
 		}
 	}
@@ -86,21 +88,6 @@ func onCluster(chosen []part) error {
 		}
 	}
 	return nil
-}
-
-// build builds a package of the checkout as a release is built.
-func build(dir, pkg string) (string, error) {
-	root, err := tools.Root()
-	if err != nil {
-		return "", err
-	}
-	path := filepath.Join(dir, "bench-"+filepath.Base(pkg))
-	cmd := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", path, ".")
-	cmd.Dir, cmd.Env = filepath.Join(root, pkg), append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build %s: %w\n%s", pkg, err, out)
-	}
-	return path, nil
 }
 
 func heading(title string) { fmt.Printf("\n== %s\n", title) }

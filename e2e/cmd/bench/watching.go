@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -114,8 +115,11 @@ func (b *bench) requests() error {
 			counts[r.Path+r.Query.Get("fieldSelector")]++
 		}
 	})
-	if err != nil || len(counts) == 0 {
-		return fmt.Errorf("no request was seen: %w", err)
+	if err != nil {
+		return err
+	}
+	if len(counts) == 0 {
+		return errors.New("no request was seen")
 	}
 	most := slices.Max(slices.Collect(maps.Values(counts)))
 	target(most <= 6, "at most 6 for each", "%d watches, the busiest with %d requests", len(counts), most)

@@ -28,9 +28,6 @@ type Access struct {
 	Exec      *clientcmdapi.ExecConfig // if set, it is used in place of Token
 }
 
-// Admin returns unrestricted access with no default namespace.
-func (c *Cluster) Admin() Access { return c.admin }
-
 // Admin returns unrestricted access that defaults to this namespace.
 func (n *Namespace) Admin() Access {
 	access := n.cluster.admin

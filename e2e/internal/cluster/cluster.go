@@ -28,22 +28,22 @@ const (
 	V17  Version = "1.7"
 )
 
-// KeepEnv names the variable that, when set, makes Stop leave Dir in place.
-const KeepEnv = "E2E_KEEP_LOGS"
+// keepEnv names the variable that, when set, makes Stop leave Dir in place.
+const keepEnv = "E2E_KEEP_LOGS"
 
 // Cluster is a running cluster. Its clients are administrators.
 type Cluster struct {
-	Version    Version
 	Dir        string // holds each program's log
 	Kubeconfig string // path
-	Config     *rest.Config
-	Dynamic    dynamic.Interface
 	Client     kubernetes.Interface
 
-	admin  Access
-	mapper meta.RESTMapper
-	log    *os.File
-	node   *node.Node
+	version Version
+	config  *rest.Config
+	dynamic dynamic.Interface
+	admin   Access
+	mapper  meta.RESTMapper
+	log     *os.File
+	node    *node.Node
 
 	// life ends at Stop, and with it every call still in flight.
 	life context.Context
@@ -67,7 +67,7 @@ func Start(ctx context.Context, version Version) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Version: version, Dir: dir, log: log}
+	c := &Cluster{version: version, Dir: dir, log: log}
 	// client-go logs every broken watch, which would bury the tests' own output.
 	logger := textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(log)))
 	c.life, c.end = context.WithCancel(klog.NewContext(context.Background(), logger))
@@ -108,8 +108,8 @@ func (c *Cluster) Stop() {
 		p.stop()
 	}
 	_ = c.log.Close()
-	if os.Getenv(KeepEnv) != "" {
-		fmt.Fprintf(os.Stderr, "the logs of the %s cluster are in %s\n", c.Version, c.Dir)
+	if os.Getenv(keepEnv) != "" {
+		fmt.Fprintf(os.Stderr, "the logs of the %s cluster are in %s\n", c.version, c.Dir)
 		return
 	}
 	_ = os.RemoveAll(c.Dir) // a leftover temporary folder is no reason to fail

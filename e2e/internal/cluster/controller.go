@@ -27,7 +27,7 @@ func (c *Cluster) startController(ctx context.Context, tool tools.Tool) error {
 		return err
 	}
 	var err error
-	switch c.Version {
+	switch c.version {
 	case V110:
 		err = c.configurePlugins(ctx)
 	case V17:

@@ -113,17 +113,17 @@ func (c *Cluster) createCredentials(server string) error {
 }
 
 func (c *Cluster) connect() (err error) {
-	c.Config = &rest.Config{
+	c.config = &rest.Config{
 		Host:            c.admin.Server,
 		BearerToken:     c.admin.Token,
 		TLSClientConfig: rest.TLSClientConfig{CAData: c.admin.CA},
 		QPS:             -1,
 		WarningHandler:  rest.NoWarnings{},
 	}
-	if c.Client, err = kubernetes.NewForConfig(c.Config); err != nil {
+	if c.Client, err = kubernetes.NewForConfig(c.config); err != nil {
 		return err
 	}
-	c.Dynamic, err = dynamic.NewForConfig(c.Config)
+	c.dynamic, err = dynamic.NewForConfig(c.config)
 	return err
 }
 

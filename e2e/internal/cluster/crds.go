@@ -55,7 +55,7 @@ func (c *Cluster) createCRDs(ctx context.Context, file string) error {
 	if err != nil {
 		return err
 	}
-	crds := c.Dynamic.Resource(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
+	crds := c.dynamic.Resource(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
 	for _, crd := range objects {
 		if !slices.Contains(customKinds, Kind(Field(crd, "spec", "names", "kind"))) {
 			continue

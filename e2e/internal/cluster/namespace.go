@@ -131,7 +131,7 @@ func (n *Namespace) with(kind Kind, do func(context.Context, dynamic.ResourceInt
 }
 
 func (n *Namespace) client(mapping *meta.RESTMapping) dynamic.ResourceInterface {
-	client := n.cluster.Dynamic.Resource(mapping.Resource)
+	client := n.cluster.dynamic.Resource(mapping.Resource)
 	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
 		return client
 	}

@@ -24,7 +24,7 @@ const (
 // busy machine they hit this often. Touching each object once, after it has gone
 // quiet, repairs the cache. It takes a label: annotations are copied to ReplicaSets.
 func (c *Cluster) startNudging() error {
-	client, err := metadata.NewForConfig(c.Config)
+	client, err := metadata.NewForConfig(c.config)
 	if err != nil {
 		return err
 	}

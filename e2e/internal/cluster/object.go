@@ -31,8 +31,6 @@ const (
 	Deployment              Kind = "Deployment"
 	ReplicaSet              Kind = "ReplicaSet"
 	Pod                     Kind = "Pod"
-	Job                     Kind = "Job"
-	Service                 Kind = "Service"
 	Event                   Kind = "Event"
 	Node                    Kind = "Node"
 )

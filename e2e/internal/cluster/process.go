@@ -30,14 +30,12 @@ type process struct {
 	exited chan struct{}
 }
 
-// start runs the program, unless it is running, and waits for ready to succeed.
+// start runs the program, and waits for ready to succeed.
 func (p *process) start(ctx context.Context, ready func(context.Context) error) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.leash == nil {
-		if err := p.spawn(ctx); err != nil {
-			return fmt.Errorf("start %s: %w", p.tool.Name, err)
-		}
+	if err := p.spawn(ctx); err != nil {
+		return fmt.Errorf("start %s: %w", p.tool.Name, err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
@@ -125,12 +123,11 @@ func (p *process) logTail() []byte {
 	return log[max(0, len(log)-2000):]
 }
 
-// logs returns a readiness check for a program that has no port to ask.
+// logs returns a readiness check for the first start of a program that has no port to ask.
 func (p *process) logs(text string) func(context.Context) error {
-	earlier, _ := os.ReadFile(p.logPath()) // absent on the first start
 	return func(context.Context) error {
 		log, err := os.ReadFile(p.logPath())
-		if err == nil && !bytes.Contains(log[len(earlier):], []byte(text)) {
+		if err == nil && !bytes.Contains(log, []byte(text)) {
 			return errors.New("it has not logged " + text)
 		}
 		return err

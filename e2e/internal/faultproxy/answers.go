@@ -12,31 +12,12 @@ import (
 
 const tooOld = "too old resource version"
 
-// Hook sees each request before any planned fault, on the request's own
-// goroutine. It may block, or change the request; if it has answered, it returns true.
-type Hook func(w http.ResponseWriter, r *http.Request) (answered bool)
-
 // answer is an error to give in place of the API server's reply.
 type answer struct {
 	fault      Fault
 	status     int
 	message    string
 	retryAfter int
-}
-
-// SetHook replaces the hook. Nil removes it.
-func (p *Proxy) SetHook(hook Hook) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.hook = hook
-}
-
-// ShiftClock makes the server's clock run ahead by d, in the Date header and in
-// the timestamps of replies that begin from now on. Zero ends it.
-func (p *Proxy) ShiftClock(d time.Duration) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.shift = d
 }
 
 // RejectWatches answers the next n watches with HTTP 410.

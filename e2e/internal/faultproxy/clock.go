@@ -28,16 +28,11 @@ type shiftedBody struct {
 }
 
 func (b *shiftedBody) Read(buffer []byte) (int, error) {
-	if len(b.current.data) == 0 && b.current.err == nil {
+	if b.current.spent() {
 		line, err := b.lines.ReadBytes('\n')
 		b.current = chunk{timestamp.ReplaceAllFunc(line, b.move), err}
 	}
-	if len(b.current.data) == 0 {
-		return 0, b.current.err
-	}
-	n := copy(buffer, b.current.data)
-	b.current.data = b.current.data[n:]
-	return n, nil
+	return b.current.Read(buffer)
 }
 
 func (b *shiftedBody) move(stamp []byte) []byte {
@@ -46,4 +41,12 @@ func (b *shiftedBody) move(stamp []byte) []byte {
 		return stamp
 	}
 	return t.Add(b.shift).AppendFormat(nil, time.RFC3339)
+}
+
+// ShiftClock makes the server's clock run ahead by d, in the Date header and in
+// the timestamps of replies that begin from now on. Zero ends it.
+func (p *Proxy) ShiftClock(d time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.shift = d
 }

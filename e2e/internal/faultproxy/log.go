@@ -22,7 +22,6 @@ const (
 	ConnectionRefused  Fault = "connection refused"  // StartOutage: attempts to connect
 	ConnectionSilenced Fault = "connection silenced" // Silence: connections
 	DateShifted        Fault = "date shifted"        // ShiftClock: replies
-	HookAnswered       Fault = "hook answered"       // SetHook: replies
 )
 
 // Request is one entry in the proxy's log.

@@ -128,9 +128,6 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	hook := p.hook
 	p.mu.Unlock()
 	if hook != nil && hook(w, r) {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.injected[HookAnswered]++
 		return
 	}
 	if a, planned := p.nextAnswer(r); planned {
@@ -138,4 +135,15 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	p.forward.ServeHTTP(w, r)
+}
+
+// Hook sees each request before any planned fault, on the request's own
+// goroutine. It may block, or change the request; if it has answered, it returns true.
+type Hook func(w http.ResponseWriter, r *http.Request) (answered bool)
+
+// SetHook replaces the hook. Nil removes it.
+func (p *Proxy) SetHook(hook Hook) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.hook = hook
 }

@@ -58,6 +58,17 @@ type chunk struct {
 	err  error
 }
 
+func (c *chunk) spent() bool { return len(c.data) == 0 && c.err == nil }
+
+func (c *chunk) Read(buffer []byte) (int, error) {
+	if len(c.data) == 0 {
+		return 0, c.err
+	}
+	n := copy(buffer, c.data)
+	c.data = c.data[n:]
+	return n, nil
+}
+
 // stream is the body of a watch that can be ended between two events.
 type stream struct {
 	proxy          *Proxy
@@ -83,18 +94,13 @@ func (s *stream) split() {
 }
 
 func (s *stream) Read(buffer []byte) (int, error) {
-	for len(s.current.data) == 0 {
-		if s.current.err != nil {
-			return 0, s.current.err
-		}
+	if s.current.spent() {
 		select {
 		case s.current = <-s.ending:
 		case s.current = <-s.events:
 		}
 	}
-	n := copy(buffer, s.current.data)
-	s.current.data = s.current.data[n:]
-	return n, nil
+	return s.current.Read(buffer)
 }
 
 func (s *stream) Close() error {

@@ -15,10 +15,10 @@ import (
 // The last line of a container's log. Those of a container that ended follow 40
 // numbered lines: "log line 1" and so on.
 const (
-	RunningLine   = "listening on :8080"
+	runningLine   = "listening on :8080"
 	PanicLine     = "panic: cannot reach the database"
-	OOMLine       = "loading the catalogue into memory"
-	JobPassedLine = "PASS: all checks succeeded"
+	oomLine       = "loading the catalogue into memory"
+	jobPassedLine = "PASS: all checks succeeded"
 	JobFailedLine = "FAIL: checkout returned 500, want 200"
 )
 
@@ -47,9 +47,6 @@ func (n *Node) logHandler() http.Handler {
 		var text string
 		if len(lines) > 0 {
 			text = strings.Join(lines, "\n") + "\n"
-		}
-		if limit, err := strconv.Atoi(query.Get("limitBytes")); err == nil && limit > 0 {
-			text = text[:min(limit, len(text))]
 		}
 		w.Header().Set("Content-Type", "text/plain")
 		_, _ = io.WriteString(w, text) // the reader may have left
@@ -84,15 +81,15 @@ func loggedRun(obj *corev1.Pod, name string, previous bool) (corev1.ContainerSta
 }
 
 func logLines(obj *corev1.Pod, run corev1.ContainerState) []string {
-	last := RunningLine
+	last := runningLine
 	if end := run.Terminated; end != nil {
 		switch (exit{end.ExitCode, end.Reason}) {
 		case startError:
 			return nil
 		case completed:
-			last = JobPassedLine
+			last = jobPassedLine
 		case oomKilled:
-			last = OOMLine
+			last = oomLine
 		case crashed:
 			last = PanicLine
 			if obj.Spec.RestartPolicy != corev1.RestartPolicyAlways {

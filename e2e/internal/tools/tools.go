@@ -86,8 +86,7 @@ func (t Tool) build(ctx context.Context, path string) error {
 	}
 	// Nobody debugs these programs, and they build faster without debug data.
 	partial := path + ".partial"
-	if _, err := runGo(ctx, dir, []string{"CGO_ENABLED=0"},
-		"build", "-gcflags=all=-dwarf=false", "-ldflags=-s -w", "-o", partial, t.Package); err != nil {
+	if _, err := runGo(ctx, dir, "build", "-gcflags=all=-dwarf=false", "-ldflags=-s -w", "-o", partial, t.Package); err != nil {
 		return err
 	}
 	return os.Rename(partial, path)
