@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
+	"github.com/OWNER/rollout-gate/e2e/internal/node"
 )
 
 func TestAudit(t *testing.T) {
@@ -58,6 +59,13 @@ func TestAudit(t *testing.T) {
 		s.await(stableAt(2))
 		s.gate(checkout).ends(unverified, "AnalysisCutShort", "setCanaryScale")
 	}, v110, v17)
+	on(t, "inconclusive-shares-its-step", func(s *scenario) {
+		a := s.deploy(app{replicas: "1", strategy: canaryWith(s.istio(), scaled(analysis(s.webMetric("success-rate", 0.7, unsure))))}).at("v2")
+		a.pod = "nodeSelector: {shared: step}"
+		g := s.follow(a).await("inconclusive result")
+		s.must(s.Patch(cluster.Node, node.Name, "{metadata: {labels: {shared: step}}}"))
+		g.ends(unverified, "AnalysisInconclusive", "setCanaryScale")
+	}, v17) // 1.10 starts no run while Istio waits for the pods
 	on(t, "experiment-shares-its-step", func(s *scenario) {
 		s.webMetric("compare", 1, lengthy)
 		a := s.deploy(app{strategy: canaryWith(s.istio(), scaled(experiment("duration: 10m", "")), manualPause)})

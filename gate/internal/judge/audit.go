@@ -68,6 +68,8 @@ func (j *Judge) audit(a attempt) *ending {
 		return j.auditReplaced(a)
 	case run.CutShort(), (passed || full) && !run.Terminated && !run.Phase.Finished() && (run.Role == argo.RoleExperiment || len(run.Unfinished()) > 0):
 		return j.cutShort(a, run, full)
+	case passed && !full && j.sharesStep(a) && run.Phase == argo.Inconclusive && !run.Terminated:
+		return j.runEnding(result.AnalysisInconclusive, run, "%s was inconclusive, and the setCanaryScale in the same step moved the update past it", a)
 	}
 	return j.auditRequired(a)
 }
