@@ -85,13 +85,13 @@ func (j *Judge) auditMissing(a attempt, full bool) *ending {
 	if a.position != behind && !full || !j.s.Readable(argo.Runs) && !j.checks.skipped[a.check] && !full {
 		return nil
 	}
-	ran := j.checks.named[a.check] != "" && !j.checks.full || slices.ContainsFunc(j.checks.attempts, func(next attempt) bool {
+	reached := j.checks.beforeFull[a.check] || j.checks.named[a.check] != "" && !j.checks.full || slices.ContainsFunc(j.checks.attempts, func(next attempt) bool {
 		return a.stepped() && next.stepped() && next.index > a.index && next.run != nil
 	})
 	why := j.completion()
 	var e *ending
 	switch {
-	case full && !ran:
+	case full && !reached:
 		e = end(result.AnalysisSkipped, "%s never ran: promote --full skipped it", a)
 		e.byPerson = true
 	case a.role == argo.RoleBackground && !j.r.Canary.BackgroundDue(len(j.r.Steps())):

@@ -93,3 +93,13 @@ func TestRedeployedTemplateIsAudited(t *testing.T) {
 		w.pass(time.Minute).ends(result.AnalysisCutShort)
 	})
 }
+
+func TestFullPromotionSkipsOnlyWhatLayAhead(t *testing.T) {
+	for index, want := range map[int]result.Reason{0: result.AnalysisSkipped, 2: result.Completed} {
+		w := newWorld(t, Options{}, manualStep, analysisStep, manualStep)
+		w.pauseAt(index) // past the analysis, its run may have been pruned
+		w.pass(time.Second).rollout.Status.PromoteFull = true
+		w.pass(time.Second).promote()
+		w.pass(time.Minute).ends(want)
+	}
+}

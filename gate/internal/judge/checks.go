@@ -57,8 +57,10 @@ type checks struct {
 	// positions is where each check stood, and skipped those seen to go by with no run.
 	positions map[check]position
 	skipped   map[check]bool
-	stepHash  string
-	stepIndex int
+	// beforeFull holds those that the update was seen to have left before any promote --full.
+	beforeFull map[check]bool
+	stepHash   string
+	stepIndex  int
 	// full is set once promoteFull was seen, rollback once the spec was seen to
 	// allow a skip, and pausedInconclusive once the controller asked for a person.
 	full, rollback, pausedInconclusive bool
@@ -150,7 +152,7 @@ func (j *Judge) rememberRuns() {
 // startAttempt forgets what a retry or an edit of the steps has undone.
 func (j *Judge) startAttempt() {
 	m := &j.checks
-	m.named, m.positions, m.skipped = map[check]string{}, map[check]position{}, map[check]bool{}
+	m.named, m.positions, m.skipped, m.beforeFull = map[check]string{}, map[check]position{}, map[check]bool{}, map[check]bool{}
 	m.full = j.origin.fullRevision == j.pin.revision && j.origin.fullHash == j.pin.hash
 	j.marks = marks{}
 	if j.r.Status.Abort {
@@ -183,6 +185,9 @@ func (j *Judge) noteProgress(a attempt) {
 			witnessed = !j.goesBack()
 		}
 		m.skipped[a.check] = witnessed && m.named[a.check] == ""
+	}
+	if a.position == behind && !m.full && !j.r.Promoted() {
+		m.beforeFull[a.check] = true
 	}
 	m.positions[a.check] = a.position
 }
