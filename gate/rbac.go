@@ -77,6 +77,7 @@ func role(namespace string, rollouts []manifest.Rollout, o *options) string {
 	const read = "list, watch"
 	rule("Follow the update.", cluster.Rollouts, "", "get, "+read, names...)
 	rule("Cross-check the status.", cluster.ReplicaSets, "", read)
+	rule("See that the stable Service of a canary with no router is switched.", cluster.Services, "", read)
 	rule("Audit analysis.", cluster.AnalysisRuns, "", read)
 	rule("Audit experiments.", cluster.Experiments, "", read)
 	rule("See routing errors, skipped analysis and failing probes.", cluster.Events, "", read)

@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -52,6 +53,13 @@ func disturb(t *rapid.T, from tape) *unruly {
 			u.queue = append(u.queue, next)
 		}
 	}
+	// A watch that dropped its last events lists again too.
+	for _, kind := range slices.Sorted(maps.Keys(dropping)) {
+		if dropping[kind] {
+			relist := argo.Change{Op: argo.OpList, Target: from.Targets[0].Key, Batches: listed(from.Entries, kind)}
+			u.queue = append(u.queue, recording.Entry{Millis: from.Length.Milliseconds() + lag[kind], Change: relist})
+		}
+	}
 	slices.SortStableFunc(u.queue, func(a, b recording.Entry) int { return cmp.Compare(a.Millis, b.Millis) })
 	return u
 }
@@ -84,6 +92,8 @@ func newestVersion(o argo.Objects) uint64 {
 		return o.Workloads[0].Version
 	case len(o.ReplicaSets) > 0:
 		return o.ReplicaSets[0].Version
+	case len(o.Services) > 0:
+		return o.Services[0].Version
 	case len(o.Pods) > 0:
 		return o.Pods[0].Version
 	case len(o.Runs)+len(o.Experiments) > 0:
@@ -118,7 +128,7 @@ func (u *unruly) answer(c argo.Change) {
 func (u *unruly) Read(key argo.Key) {
 	past := slices.DeleteFunc(slices.Clone(u.truth), func(e recording.Entry) bool { return e.Millis > u.now.Milliseconds()+roundTrip })
 	u.answer(argo.Change{Op: argo.OpRead, Target: key, Batches: listed(past,
-		argo.Rollouts, argo.Workloads, argo.ReplicaSets, argo.Runs, argo.Experiments, argo.Events, argo.Pods, argo.PodEvents)})
+		argo.Rollouts, argo.Workloads, argo.ReplicaSets, argo.Services, argo.Runs, argo.Experiments, argo.Events, argo.Pods, argo.PodEvents)})
 }
 
 func (u *unruly) Write(key argo.Key, w argo.Write) {

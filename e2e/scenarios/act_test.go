@@ -22,6 +22,16 @@ func TestPromote(t *testing.T) {
 		s.release(a.at("v2"), promoting...).ends(passed, "Completed").acted(1, "promote").metrics("success-rate=passed")
 		s.gate(checkout, "--until", "step=1").ends(errored, "TargetOutOfRange", "needs a canary")
 	}, v110, v17)
+	on(t, "promote-with-no-weight-to-apply", func(s *scenario) {
+		a := s.deploy(app{replicas: "0", strategy: canaryWith(s.istio(), half, manualPause)})
+		s.release(a.at("v2"), promoting...).ends(passed, "Completed").acted(1, "promote")
+	}, v110, v17)
+	on(t, "promote-with-no-router", func(s *scenario) {
+		s.service("stable")
+		s.service("canary")
+		a := s.deploy(app{strategy: canaryWith("stableService: stable, canaryService: canary, trafficRouting: {}", half, manualPause)})
+		s.release(a.at("v2"), promoting...).ends(passed, "Completed").acted(1, "promote").warns()
+	}, v110)
 	on(t, "until", func(s *scenario) {
 		a := s.deploy(app{replicas: "5", strategy: canary("{setWeight: 20}", manualPause, "{setWeight: 40}", pause(1), "{setWeight: 60}", manualPause, manualPause)})
 		until := func(target string) *gate {

@@ -84,30 +84,3 @@ func TestAnalysisResults(t *testing.T) {
 		g.ends(failed, "AnalysisFailed", "background", "0.3")
 	}, v110)
 }
-
-func TestExperiments(t *testing.T) {
-	t.Parallel()
-	on(t, "experiment-passes", func(s *scenario) {
-		s.webMetric("compare", 1, endless)
-		a := s.deploy(app{strategy: canary(experiment("duration: 8s", ""), half)}).at("v2")
-		a.spec = deadline(6)
-		s.release(a).beside().ends(passed, "Completed").warns()
-	}, v110, v17)
-	on(t, "experiment-fails", func(s *scenario) {
-		s.webMetric("compare", 0.4, "")
-		a := s.deploy(app{strategy: canary(experiment("", "requiredForCompletion: true"))})
-		s.release(a.at("v2")).beside().ends(failed, "ExperimentFailed", `metric "compare" measured 0.4`)
-	}, v110, v17)
-	on(t, "experiment-promoted-past", func(s *scenario) {
-		s.webMetric("compare", 1, lengthy)
-		g := s.release(s.deploy(app{strategy: canary(experiment("duration: 10m", ""))}).at("v2")).await("experiment running")
-		s.must(s.Promote(checkout))
-		g.ends(unverified, "AnalysisCutShort", "the experiment of step 1")
-	}, v110)
-	on(t, "experiment-run-terminated", func(s *scenario) {
-		s.webMetric("compare", 1, lengthy)
-		g := s.release(s.deploy(app{strategy: canary(experiment("", "requiredForCompletion: true"))}).at("v2"))
-		s.terminate(s.awaitKind(cluster.AnalysisRun, "", measuring))
-		g.ends(unverified, "AnalysisCutShort", `metric "compare"`)
-	}, v110)
-}

@@ -81,6 +81,12 @@ func TestAudit(t *testing.T) {
 		a.strategy = canaryWith(background)
 		s.follow(a.at("slow-2s")).ends(passed, "Completed").metrics("errors=stopped")
 	}, v110, v17)
+	on(t, "run-label-overwritten", func(s *scenario) {
+		step := fmt.Sprintf("{analysis: {analysisRunMetadata: {labels: {rollout-type: canary}}, templates: [{templateName: %s}]}}", s.webMetric("success-rate", 1, lengthy))
+		g := s.release(s.deploy(app{strategy: canary(half, step)}).at("v2")).await("analysis running")
+		s.must(s.Promote(checkout))
+		g.ends(unverified, "AnalysisCutShort", "the analysis of step 2")
+	}, v110)
 	on(t, "empty-templates", func(s *scenario) {
 		s.release(s.deploy(app{strategy: canaryWith("analysis: {templates: []}", half)}).at("v2")).beside().ends(passed, "Completed").warns()
 	}, v110)
@@ -104,7 +110,8 @@ func TestAudit(t *testing.T) {
 		rollback(s, app{spec: "rollbackWindow: {revisions: 2}", strategy: canary(half, analysis(s.webMetric("success-rate", 1, "")))})
 	}, v110, v17)
 	on(t, "rollback-in-scale-down-delay", func(s *scenario) {
-		rollback(s, app{strategy: s.blueGreen("scaleDownDelaySeconds: 600", "postPromotionAnalysis: "+templates(s.webMetric("success-rate", 1, "")))})
+		check := templates(s.webMetric("success-rate", 1, ""))
+		rollback(s, app{strategy: s.blueGreen("scaleDownDelaySeconds: 600", "prePromotionAnalysis: "+check, "postPromotionAnalysis: "+check)})
 	}, v110, v17)
 	on(t, "rollback-outside-window", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(half, manualPause, analysis(s.webMetric("success-rate", 1, "")))})

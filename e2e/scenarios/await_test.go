@@ -68,12 +68,12 @@ func stableAt(n int) condition {
 	}
 }
 
-// awaitCompletion waits for revision 2 to be stable, and for the controller's
+// awaitCompletion waits for a revision to be stable, and for the controller's
 // event about that, which can trail by seconds on a busy machine.
-func (s *scenario) awaitCompletion() {
+func (s *scenario) awaitCompletion(n int) {
 	s.Helper()
-	s.await(stableAt(2))
-	s.awaitKind(cluster.Event, "", mentions("message", "completed update to revision 2 "))
+	s.await(stableAt(n))
+	s.awaitKind(cluster.Event, "", mentions("message", fmt.Sprintf("completed update to revision %d ", n)))
 }
 
 func paused(o *cluster.Object) bool {

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -16,7 +17,7 @@ func TestEvidenceFromEvents(t *testing.T) {
 		g := s.release(a.at("v2"), "--on-failure", "rollback").await("paused until promoted")
 		s.must(s.PromoteFull(checkout))
 		g.ends(unverified, "AnalysisSkipped", "promote --full", "does not overrule").acted(0, "rollback?")
-		s.awaitCompletion()
+		s.awaitCompletion(2)
 		s.gate(checkout).ends(unverified, "AnalysisSkipped", "promote --full")
 		s.prepareAs(without(s.leastRole(), "events"), checkout, "--revision", "2").start().ends(passed, "Completed").warns("AnalysisNotFound", "MissingAccess")
 	}, v110, v17)
@@ -25,7 +26,7 @@ func TestEvidenceFromEvents(t *testing.T) {
 		g := s.release(a.at("v2")).await("paused until promoted")
 		s.must(s.PromoteFull(checkout))
 		g.ends(unverified, "AnalysisCutShort", "promote --full")
-		s.awaitCompletion()
+		s.awaitCompletion(2)
 		s.gate(checkout).ends(unverified, "AnalysisCutShort", "promote --full")
 	}, v110)
 	on(t, "promote-full-overrides-abort", func(s *scenario) {
@@ -33,7 +34,7 @@ func TestEvidenceFromEvents(t *testing.T) {
 		s.apply(a.at("v2").yaml())
 		s.await(aborted)
 		s.must(s.PromoteFull(checkout))
-		s.awaitCompletion()
+		s.awaitCompletion(2)
 		s.gate(checkout).ends(unverified, "AnalysisSkipped", "promote --full")
 	}, v110)
 	on(t, "service-applied-again", func(s *scenario) {
@@ -44,7 +45,7 @@ func TestEvidenceFromEvents(t *testing.T) {
 		s.await(revision(2))
 		s.service("active")
 		g.beside().ends(unverified, "AnalysisSkipped", "pre-promotion analysis never ran")
-		s.awaitCompletion()
+		s.awaitCompletion(2)
 		s.gate(checkout).ends(unverified, "AnalysisSkipped", "took revision 2 for a first deploy")
 	}, v110, v17)
 	on(t, "stable-replicaset-deleted", func(s *scenario) {
@@ -52,7 +53,7 @@ func TestEvidenceFromEvents(t *testing.T) {
 		g := s.release(a.at("v2")).await("paused until promoted")
 		s.must(s.Delete(cluster.ReplicaSet, s.awaitKind(cluster.ReplicaSet, "", revision(1)).GetName()))
 		g.ends(unverified, "AnalysisSkipped")
-		s.awaitCompletion()
+		s.awaitCompletion(2)
 		s.gate(checkout).ends(unverified, "AnalysisSkipped", "took revision 2 for a first deploy")
 	}, v110)
 	on(t, "rolled-back", func(s *scenario) {
@@ -64,6 +65,33 @@ func TestEvidenceFromEvents(t *testing.T) {
 		s.awaitKind(cluster.Event, "", has("reason", "SkipSteps"))
 		s.gate(checkout, "--image", a.image()).ends(passed, "Completed").warns()
 	}, v110, v17)
+	// An abort starts a scale-down delay, and blue-green takes a retry within it for a rollback.
+	retry := func(s *scenario, revision int) {
+		s.await(aborted)
+		s.awaitKind(cluster.Event, "", has("reason", "RolloutAborted"))
+		s.awaitKind(cluster.ReplicaSet, "", mentions("metadata.annotations", "scale-down-deadline"), mentions("metadata.annotations", fmt.Sprint("revision:", revision)))
+		s.must(s.Retry(checkout))
+		s.awaitCompletion(revision)
+	}
+	on(t, "retry-skips-failed-analysis", func(s *scenario) {
+		// The delay puts the start of the run in an earlier second than the abort.
+		a := s.deploy(app{replicas: "1", strategy: s.blueGreen("prePromotionAnalysis: " + templates(s.webMetric("success-rate", 0, "initialDelay: 2s")))})
+		s.apply(a.at("v2").yaml())
+		retry(s, 2)
+		s.gate(checkout).ends(unverified, "AnalysisSkipped", "did not pass in an earlier attempt", `metric "success-rate" measured 0`)
+	}, v17)
+	on(t, "retry-of-a-rollback-skips-analysis", func(s *scenario) {
+		a := s.deploy(app{replicas: "1", strategy: s.blueGreen("scaleDownDelaySeconds: 1")})
+		time.Sleep(time.Second) // the controller orders ReplicaSets by whole seconds
+		s.apply(a.at("v2").yaml())
+		s.awaitKind(cluster.ReplicaSet, "", revision(1), has("spec.replicas", "0"))
+		a.strategy = "blueGreen: {activeService: active, prePromotionAnalysis: " + templates(s.webMetric("success-rate", 1, lengthy)) + "}"
+		s.apply(a.yaml())
+		s.awaitKind(cluster.AnalysisRun, "", measuring)
+		s.must(s.Abort(checkout))
+		retry(s, 3)
+		s.gate(checkout).ends(unverified, "AnalysisCutShort", "the retry did not repeat it").recorded("Fast rollback")
+	}, v110)
 	on(t, "deadline-abort", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(half)}).at("unready")
 		a.spec = abortingDeadline

@@ -157,6 +157,21 @@ func TestStalls(t *testing.T) {
 		a.spec = "minReadySeconds: 5, " + deadline(6)
 		s.release(a).beside().ends(stalled, "PodsNotReady")
 	}, v110)
+	on(t, "stable-service-not-switched", func(s *scenario) {
+		s.service("stable")
+		// The old pods go before the promotion, so that the status says Healthy.
+		a := s.deploy(app{strategy: canaryWith("stableService: stable", "{setWeight: 100}", pause(1))})
+		s.release(a.at("v2")).ends(passed, "Completed").warns()
+		hash := cluster.Field(s.rollout(), "status", "stableRS")
+		service, err := s.Get("Service", "stable")
+		s.must(err)
+		s.check(mentions("spec.selector", hash)(service), "passed before the Service was switched")
+		s.deny("", "services", "UPDATE", "services are frozen", func() error { return s.Patch("Service", "stable", `{metadata: {labels: {probe: "yes"}}}`) })
+		s.release(a.at("v3"), "--progress-deadline", "8s").ends(stalled, "TrafficNotShifted", `the stable Service "stable" still selects the old pods`)
+		s.deploy(app{name: "other"})
+		s.gate(checkout, "other", "--progress-deadline", "1s").ends(stalled, "TrafficNotShifted")
+		s.prepareAs(without(s.leastRole(), "services"), checkout, "--revision", "3").start().ends(passed, "Completed").warns("MissingAccess")
+	}, v110)
 	on(t, "no-controller", func(s *scenario) {
 		s.release(app{meta: foreignInstance, spec: deadline(3)}, "--on-failure", "abort").
 			ends(stalled, "ControllerNotActing", "has not observed generation 1", "controller-instance-id=other").acted(0, "abort?")

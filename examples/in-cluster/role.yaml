@@ -13,6 +13,10 @@ rules:
   - apiGroups: ["apps"]
     resources: ["replicasets"]
     verbs: [list, watch]
+  # See that the stable Service of a canary with no router is switched.
+  - apiGroups: [""]
+    resources: ["services"]
+    verbs: [list, watch]
   # Audit analysis.
   - apiGroups: ["argoproj.io"]
     resources: ["analysisruns"]

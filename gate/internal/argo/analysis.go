@@ -49,6 +49,8 @@ type Run struct {
 	Metrics    []Metric  `json:"metrics,omitempty"`
 	// Required names the AnalysisRuns that an Experiment must see to their end.
 	Required []string `json:"required,omitempty"`
+	// Counted names those whose result it has taken. It never takes that of a run which it stops itself.
+	Counted []string `json:"counted,omitempty"`
 }
 
 // Metric is one metric of an AnalysisRun, spec and result together.

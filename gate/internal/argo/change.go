@@ -10,6 +10,7 @@ const (
 	Rollouts    Kind = "rollouts"
 	Workloads   Kind = "workloads"
 	ReplicaSets Kind = "replicasets"
+	Services    Kind = "services"
 	Runs        Kind = "analysisruns"
 	Experiments Kind = "experiments"
 	Events      Kind = "events"
@@ -26,6 +27,9 @@ func Needs(r *Rollout) []Kind {
 	kinds := []Kind{ReplicaSets}
 	if r.WorkloadRef != nil {
 		kinds = append(kinds, Workloads)
+	}
+	if r.UnreportedService() != "" {
+		kinds = append(kinds, Services)
 	}
 	if r.DeclaresAnalysis() {
 		kinds = append(kinds, Runs)
@@ -48,6 +52,7 @@ type Objects struct {
 	Rollouts    []Rollout    `json:"rollouts,omitempty"`
 	Workloads   []Workload   `json:"workloads,omitempty"`
 	ReplicaSets []ReplicaSet `json:"replicaSets,omitempty"`
+	Services    []Service    `json:"services,omitempty"`
 	Runs        []Run        `json:"runs,omitempty"`
 	Experiments []Run        `json:"experiments,omitempty"`
 	Events      []Event      `json:"events,omitempty"`

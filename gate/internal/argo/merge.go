@@ -31,6 +31,8 @@ func (s *Snapshot) applyBatch(op Op, b Batch) {
 		s.Workloads = merge(m, s.Workloads, b.Workloads)
 	case ReplicaSets:
 		s.ReplicaSets = merge(m, s.ReplicaSets, b.ReplicaSets)
+	case Services:
+		s.Services = merge(m, s.Services, b.Services)
 	case Runs:
 		s.Runs = merge(m, s.Runs, b.Runs)
 	case Experiments:

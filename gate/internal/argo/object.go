@@ -55,6 +55,13 @@ type Workload struct {
 	GitOps string `json:"gitOps,omitempty"`
 }
 
+// Service is a canary's stable Service.
+type Service struct {
+	Meta
+	// Hash is the pod hash in its selector; without one it selects every revision.
+	Hash string `json:"hash,omitempty"`
+}
+
 // Target is a Rollout to follow.
 type Target struct {
 	Key

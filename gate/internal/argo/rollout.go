@@ -49,9 +49,12 @@ type WorkloadRef struct {
 type Canary struct {
 	Steps []Step `json:"steps,omitempty"`
 	// Router names the traffic routers; empty for a basic canary.
-	Router     string `json:"router,omitempty"`
-	MaxWeight  int    `json:"maxWeight"`
-	Background bool   `json:"background,omitempty"`
+	Router string `json:"router,omitempty"`
+	// NoRouter is set when trafficRouting names none. Pods are then scaled as for a router, and no weight is applied.
+	NoRouter      bool   `json:"noRouter,omitempty"`
+	StableService string `json:"stableService,omitempty"`
+	MaxWeight     int    `json:"maxWeight"`
+	Background    bool   `json:"background,omitempty"`
 	// BackgroundFrom is startingStep.
 	BackgroundFrom int `json:"backgroundFrom,omitempty"`
 }
@@ -117,6 +120,15 @@ func (r *Rollout) HasStep(kind StepKind) bool {
 
 // Routed reports whether a traffic router splits the traffic.
 func (r *Rollout) Routed() bool { return r.Canary != nil && r.Canary.Router != "" }
+
+// UnreportedService names the stable Service if the status cannot show that it was
+// switched. With a router it can: the weights change only afterwards.
+func (r *Rollout) UnreportedService() string {
+	if r.Canary == nil || r.Routed() && !r.Canary.NoRouter {
+		return ""
+	}
+	return r.Canary.StableService
+}
 
 // WeightAt returns the last setWeight at or before the step index.
 func (r *Rollout) WeightAt(index int) int {

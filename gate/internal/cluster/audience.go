@@ -8,12 +8,18 @@ import (
 )
 
 // audience maps the name by which objects are recognised to the Rollouts that
-// get them. That is a Rollout's own name, or the name of its workload.
+// get them. That is a Rollout's own name, or that of an object it refers to.
 type audience map[string][]string
 
+// referenced reports whether a Rollout names such objects, and does not own them.
+func referenced(kind argo.Kind) bool { return kind == argo.Workloads || kind == argo.Services }
+
 func audienceOf(kind argo.Kind, r *argo.Rollout) string {
-	if kind == argo.Workloads {
+	switch kind {
+	case argo.Workloads:
 		return r.WorkloadRef.Name
+	case argo.Services:
+		return r.UnreportedService()
 	}
 	return r.Name
 }
@@ -24,7 +30,7 @@ func (a audience) route(kind argo.Kind, head decode.Head) []string {
 	switch {
 	case head.Noise:
 		return nil
-	case kind == argo.Rollouts || kind == argo.Workloads:
+	case kind == argo.Rollouts || referenced(kind):
 		return a[head.Name]
 	case head.OwnerKind == "Rollout":
 		return a[head.OwnerName]

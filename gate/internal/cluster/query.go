@@ -19,6 +19,7 @@ var (
 	AnalysisRuns = Resource{"argoproj.io", "v1alpha1", "analysisruns"}
 	Experiments  = Resource{"argoproj.io", "v1alpha1", "experiments"}
 	ReplicaSets  = Resource{"apps", "v1", "replicasets"}
+	Services     = Resource{"", "v1", "services"}
 	Events       = Resource{"", "v1", "events"}
 	Pods         = Resource{"", "v1", "pods"}
 	// Workloads holds, by kind, those that a workloadRef may name.
@@ -77,6 +78,8 @@ func wideQuery(kind argo.Kind, namespace string, r *argo.Rollout) query {
 		q.resource = Workloads[r.WorkloadRef.Kind]
 	case argo.ReplicaSets:
 		q.resource, q.labels = ReplicaSets, decode.HashLabel
+	case argo.Services:
+		q.resource = Services
 	case argo.Runs:
 		q.resource = AnalysisRuns // an experiment's runs have no labels
 	case argo.Experiments:
@@ -95,8 +98,8 @@ func wideQuery(kind argo.Kind, namespace string, r *argo.Rollout) query {
 func narrowQuery(kind argo.Kind, namespace string, r *argo.Rollout) query {
 	q := wideQuery(kind, namespace, r)
 	switch {
-	case kind == argo.Workloads:
-		q.fields = "metadata.name=" + r.WorkloadRef.Name
+	case referenced(kind):
+		q.fields = "metadata.name=" + audienceOf(kind, r)
 	case kind == argo.ReplicaSets && r.Selector != "":
 		q.labels = r.Selector
 	case kind == argo.Pods, kind == argo.Runs && !r.HasStep(argo.StepExperiment):

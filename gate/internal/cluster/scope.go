@@ -107,7 +107,7 @@ func (s *scope) extend(have *running, q query, r *argo.Rollout) *running {
 	if have != nil && have.query == q && slices.Contains(have.to[name], r.Name) {
 		return have
 	}
-	if q.kind != argo.Workloads {
+	if !referenced(q.kind) {
 		return &running{query: q, to: s.targets}
 	}
 	to := audience{}

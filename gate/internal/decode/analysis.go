@@ -58,10 +58,11 @@ var (
 	roles = map[string]argo.Role{
 		"Step": argo.RoleStep, "Background": argo.RoleBackground, "PrePromotion": argo.RolePre, "PostPromotion": argo.RolePost,
 	}
-	argument = regexp.MustCompile(`^\{\{\s*args\.([^\s}]+)\s*\}\}$`)
+	rolesByName = map[string]argo.Role{"": argo.RoleBackground, "pre": argo.RolePre, "post": argo.RolePost}
+	argument    = regexp.MustCompile(`^\{\{\s*args\.([^\s}]+)\s*\}\}$`)
 )
 
-func (d *Decoder) run(w *run) argo.Run {
+func (d *Decoder) run(w *run, target argo.Key) argo.Run {
 	for _, arg := range w.Spec.Args {
 		d.secrets.AddNamed(arg.Name, string(arg.Value))
 	}
@@ -71,8 +72,12 @@ func (d *Decoder) run(w *run) argo.Run {
 		Hash: labels[HashLabel], StepIndex: number(labels["step-index"]),
 		Terminated: w.Spec.Terminate, Phase: w.Status.Phase, Ended: w.Status.CompletedAt,
 	}
-	if dot := strings.LastIndexByte(r.Name, '.'); dot >= 0 {
-		r.Attempt = number(r.Name[dot+1:])
+	// A run is named ROLLOUT-HASH-REVISION, then -STEP, -pre or -post, then .ATTEMPT.
+	name, attempt, _ := strings.Cut(strings.TrimPrefix(r.Name, target.Name+"-"), ".")
+	r.Attempt = number(attempt)
+	// analysisRunMetadata and the Rollout's selector can overwrite the label.
+	if r.Role == "" && w.Metadata.OwnerReferences.controller().Kind == "Rollout" {
+		r.Role = cmp.Or(rolesByName[namePart(name, 2)], argo.RoleStep)
 	}
 	for _, spec := range w.Spec.Metrics {
 		r.Metrics = append(r.Metrics, d.metric(w, spec))
@@ -149,7 +154,10 @@ type experiment struct {
 	Status struct {
 		Phase        argo.Phase
 		Message      string
-		AnalysisRuns []struct{ Name, AnalysisRun string }
+		AnalysisRuns []struct {
+			Name, AnalysisRun string
+			Phase             argo.Phase
+		}
 	}
 }
 
@@ -159,14 +167,25 @@ func (d *Decoder) experiment(w *experiment, target argo.Key) argo.Run {
 		Terminated: w.Spec.Terminate, Phase: w.Status.Phase, Message: d.text(w.Status.Message),
 	}
 	// Only the name holds the step: ROLLOUT-HASH-REVISION-STEP, then -ATTEMPT.
-	parts := append(strings.Split(strings.TrimPrefix(e.Name, target.Name+"-"), "-"), "", "", "")
-	e.StepIndex, e.Attempt = number(cmp.Or(parts[2], "-1")), number(parts[3])
-	for _, analysis := range w.Spec.Analyses {
-		for _, started := range w.Status.AnalysisRuns {
+	name := strings.TrimPrefix(e.Name, target.Name+"-")
+	e.StepIndex, e.Attempt = number(cmp.Or(namePart(name, 2), "-1")), number(namePart(name, 3))
+	for _, started := range w.Status.AnalysisRuns {
+		if started.Phase.Finished() {
+			e.Counted = append(e.Counted, started.AnalysisRun)
+		}
+		for _, analysis := range w.Spec.Analyses {
 			if analysis.RequiredForCompletion && started.Name == analysis.Name {
 				e.Required = append(e.Required, started.AnalysisRun)
 			}
 		}
 	}
 	return e
+}
+
+// namePart returns a dash-separated part of a name, counted from 0, or "".
+func namePart(name string, index int) string {
+	if parts := strings.Split(name, "-"); index < len(parts) {
+		return parts[index]
+	}
+	return ""
 }

@@ -49,8 +49,10 @@ func (d *Decoder) Append(b *argo.Batch, target argo.Key, raw []byte) error {
 		err = add(&b.Workloads, raw, func(w *workload) argo.Workload { return d.workload(w, target) })
 	case argo.ReplicaSets:
 		err = add(&b.ReplicaSets, raw, d.replicaSet)
+	case argo.Services:
+		err = add(&b.Services, raw, (*service).convert)
 	case argo.Runs:
-		err = add(&b.Runs, raw, d.run)
+		err = add(&b.Runs, raw, func(w *run) argo.Run { return d.run(w, target) })
 	case argo.Experiments:
 		err = add(&b.Experiments, raw, func(w *experiment) argo.Run { return d.experiment(w, target) })
 	case argo.Events:

@@ -105,3 +105,14 @@ func TestOriginalTemplate(t *testing.T) {
 		t.Errorf("%v\n%s", err, diff)
 	}
 }
+
+func TestRoleOfARunWhoseLabelWasOverwritten(t *testing.T) {
+	for name, want := range map[string]argo.Role{
+		"web-abc-2": argo.RoleBackground, "web-abc-2.1": argo.RoleBackground, "web-abc-2-0": argo.RoleStep, "web-abc-2-pre.1": argo.RolePre, "web-abc-2-post": argo.RolePost,
+	} {
+		raw := `{"metadata":{"name":"` + name + `","labels":{"rollout-type":"canary"},"ownerReferences":[{"kind":"Rollout","controller":true}]}}`
+		if got := batchOf(t, New(&plain.Secrets{}, nil, nil), argo.Runs, raw).Runs[0].Role; got != want {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}

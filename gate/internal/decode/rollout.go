@@ -30,6 +30,7 @@ type step struct {
 
 type canary struct {
 	Steps                          []step
+	StableService                  string
 	TrafficRouting                 map[string]json.RawMessage
 	Analysis                       analysisRef
 	MaxUnavailable                 *scalar
@@ -122,7 +123,7 @@ var routerNames = map[string]string{
 }
 
 func (d *Decoder) canary(w *canary) *argo.Canary {
-	c := &argo.Canary{MaxWeight: 100, Background: d.declared(w.Analysis), BackgroundFrom: w.Analysis.StartingStep}
+	c := &argo.Canary{MaxWeight: 100, StableService: w.StableService, Background: d.declared(w.Analysis), BackgroundFrom: w.Analysis.StartingStep}
 	if limit := number(string(w.TrafficRouting["maxTrafficWeight"])); limit > 0 {
 		c.MaxWeight = limit
 	}
@@ -133,7 +134,10 @@ func (d *Decoder) canary(w *canary) *argo.Canary {
 		}
 	}
 	if c.Router = strings.Join(routers, " and "); c.Router == "" && w.TrafficRouting != nil {
-		c.Router = "traffic router"
+		c.Router, c.NoRouter = "traffic router", true
+		for key := range w.TrafficRouting { // any other key is the router of a later controller
+			c.NoRouter = c.NoRouter && (key == "managedRoutes" || key == "maxTrafficWeight")
+		}
 	}
 	for _, s := range w.Steps {
 		c.Steps = append(c.Steps, d.step(s))

@@ -10,6 +10,7 @@ import (
 var losses = map[argo.Kind]string{
 	argo.ReplicaSets: "the status cannot be cross-checked",
 	argo.Workloads:   "a change of the workload may go unnoticed",
+	argo.Services:    "a stable Service that was not switched goes unseen",
 	argo.Runs:        "analysis is not audited",
 	argo.Experiments: "experiments are not audited",
 	argo.Events:      "routing errors and past skips of analysis go unseen",

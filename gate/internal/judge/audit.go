@@ -4,17 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/argo"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
-)
-
-const (
-	// eventLag is how long the event that explains a promotion may trail it.
-	eventLag = 5 * time.Second
-	// stampSlack allows for timestamps that hold whole seconds.
-	stampSlack = 2 * time.Second
 )
 
 // unverified rules on analysis that did not get to give its answer.
@@ -70,8 +62,10 @@ func (j *Judge) audit(a attempt) *ending {
 		return j.cutShort(a, run, full)
 	case passed && !full && j.sharesStep(a) && run.Phase == argo.Inconclusive && !run.Terminated:
 		return j.runEnding(result.AnalysisInconclusive, run, "%s was inconclusive, and the setCanaryScale in the same step moved the update past it", a)
+	case a.role == argo.RoleExperiment:
+		return j.auditExperiment(a)
 	}
-	return j.auditRequired(a)
+	return nil
 }
 
 // endedEarly reports a background run that was terminated before the promotion.
@@ -82,13 +76,14 @@ func (j *Judge) endedEarly(run *argo.Run) bool {
 
 // auditMissing rules on a check with no run. The run may have been pruned, so it takes proof.
 func (j *Judge) auditMissing(a attempt, full bool) *ending {
-	if a.position != behind && !full || !j.s.Readable(argo.Runs) && !j.checks.skipped[a.check] && !full {
+	h := j.checks.history[a.check]
+	if a.position != behind && !full || !j.s.Readable(argo.Runs) && !h.skipped && !full {
 		return nil
 	}
-	reached := j.checks.beforeFull[a.check] || j.checks.named[a.check] != "" && !j.checks.full || slices.ContainsFunc(j.checks.attempts, func(next attempt) bool {
+	reached := h.beforeFull || h.named != "" && !j.checks.full || slices.ContainsFunc(j.checks.attempts, func(next attempt) bool {
 		return a.stepped() && next.stepped() && next.index > a.index && next.run != nil
 	})
-	why := j.completion()
+	why, last := j.completion(), j.newest(a.check, "")
 	var e *ending
 	switch {
 	case full && !reached:
@@ -96,12 +91,17 @@ func (j *Judge) auditMissing(a attempt, full bool) *ending {
 		e.byPerson = true
 	case a.role == argo.RoleBackground && !j.r.Canary.BackgroundDue(len(j.r.Steps())):
 		e = end(result.AnalysisSkipped, "%s never ran: its startingStep is %d, and the canary has only %s", a, j.r.Canary.BackgroundFrom, count(len(j.r.Steps()), "step"))
+	case last != nil && last.Phase != argo.Successful && h.named == "":
+		// Up to 1.9, blue-green takes a retry within the abort delay for a rollback.
+		e = j.runEnding(result.AnalysisSkipped, last, "%s did not pass in an earlier attempt, and never ran again", a)
+		e.byPerson = a.stepped()
+		return e
 	case why == asFirstDeploy:
 		e = end(result.AnalysisSkipped, "%s never ran: the controller took revision %d for a first deploy", a, j.pin.revision).
 			with("Controller", j.key.Name, "it does so when the stable ReplicaSet is deleted, or the active Service is applied again without the pod hash in its selector")
 	case why.rollback():
-		e = end(result.AnalysisSkipped, "%s never ran: the controller skipped it as for a rollback (%q), and this update is none", a, why)
-	case j.checks.skipped[a.check]:
+		e = end(result.AnalysisSkipped, "%s never ran: the controller skipped it as for a rollback (%q), and this update is not one that may", a, why)
+	case h.skipped:
 		e = end(result.AnalysisSkipped, "%s never ran: the update was moved past it", a)
 		e.byPerson = a.stepped() && !j.sharesStep(a)
 	default:
@@ -124,31 +124,46 @@ func (j *Judge) auditReplaced(a attempt) *ending {
 	return j.runEnding(result.AnalysisInconclusive, earlier, "%s was inconclusive, and the controller replaced the run without asking anyone", a)
 }
 
-// auditRequired looks inside an experiment, which counts a terminated run as a success.
-func (j *Judge) auditRequired(a attempt) *ending {
+// auditExperiment looks inside an experiment, which counts a terminated run as a
+// success, and at the one before it: the controller pauses on an inconclusive
+// experiment, starts another all the same, and goes on if that passes.
+func (j *Judge) auditExperiment(a attempt) *ending {
 	for _, child := range j.children(a.run) {
-		if slices.Contains(a.run.Required, child.Name) && child.CutShort() && a.run.Phase == argo.Successful {
+		counted := slices.Contains(a.run.Counted, child.Name) || slices.Contains(a.run.Required, child.Name) && a.run.Phase == argo.Successful
+		switch {
+		case counted && child.CutShort():
 			return j.cutShort(a, child, false)
+		case a.run.Phase == argo.Successful && child.Phase == argo.Inconclusive && !child.Terminated:
+			// From a stale cache, the controller may start a finished run again and count only the second.
+			return j.runEnding(result.AnalysisInconclusive, child, "%s passed over an inconclusive run", a)
 		}
 	}
-	return nil
+	earlier := j.newest(a.check, a.run.Name)
+	if a.position != behind || earlier == nil || earlier.Phase != argo.Inconclusive || earlier.Terminated ||
+		j.checks.history[a.check].resumed || j.checks.void[earlier.Name] || earlier.Created.Before(j.lastAbort()) {
+		return nil
+	}
+	return j.runEnding(result.AnalysisInconclusive, earlier, "%s was inconclusive, and the controller repeated it until it passed, without waiting for anyone", a)
 }
 
 func (j *Judge) cutShort(a attempt, run *argo.Run, full bool) *ending {
-	how, byPerson := "", true
+	how, hint, byPerson := "", "", false
 	switch {
 	case full:
-		how = "by promote --full"
+		how, byPerson = "by promote --full", true
 	case a.position == behind && j.sharesStep(a):
-		how, byPerson = "by the setCanaryScale in the same step", false
+		how, hint = "by the setCanaryScale in the same step", "it ends such a step as soon as the pods are scaled; give the check a step of its own"
 	case a.stepped() && a.position == behind:
-		how = "by a promote or a termination"
+		how, byPerson = "by a promote or a termination", true
 	case a.stepped() || a.role == argo.RoleBackground:
-		how, byPerson = "by a termination", false
+		how = "by a termination"
+	case !j.lastAbort().Before(run.Created):
+		how, hint = "by an abort, and the retry did not repeat it", "it takes a retry within abortScaleDownDelaySeconds for a rollback"
 	case j.pin.stableAtStart && j.completion() == "":
-		how = "for a reason that is no longer on record"
+		how, byPerson = "for a reason that is no longer on record", true
 	default:
-		how, byPerson = "with no abort or full promotion to explain it", false
+		how = "with no abort or full promotion to explain it"
+		hint = "before 1.8.4, the controller terminates blue-green analysis when a new pod is deleted, turns unready or is scaled"
 	}
 	what := ""
 	if metrics := run.Unfinished(); len(metrics) > 0 {
@@ -161,41 +176,10 @@ func (j *Judge) cutShort(a attempt, run *argo.Run, full bool) *ending {
 		state = "was terminated, so a phase of Successful means nothing"
 	}
 	e.with(kindOf(run), run.Name, state)
-	switch {
-	case !byPerson && j.r.BlueGreen != nil:
-		e.with("Controller", j.key.Name, "before 1.8.4, the controller terminates blue-green analysis when a new pod is deleted, turns unready or is scaled")
-	case j.sharesStep(a):
-		e.with("Controller", j.key.Name, "it ends such a step as soon as the pods are scaled; give the check a step of its own")
+	if hint != "" {
+		e.with("Controller", j.key.Name, hint)
 	}
 	return e
 }
 
 func (j *Judge) sharesStep(a attempt) bool { return a.stepped() && j.r.Steps()[a.index].Scales }
-
-// auditPending says what the audit still waits for before it can be called clean, or "".
-func (j *Judge) auditPending() string {
-	if j.waived() || !j.s.Readable(argo.Runs) {
-		return ""
-	}
-	for _, a := range j.checks.attempts {
-		switch {
-		case a.position != behind:
-		case a.run != nil && !a.run.Phase.Finished() && !j.warned(result.AnalysisCutShort, a.String()):
-			// A background run can still end Failed after the promotion.
-			return fmt.Sprintf("%s has not ended", a)
-		case a.run == nil && j.r.Promoted() && j.awaitingExplanation():
-			return "the controller has not said why it promoted"
-		}
-	}
-	return ""
-}
-
-func (j *Judge) awaitingExplanation() bool {
-	if j.completion() != "" || !j.s.Readable(argo.Events) {
-		return false
-	}
-	if ago, known := j.ago(j.r.Completed().Changed); known && ago > eventLag+2*stampSlack {
-		return false
-	}
-	return !j.clock.lasted("unexplained", eventLag)
-}

@@ -103,3 +103,18 @@ func TestFullPromotionSkipsOnlyWhatLayAhead(t *testing.T) {
 		w.pass(time.Minute).ends(want)
 	}
 }
+
+func TestRunsInsideAnExperimentThatPassed(t *testing.T) {
+	for phase, want := range map[argo.Phase]result.Reason{
+		argo.Successful: result.AlreadyStable, argo.Failed: result.ExperimentFailed, argo.Inconclusive: result.AnalysisInconclusive,
+	} {
+		w := newWorld(t, Options{}, argo.Step{Kind: argo.StepExperiment})
+		w.addRun("experiment", argo.RoleExperiment, argo.Successful)
+		child := w.addRun("child", "", argo.Running)
+		child.Owner = "experiment"
+		w.promote()
+		w.pass(time.Minute).keepsWaiting()
+		child.Phase = phase
+		w.pass(0).ends(want)
+	}
+}

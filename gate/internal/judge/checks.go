@@ -46,21 +46,28 @@ type attempt struct {
 	run      *argo.Run
 }
 
+// history is what the gate has seen of one check in this attempt.
+type history struct {
+	// named is the run that the status last gave for it.
+	named string
+	// position is where it stood, once seen is set.
+	position position
+	seen     bool
+	// skipped is set if it went by with no run, and beforeFull if it went by before any promote --full.
+	skipped, beforeFull bool
+	// asked is set once its experiment paused as inconclusive, and resumed while somebody has cleared that pause.
+	asked, resumed bool
+}
+
 // checks is the memory of the pinned update's analysis.
 type checks struct {
 	// runs holds its runs by name. Finished ones stay after the controller prunes them.
 	runs map[string]*argo.Run
 	// void names runs whose result belongs to an aborted attempt or to other steps.
-	void map[string]bool
-	// named is the run that the status last gave for each check.
-	named map[check]string
-	// positions is where each check stood, and skipped those seen to go by with no run.
-	positions map[check]position
-	skipped   map[check]bool
-	// beforeFull holds those that the update was seen to have left before any promote --full.
-	beforeFull map[check]bool
-	stepHash   string
-	stepIndex  int
+	void      map[string]bool
+	history   map[check]history
+	stepHash  string
+	stepIndex int
 	// full is set once promoteFull was seen, rollback once the spec was seen to
 	// allow a skip, and pausedInconclusive once the controller asked for a person.
 	full, rollback, pausedInconclusive bool
@@ -152,7 +159,7 @@ func (j *Judge) rememberRuns() {
 // startAttempt forgets what a retry or an edit of the steps has undone.
 func (j *Judge) startAttempt() {
 	m := &j.checks
-	m.named, m.positions, m.skipped, m.beforeFull = map[check]string{}, map[check]position{}, map[check]bool{}, map[check]bool{}
+	m.history = map[check]history{}
 	m.full = j.origin.fullRevision == j.pin.revision && j.origin.fullHash == j.pin.hash
 	j.marks = marks{}
 	if j.r.Status.Abort {
@@ -168,34 +175,36 @@ func (j *Judge) startAttempt() {
 // noteProgress records which run the status names, and a check going by without one.
 func (j *Judge) noteProgress(a attempt) {
 	m := &j.checks
+	h := m.history[a.check]
 	name := j.r.Status.Current[a.role].Name
 	run := m.runs[name]
 	retrying := !j.r.Status.AbortedAt.IsZero()
 	if name != "" && !retrying && (!a.stepped() || a.position == current && (run == nil || run.StepIndex == a.index)) {
-		m.named[a.check] = name
+		h.named = name
 	}
 	// The status names every run for at least one version, so only an unbroken
 	// watch can prove that there was none. Blue-green keeps the names, so there it
 	// is enough to have come before the promotion; but the sign that lets a rollback
 	// skip is brief, so one is given the benefit of the doubt.
-	before, seen := m.positions[a.check]
-	if a.position == behind && (seen && before != behind || !seen && !j.pin.stableAtStart) && a.role != argo.RoleBackground {
-		witnessed := seen && j.s.Unbroken
+	if a.position == behind && (h.seen && h.position != behind || !h.seen && !j.pin.stableAtStart) && a.role != argo.RoleBackground {
+		witnessed := h.seen && j.s.Unbroken
 		if !a.stepped() && j.replicaSet() != nil {
 			witnessed = !j.goesBack()
 		}
-		m.skipped[a.check] = witnessed && m.named[a.check] == ""
+		h.skipped = witnessed && h.named == ""
 	}
-	if a.position == behind && !m.full && !j.r.Promoted() {
-		m.beforeFull[a.check] = true
+	if _, asking := j.r.Pause(argo.PauseInconclusiveExperiment); a.position == current {
+		h.asked, h.resumed = h.asked || asking, h.asked && !asking
 	}
-	m.positions[a.check] = a.position
+	h.beforeFull = h.beforeFull || a.position == behind && !m.full && !j.r.Promoted()
+	h.position, h.seen = a.position, true
+	m.history[a.check] = h
 }
 
 // runFor picks the run that counts. Results from before floor do not.
 func (j *Judge) runFor(a attempt, floor time.Time) *argo.Run {
 	m := &j.checks
-	newest, followed := j.newest(a.check, ""), m.runs[m.named[a.check]]
+	newest, followed := j.newest(a.check, ""), m.runs[m.history[a.check].named]
 	switch {
 	case newest == nil:
 		return nil
@@ -205,7 +214,7 @@ func (j *Judge) runFor(a attempt, floor time.Time) *argo.Run {
 	case a.position == behind || m.full:
 		// A run that was cut short is never void: had it been redone, it would not be the newest.
 		old := m.void[newest.Name] || newest.Created.Before(floor)
-		if old && newest.Phase.Finished() && !newest.CutShort() && m.named[a.check] != newest.Name {
+		if old && newest.Phase.Finished() && !newest.CutShort() && m.history[a.check].named != newest.Name {
 			return nil
 		}
 		return newest

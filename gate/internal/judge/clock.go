@@ -11,6 +11,9 @@ import (
 // Never is the wake-up time of a judge that only a change can move.
 const Never = time.Duration(math.MaxInt64)
 
+// stampSlack allows for timestamps that hold whole seconds.
+const stampSlack = 2 * time.Second
+
 // clock keeps the judge's times. All but now stand still while the cluster
 // cannot be seen.
 type clock struct {

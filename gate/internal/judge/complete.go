@@ -56,6 +56,8 @@ func (j *Judge) notServing(seenFull, tolerant bool) string {
 		return j.unobserved()
 	case r.BlueGreen != nil && r.Status.ActiveHash != hash:
 		return "the active Service still selects the old pods"
+	case j.staleService() != "":
+		return j.staleService()
 	case j.trafficElsewhere():
 		return "the router still sends traffic to other pods"
 	case r.Status.Weights != nil && r.Status.Weights.Unverified:

@@ -28,8 +28,9 @@ func lastEvent(events []argo.Event, subject string, fits func(argo.Event) bool) 
 type completion string
 
 const (
-	asFirstDeploy   completion = "Initial deploy"
-	asFullPromotion completion = "Full promotion requested"
+	asFirstDeploy    completion = "Initial deploy"
+	asFullPromotion  completion = "Full promotion requested"
+	asWindowRollback completion = "Rollback within window"
 )
 
 // rollback covers the several wordings of the controller's versions.

@@ -69,7 +69,7 @@ func (j *Judge) causedAbort(c check, run *argo.Run, why string, earlier result.R
 	switch {
 	case recoverable(earlier):
 		return earlier == j.runFailure(c, run).reason
-	case j.checks.named[c] == run.Name:
+	case j.checks.history[c].named == run.Name:
 		return true
 	case j.checks.void[run.Name] || why == "":
 		return false

@@ -62,10 +62,11 @@ func (j *Judge) Result() result.Rollout {
 
 func (j *Judge) next() string {
 	next := j.verdict.reason.Next()
-	if j.recovery.action > 0 {
+	abortable := j.r != nil && (j.pin == nil || !j.r.Promoted())
+	if j.recovery.action > 0 || !abortable {
 		next = strings.TrimSuffix(next, ", or run again with --on-failure abort")
 	}
-	if j.r != nil && j.r.Status.Abort && recoverable(j.verdict.reason) && !strings.Contains(next, result.RetryAdvice) {
+	if abortable && j.r.Status.Abort && recoverable(j.verdict.reason) && !strings.Contains(next, result.RetryAdvice) {
 		next += "; then " + result.RetryAdvice
 	}
 	return strings.ReplaceAll(next, "NAME", j.key.Name+" -n "+j.key.Namespace)

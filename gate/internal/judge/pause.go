@@ -88,6 +88,9 @@ func (j *Judge) pausedFor(p argo.Pause) time.Duration {
 func (j *Judge) inconclusive() *ending {
 	for _, a := range j.checks.attempts {
 		run := j.newest(a.check, "")
+		if run != nil && a.role == argo.RoleExperiment && !run.Phase.Finished() {
+			run = j.newest(a.check, run.Name) // the controller has started it again
+		}
 		if a.position != current || run == nil || run.Phase != argo.Inconclusive {
 			continue
 		}

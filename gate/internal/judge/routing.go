@@ -41,10 +41,23 @@ func (j *Judge) trafficElsewhere() bool {
 	return j.r.Routed() && w != nil && (other(w.Canary, w.CanaryHash) || other(w.Stable, w.StableHash))
 }
 
+// staleService says that the stable Service has not followed the promotion, or "".
+// The controller does not switch it to a ReplicaSet with no pods.
+func (j *Judge) staleService() string {
+	r := j.r
+	for _, s := range j.s.Services {
+		if s.Name == r.UnreportedService() && r.Promoted() && r.Replicas > 0 && s.Hash != "" && s.Hash != r.Status.Hash {
+			return fmt.Sprintf("the stable Service %q still selects the old pods", s.Name)
+		}
+	}
+	return ""
+}
+
 // weightPending reports whether the router is not known to be at the wanted weight.
+// The controller gives none to a Rollout that is scaled to zero.
 func (j *Judge) weightPending() bool {
-	w := j.r.Status.Weights
-	return j.r.Routed() && (j.appliedWeight() != j.wantedWeight() || w != nil && w.Unverified)
+	r, w := j.r, j.r.Status.Weights
+	return r.Routed() && !r.Canary.NoRouter && (r.Replicas > 0 && j.appliedWeight() != j.wantedWeight() || w != nil && w.Unverified)
 }
 
 func (j *Judge) describeWeight() string {

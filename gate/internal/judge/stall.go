@@ -177,6 +177,9 @@ func (j *Judge) controllerLate() *ending {
 }
 
 func (j *Judge) trafficStuck() *ending {
+	if stale := j.staleService(); stale != "" {
+		return end(result.TrafficNotShifted, "%s", stale).with("Service", j.r.UnreportedService(), "its selector lacks the pod hash "+j.pin.hash)
+	}
 	if !j.weightPending() && !j.trafficElsewhere() {
 		return nil
 	}

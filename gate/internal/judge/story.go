@@ -114,7 +114,7 @@ func (j *Judge) introduce() {
 	if r.Canary != nil {
 		strategy = "canary, " + count(len(r.Steps()), "step")
 	}
-	if r.Routed() {
+	if r.Routed() && !r.Canary.NoRouter {
 		strategy += ", routed by " + r.Canary.Router
 	}
 	j.story.steps = len(r.Steps())

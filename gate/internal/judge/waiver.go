@@ -21,7 +21,11 @@ func (j *Judge) goesBack() bool {
 // maySkip reports whether this is a rollback for which the spec waives analysis.
 func (j *Judge) maySkip() bool {
 	r, rs := j.r, j.replicaSet()
-	saysRollback := j.completion().rollback()
+	// An abort starts a scale-down delay too, so the retry of a rollback that had
+	// to be analysed looks like one that may skip.
+	retried := len(j.checks.runs) > 0 || !j.lastAbort().IsZero()
+	why := j.completion()
+	saysRollback := why == asWindowRollback || why.rollback() && !retried
 	if rs == nil {
 		return saysRollback
 	}
@@ -40,7 +44,7 @@ func (j *Judge) maySkip() bool {
 			between++
 		}
 	}
-	return saysRollback || rs.Created.Before(stable.Created) && between < r.RollbackWindow || r.BlueGreen != nil && rs.ScalingDown
+	return saysRollback || rs.Created.Before(stable.Created) && between < r.RollbackWindow || r.BlueGreen != nil && rs.ScalingDown && !retried
 }
 
 // neverLeftStable reports a return to the stable template, which starts no run.

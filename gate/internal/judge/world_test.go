@@ -100,7 +100,7 @@ func (w *world) change(op argo.Op) argo.Change {
 		o.Runs[i].Version = w.version
 	}
 	c := argo.Change{Op: op, ServerTime: epoch.Add(w.now)}
-	for _, kind := range []argo.Kind{argo.Rollouts, argo.ReplicaSets, argo.Runs, argo.Events, argo.Pods} {
+	for _, kind := range []argo.Kind{argo.Rollouts, argo.ReplicaSets, argo.Runs, argo.Experiments, argo.Events, argo.Pods} {
 		batch := argo.Batch{Kind: kind, Version: w.version, Objects: o}
 		if kind == w.unreadable {
 			batch = argo.Batch{Kind: kind, Unreadable: "forbidden"}

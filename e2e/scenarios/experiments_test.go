@@ -1,0 +1,59 @@
+package scenarios
+
+import (
+	"testing"
+
+	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
+)
+
+func TestExperiments(t *testing.T) {
+	t.Parallel()
+	on(t, "experiment-passes", func(s *scenario) {
+		s.webMetric("compare", 1, endless)
+		a := s.deploy(app{strategy: canary(experiment("duration: 8s", ""), half)}).at("v2")
+		a.spec = deadline(6)
+		s.release(a).beside().ends(passed, "Completed").warns()
+	}, v110, v17)
+	on(t, "experiment-fails", func(s *scenario) {
+		s.webMetric("compare", 0.4, "")
+		a := s.deploy(app{strategy: canary(experiment("", "requiredForCompletion: true"))})
+		s.release(a.at("v2")).beside().ends(failed, "ExperimentFailed", `metric "compare" measured 0.4`)
+	}, v110, v17)
+	on(t, "experiment-promoted-past", func(s *scenario) {
+		s.webMetric("compare", 1, lengthy)
+		g := s.release(s.deploy(app{strategy: canary(experiment("duration: 10m", ""))}).at("v2")).await("experiment running")
+		s.must(s.Promote(checkout))
+		g.ends(unverified, "AnalysisCutShort", "the experiment of step 1")
+	}, v110)
+	on(t, "experiment-run-terminated", func(s *scenario) {
+		s.webMetric("compare", 1, lengthy)
+		g := s.release(s.deploy(app{strategy: canary(experiment("", "requiredForCompletion: true"))}).at("v2"))
+		s.terminate(s.awaitKind(cluster.AnalysisRun, "", measuring))
+		g.ends(unverified, "AnalysisCutShort", `metric "compare"`)
+	}, v110)
+	on(t, "experiment-optional-run-terminated", func(s *scenario) {
+		s.webMetric("compare", 1, lengthy)
+		g := s.release(s.deploy(app{strategy: canary(experiment("duration: 10m", ""))}).at("v2"))
+		s.terminate(s.awaitKind(cluster.AnalysisRun, "", measuring))
+		g.ends(unverified, "AnalysisCutShort", `metric "compare"`)
+		s.gate(checkout).ends(unverified, "AnalysisCutShort", `metric "compare"`)
+	}, v110, v17)
+
+	// The controller pauses, and starts the experiment again regardless.
+	repeated := func(s *scenario, metricFields string) *gate {
+		s.webMetric("compare", 0.7, unsure+", "+metricFields)
+		g := s.follow(s.deploy(app{strategy: canary(experiment("", "requiredForCompletion: true"))}).at("v2"))
+		s.awaitKind(cluster.AnalysisRun, "", has("status.phase", "Inconclusive"))
+		s.measure("compare", 1)
+		return g.await("inconclusive result")
+	}
+	on(t, "experiment-repeated", func(s *scenario) {
+		repeated(s, "initialDelay: 2s").ends(unverified, "AnalysisInconclusive", "without waiting for anyone")
+		s.gate(checkout).ends(unverified, "AnalysisInconclusive", "without waiting for anyone")
+	}, v110, v17)
+	on(t, "experiment-repeated-and-resumed", func(s *scenario) {
+		g := repeated(s, "initialDelay: 6s")
+		s.must(s.PatchStatus(cluster.Rollout, checkout, "{status: {pauseConditions: null}}"))
+		g.ends(passed, "Completed", "somebody moved past it")
+	}, v110)
+}
