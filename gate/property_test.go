@@ -95,7 +95,10 @@ func TestPropertyBadWatchesMakeNoPass(t *testing.T) {
 }
 
 func TestPropertyBadWatchesSpoilNoPass(t *testing.T) {
-	tapes := loadTapes(t, func(t tape) bool { return t.run.Verdict == result.Passed && t.sawAll() })
+	// Nothing lasting shows that a person resumed an experiment, so a gate that misses it must refuse.
+	tapes := loadTapes(t, func(t tape) bool {
+		return t.run.Verdict == result.Passed && t.sawAll() && t.name != "experiment-repeated-and-resumed"
+	})
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		from := tapes.Draw(t, "recording")

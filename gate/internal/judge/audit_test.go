@@ -118,3 +118,18 @@ func TestRunsInsideAnExperimentThatPassed(t *testing.T) {
 		w.pass(0).ends(want)
 	}
 }
+
+func TestFinishedRunOfACheckThatLiesAhead(t *testing.T) {
+	for stale, want := range map[bool]result.Reason{true: result.Completed, false: result.AnalysisSkipped} {
+		w := newWorld(t, Options{}, weightStep, analysisStep, manualStep)
+		w.addRun("run", argo.RoleStep, argo.Successful).StepIndex = 1
+		firstLook := w.change(argo.OpList)
+		if stale { // and otherwise the run is that of an earlier attempt
+			w.pauseAt(2)
+		}
+		w.observe(firstLook)
+		w.rollout.Status.PromoteFull, w.rollout.Status.StepIndex = true, 3
+		w.pass(time.Second).promote()
+		w.pass(time.Minute).ends(want)
+	}
+}

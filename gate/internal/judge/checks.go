@@ -64,10 +64,12 @@ type checks struct {
 	// runs holds its runs by name. Finished ones stay after the controller prunes them.
 	runs map[string]*argo.Run
 	// void names runs whose result belongs to an aborted attempt or to other steps.
-	void      map[string]bool
-	history   map[check]history
-	stepHash  string
-	stepIndex int
+	void map[string]bool
+	// voidInDoubt is set while that rests on the first look, when the Rollout may have lagged behind its runs.
+	voidInDoubt bool
+	history     map[check]history
+	stepHash    string
+	stepIndex   int
 	// full is set once promoteFull was seen, rollback once the spec was seen to
 	// allow a skip, and pausedInconclusive once the controller asked for a person.
 	full, rollback, pausedInconclusive bool
@@ -113,6 +115,10 @@ func (j *Judge) position(c check) position {
 	return current
 }
 
+func (j *Judge) isBehind(run *argo.Run) bool {
+	return j.position(check{run.Role, run.StepIndex}) == behind
+}
+
 func (j *Judge) trackChecks() {
 	r, m := j.r, &j.checks
 	firstLook := m.runs == nil
@@ -123,6 +129,13 @@ func (j *Judge) trackChecks() {
 	retried := !r.Status.Abort && (!r.Status.AbortedAt.IsZero() || r.Status.StepIndex < m.stepIndex)
 	if firstLook || !r.Promoted() && (retried || r.Status.StepHash != m.stepHash) {
 		j.startAttempt()
+		m.voidInDoubt = firstLook && slices.ContainsFunc(slices.Collect(maps.Keys(m.void)), func(name string) bool {
+			return r.Status.Current[m.runs[name].Role].Name != name
+		})
+	}
+	if m.voidInDoubt && j.confirmed("earlier attempt") {
+		m.voidInDoubt = false
+		maps.DeleteFunc(m.void, func(name string, _ bool) bool { return m.runs[name] != nil && j.isBehind(m.runs[name]) })
 	}
 	m.missed = m.missed || !firstLook && r.Version != m.version && !j.s.Unbroken
 	m.version = r.Version
@@ -166,7 +179,7 @@ func (j *Judge) startAttempt() {
 		return // the step index was reset, so it says nothing about these runs
 	}
 	for name, run := range m.runs {
-		if run.Phase.Finished() && j.position(check{run.Role, run.StepIndex}) != behind {
+		if run.Phase.Finished() && !j.isBehind(run) {
 			m.void[name] = true
 		}
 	}
