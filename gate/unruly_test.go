@@ -24,7 +24,8 @@ type unruly struct {
 
 // disturb repeats events, drops some before a re-list, and lets each watch lag by its own amount.
 func disturb(t *rapid.T, from tape) *unruly {
-	u := &unruly{truth: from.Entries, length: from.Length + 10*time.Second}
+	// The extra time covers the longest lag, and then the judge's longest doubt of a status.
+	u := &unruly{truth: from.Entries, length: from.Length + 15*time.Second}
 	lag, dropping := map[argo.Kind]int64{}, map[argo.Kind]bool{}
 	for i, e := range from.Entries {
 		if e.Op == argo.OpAsk || e.Op == argo.OpWrote {
