@@ -151,6 +151,13 @@ func TestRollback(t *testing.T) {
 		// Had the restored revision walked the steps, it would stand at the manual pause.
 		g.ends(unverified, "AnalysisCutShort", "(checkout:v1) is stable again, as revision 3").acted(2, "rollback")
 	}, v110, v17)
+	on(t, "no-rollback-to-a-revision-that-was-down", func(s *scenario) {
+		// The controller skips the analysis of the fix, since the active Service has never been switched.
+		a := app{tag: "unready", strategy: s.blueGreen("prePromotionAnalysis: " + templates(s.webMetric("success-rate", 1, "")))}
+		s.apply(a.yaml())
+		s.await(revision(1), has("status.updatedReplicas", "2"), func(o *cluster.Object) bool { return !has("status.stableRS", "")(o) })
+		s.follow(a.at("v2"), "--on-failure", "rollback").ends(unverified, "AnalysisSkipped", "had no pod available").acted(0, "rollback?")
+	}, v110)
 	on(t, "rollback-refused", func(s *scenario) {
 		cutShortAfterPromotion(s, app{}, func(*gate) {
 			old := s.awaitKind(cluster.ReplicaSet, "", revision(1))

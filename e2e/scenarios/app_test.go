@@ -70,6 +70,12 @@ func (s *scenario) apply(manifests string) {
 	s.must(s.Apply(manifests))
 }
 
+func (s *scenario) setImage(rollout, image string) {
+	s.Helper()
+	_, err := s.Argo("set", "image", rollout, "app="+image)
+	s.must(err)
+}
+
 // deploy makes a first version stable.
 func (s *scenario) deploy(a app) app {
 	s.Helper()

@@ -113,6 +113,17 @@ func TestAudit(t *testing.T) {
 		check := templates(s.webMetric("success-rate", 1, ""))
 		rollback(s, app{strategy: s.blueGreen("scaleDownDelaySeconds: 600", "prePromotionAnalysis: "+check, "postPromotionAnalysis: "+check)})
 	}, v110, v17)
+	on(t, "back-to-a-template-that-failed", func(s *scenario) {
+		a := s.deploy(app{replicas: "1", strategy: s.blueGreen("abortScaleDownDelaySeconds: 600", "prePromotionAnalysis: "+templates(s.webMetric("success-rate", 0, "")))})
+		s.apply(a.at("v2").yaml())
+		s.await(aborted)
+		s.awaitKind(cluster.ReplicaSet, "", revision(2), mentions("metadata.annotations", "scale-down-deadline"))
+		s.measure("success-rate", 1)
+		time.Sleep(time.Second) // the controller orders ReplicaSets by whole seconds
+		s.apply(a.at("v3").yaml())
+		s.await(stableAt(3))
+		s.follow(a.at("v2")).ends(unverified, "AnalysisSkipped", "did not pass in an earlier attempt").pinned(4)
+	}, v110, v17)
 	on(t, "rollback-outside-window", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(half, manualPause, analysis(s.webMetric("success-rate", 1, "")))})
 		time.Sleep(time.Second)

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
@@ -38,6 +39,11 @@ func TestExperiments(t *testing.T) {
 		g.ends(unverified, "AnalysisCutShort", `metric "compare"`)
 		s.gate(checkout).ends(unverified, "AnalysisCutShort", `metric "compare"`)
 	}, v110, v17)
+	on(t, "experiment-never-ended", func(s *scenario) {
+		step := fmt.Sprintf("{experiment: {templates: [{name: trial, specRef: canary}], analyses: [{name: a, templateName: %s, requiredForCompletion: true}, {name: b, templateName: %s}]}}",
+			s.webMetric("required", 1, thrice), s.webMetric("optional", 1, endless))
+		s.release(s.deploy(app{strategy: canary(step)}).at("v2"), "--progress-deadline", "8s").ends(stalled, "ControllerNotActing", "has not ended the experiment")
+	}, v110)
 
 	// The controller pauses, and starts the experiment again regardless.
 	repeated := func(s *scenario, metricFields string) *gate {

@@ -87,21 +87,16 @@ func TestManyRollouts(t *testing.T) {
 		s.deploy(app{name: "web"})
 		s.deploy(app{name: "worker"})
 		g := s.gate("web", "worker", "--image", "renamed:missing", "--grace", "2s").await("waiting for one that does").keepsWaiting(time.Second)
-		_, err := s.Argo("set", "image", "worker", "app=renamed:missing")
-		s.must(err)
+		s.setImage("worker", "renamed:missing")
 		g.ends(failed, "ImagePullFailed").reasons(map[string]string{"web": "AlreadyStable", "worker": "ImagePullFailed"})
 	}, v110)
 	on(t, "images-change-repository-in-turn", func(s *scenario) {
 		s.deploy(app{name: "web", strategy: canary(manualPause)})
 		s.deploy(app{name: "worker"})
-		rename := func(name string) {
-			_, err := s.Argo("set", "image", name, "app=renamed:v2")
-			s.must(err)
-		}
 		g := s.gate("web", "worker", "--image", "renamed:v2").await("waiting for one that does")
-		rename("web")
+		s.setImage("web", "renamed:v2")
 		g.await("worker  passed")
-		rename("worker")
+		s.setImage("worker", "renamed:v2")
 		g.await("worker  revision 2")
 		s.awaitNamed("web", paused)
 		s.must(s.Promote("web"))
@@ -127,4 +122,36 @@ func TestManyRollouts(t *testing.T) {
 		v := g.ends(passed, "Completed").reasons(map[string]string{"web": "Completed", "worker": "Completed"})
 		s.check(v.Rollouts[0].Revision == 2 && v.Rollouts[1].Revision == 2, "the old revision was passed")
 	}, v110)
+
+	// Every Rollout here has the sidecar, so each holds an expected image from the start.
+	const sidecar = "initContainers: [{name: proxy, image: 'proxy:v1'}]"
+	on(t, "images-in-turn-beside-a-sidecar", func(s *scenario) {
+		s.deploy(app{name: "web", pod: sidecar, strategy: canary(manualPause)})
+		s.deploy(app{name: "worker", pod: sidecar, strategy: canary(analysis(s.webMetric("success-rate", 0, "")))})
+		g := s.gate("web", "worker", "--image", "renamed:v2", "--image", "proxy:v1").await("waiting for one that does")
+		s.setImage("web", "renamed:v2")
+		g.await("worker  passed")
+		s.setImage("worker", "renamed:v2")
+		g.await("worker  failed")
+		s.awaitNamed("web", paused)
+		s.must(s.Promote("web"))
+		g.ends(failed, "AnalysisFailed").reasons(map[string]string{"web": "Completed", "worker": "AnalysisFailed"})
+	}, v110)
+	on(t, "no-write-while-an-image-fits-none", func(s *scenario) {
+		s.deploy(app{name: "web"})
+		s.apply(s.deploy(app{pod: sidecar, strategy: canary(manualPause)}).at("unapproved").yaml())
+		s.await(paused)
+		g := s.gate(checkout, "web", "--image", "proxy:v1", "--image", "typo:v3", "--on-pause", "promote", "--sync-timeout", "2s")
+		g.ends(timedOut, "UpdateNotSynced", "typo:v3").reasons(map[string]string{checkout: "AwaitingPromotion", "web": "AlreadyStable"})
+		s.check(len(g.patches()) == 0, "somebody else's update was promoted")
+	}, v110)
+	on(t, "manifest-changes-that-add-no-value", func(s *scenario) {
+		a := s.deploy(app{pod: "volumes: [{name: cache, hostPath: {path: /cache}}]", container: "env: [{name: URL, value: $(HOST)/x}, {name: HOST, value: db}]"})
+		a.pod, a.container = "volumes: [{name: cache, emptyDir: {}}]", "env: [{name: HOST, value: db}, {name: URL, value: $(HOST)/x}]"
+		g := s.prepareAs(s.leastRole(), "-f", "-")
+		g.stdin = a.yaml()
+		g.start().await("volumes[cache].emptyDir").await("the order of spec.containers[app].env")
+		s.apply(a.yaml())
+		g.ends(passed, "Completed").pinned(2)
+	}, v110, v17)
 }

@@ -42,6 +42,20 @@ func TestPinning(t *testing.T) {
 		s.apply(a.yaml())
 		g.ends(failed, "AnalysisFailed").pinned(2)
 	}, v110, v17)
+	for name, replicas := range map[string]string{"held-and-scaled-down": "1", "held-and-scaled-up": "3"} {
+		on(t, name, func(s *scenario) {
+			a := s.deploy(app{spec: "paused: false", strategy: canary(half)})
+			a.spec = "paused: true"
+			s.apply(a.yaml())
+			s.await(has("status.phase", "Paused"))
+			a.replicas, a.container = replicas, "resources: {limits: {memory: 1Gi}}"
+			s.apply(a.yaml())
+			g := s.gate(checkout).await("on hold").keepsWaiting(4 * time.Second)
+			s.gate(checkout, "--on-pause", "pass").ends(atPause, "OnHold")
+			s.must(s.Patch(cluster.Rollout, checkout, "{spec: {paused: false}}"))
+			g.ends(passed, "Completed").pinned(2)
+		}, v17)
+	}
 	on(t, "fix-after-promote-full", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(half, analysis(s.webMetric("success-rate", 1, "")))})
 		s.apply(a.at("unready").yaml())

@@ -59,6 +59,8 @@ func TestTemplateDiff(t *testing.T) {
 		"args in order":         {`"args":["-a","1","-b","2"]`, `"args":["-a","2","-b","1"]`, []string{app + "args"}},
 		"one volume, two paths": {`"volumeMounts":[{"name":"v","mountPath":"/b"}]`, `"volumeMounts":[{"name":"v","mountPath":"/a"},{"name":"v","mountPath":"/b"}]`, nil},
 		"a ConfigMap hash":      {`"envFrom":[{"configMapRef":{"name":"c-2"}}]`, `"envFrom":[{"configMapRef":{"name":"c-1"}}]`, []string{app + "envFrom[0]"}},
+		"env in another order":  {`"env":[{"name":"A"},{"name":"B"}]`, `"env":[{"name":"B"},{"name":"A"}]`, []string{"the order of " + app + "env"}},
+		"env put in between":    {`"env":[{"name":"A"},{"name":"B"}]`, `"env":[{"name":"A"},{"name":"X"},{"name":"B"}]`, nil},
 		"an image":              {`"image":"web:2"`, `"image":"web:1"`, []string{app + "image (web:1, not web:2)"}},
 	} {
 		parse := func(fields string) (template map[string]any) {

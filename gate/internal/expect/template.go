@@ -12,6 +12,13 @@ import (
 
 const maxDifferences = 5
 
+var (
+	// The controller drops most empty objects when it rewrites the spec, and keeps these.
+	meaningfulWhenEmpty = []string{"emptyDir", "labelSelector", "namespaceSelector"}
+	// orderedByName are the lists of named entries whose order changes what a pod does.
+	orderedByName = []string{"env", "initContainers"}
+)
+
 // Template is a manifest's pod template as decoded JSON. It stays untyped
 // because every field counts, also those of later Kubernetes versions.
 type Template map[string]any
@@ -31,7 +38,10 @@ func diff(path string, want, live any) []string {
 	case nil:
 		return nil
 	case map[string]any:
-		fields, _ := live.(map[string]any)
+		fields, present := live.(map[string]any)
+		if len(want) == 0 && !present && slices.Contains(meaningfulWhenEmpty, field(path)) {
+			return []string{path}
+		}
 		var paths []string
 		for _, key := range slices.Sorted(maps.Keys(want)) {
 			paths = append(paths, diff(strings.TrimPrefix(path+"."+key, "."), want[key], fields[key])...)
@@ -66,8 +76,23 @@ func diffList(path string, want, live []any) []string {
 		}
 		paths = append(paths, diffEntry(path, i, fields, live)...)
 	}
+	if len(paths) == 0 && slices.Contains(orderedByName, field(path)) && len(diffList("", names(want), names(live))) > 0 {
+		return []string{"the order of " + path}
+	}
 	return paths
 }
+
+func names(entries []any) []any {
+	var list []any
+	for _, entry := range entries {
+		fields, _ := entry.(map[string]any)
+		list = append(list, fmt.Sprint(fields["name"]))
+	}
+	return list
+}
+
+// field returns the last part of a path.
+func field(path string) string { return path[strings.LastIndexByte(path, '.')+1:] }
 
 // diffEntry looks for an object anywhere in a list, and explains a miss by the
 // entry of the same name if there is one.
@@ -117,7 +142,7 @@ func droppedWhenZero(path string) bool {
 	return slices.Contains([]string{
 		"readOnly", "hostNetwork", "hostPID", "hostIPC", "stdin", "stdinOnce", "tty", "hostPort",
 		"initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold", "partition", "lun",
-	}, path[strings.LastIndexByte(path, '.')+1:])
+	}, field(path))
 }
 
 func scalarText(v any) string {

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/OWNER/rollout-gate/gate/internal/argo"
@@ -41,7 +42,7 @@ func (j *Judge) blockingRun() string {
 	for _, a := range j.checks.attempts {
 		ref, named := r.Status.Current[a.role]
 		switch {
-		case a.position != current || a.role == argo.RoleBackground:
+		case a.position != current || a.role == argo.RoleBackground || j.experimentOverdue(a.run):
 		case a.run != nil && !a.run.Phase.Finished():
 			return string(a.role) + describeMetrics(a.run)
 		case a.run == nil && named && !ref.Phase.Finished():
@@ -52,6 +53,18 @@ func (j *Judge) blockingRun() string {
 		return fmt.Sprintf("plugin %s running", p.Name)
 	}
 	return ""
+}
+
+// experimentOverdue reports an experiment that should have ended, since its required
+// runs have passed. The controller leaves it running for good if another run had not finished.
+func (j *Judge) experimentOverdue(run *argo.Run) bool {
+	if run == nil || len(run.Required) == 0 || run.Phase.Finished() {
+		return false
+	}
+	passed := slices.DeleteFunc(j.children(run), func(child *argo.Run) bool {
+		return !slices.Contains(run.Required, child.Name) || child.Phase != argo.Successful
+	})
+	return len(passed) == len(run.Required)
 }
 
 func describeMetrics(run *argo.Run) string {

@@ -83,7 +83,7 @@ func (j *Judge) auditMissing(a attempt, full bool) *ending {
 	reached := h.beforeFull || h.named != "" && !j.checks.full || slices.ContainsFunc(j.checks.attempts, func(next attempt) bool {
 		return a.stepped() && next.stepped() && next.index > a.index && next.run != nil
 	})
-	why, last := j.completion(), j.newest(a.check, "")
+	why, last := j.completion(), j.lastUnpassed(a.check)
 	var e *ending
 	switch {
 	case full && !reached:
@@ -91,8 +91,7 @@ func (j *Judge) auditMissing(a attempt, full bool) *ending {
 		e.byPerson = true
 	case a.role == argo.RoleBackground && !j.r.Canary.BackgroundDue(len(j.r.Steps())):
 		e = end(result.AnalysisSkipped, "%s never ran: its startingStep is %d, and the canary has only %s", a, j.r.Canary.BackgroundFrom, count(len(j.r.Steps()), "step"))
-	case last != nil && last.Phase != argo.Successful && h.named == "":
-		// Up to 1.9, blue-green takes a retry within the abort delay for a rollback.
+	case last != nil && h.named == "":
 		e = j.runEnding(result.AnalysisSkipped, last, "%s did not pass in an earlier attempt, and never ran again", a)
 		e.byPerson = a.stepped()
 		return e

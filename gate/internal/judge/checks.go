@@ -70,9 +70,10 @@ type checks struct {
 	history     map[check]history
 	stepHash    string
 	stepIndex   int
-	// full is set once promoteFull was seen, rollback once the spec was seen to
-	// allow a skip, and pausedInconclusive once the controller asked for a person.
-	full, rollback, pausedInconclusive bool
+	// full is set once promoteFull was seen, and pausedInconclusive once the controller asked for a person.
+	full, pausedInconclusive bool
+	// rollback is set for one within the window or to the stable template, and inDelay for one within a scale-down delay.
+	rollback, inDelay bool
 	// missed is set once a version of the Rollout, and so a retry, may have gone unseen.
 	missed  bool
 	version uint64
@@ -141,7 +142,7 @@ func (j *Judge) trackChecks() {
 	m.version = r.Version
 	m.stepHash, m.stepIndex = r.Status.StepHash, r.Status.StepIndex
 	m.full = m.full || r.Status.PromoteFull
-	m.rollback = m.rollback || j.maySkip()
+	j.trackWaiver()
 	if _, paused := r.Pause(argo.PauseInconclusiveAnalysis); paused {
 		m.pausedInconclusive = true
 	}
@@ -248,6 +249,23 @@ func (j *Judge) newest(c check, except string) *argo.Run {
 		}
 	}
 	return newest
+}
+
+// lastUnpassed returns the last run of a check if that did not pass. Blue-green skips
+// its checks for a ReplicaSet in any scale-down delay, so there the runs that this
+// template had under earlier revisions count too.
+func (j *Judge) lastUnpassed(c check) *argo.Run {
+	last := j.newest(c, "")
+	for i := range j.s.Runs {
+		run := &j.s.Runs[i]
+		if j.r.BlueGreen != nil && run.Owner == j.r.UID && run.Hash == j.pin.hash && run.Role == c.role && (last == nil || later(run, last)) {
+			last = run
+		}
+	}
+	if last == nil || last.Phase == argo.Successful && !last.CutShort() {
+		return nil
+	}
+	return last
 }
 
 func later(a, b *argo.Run) bool {

@@ -47,7 +47,7 @@ func (j *Judge) doubt() string {
 		return stale
 	case !r.Status.Abort && !r.Status.AbortedAt.IsZero():
 		return "the controller has not taken up the retry"
-	case r.Promoted() && !r.Held && r.Status.Updated > r.Replicas:
+	case j.heldUnscaled(), r.Promoted() && r.Status.Updated > r.Replicas:
 		return stale
 	case r.Promoted() && r.Revision == j.origin.revisionAtStart && r.Status.Updated < r.Replicas && !j.clock.lasted("short", settleTime):
 		return stale
@@ -70,6 +70,12 @@ func (j *Judge) doubt() string {
 		return stale
 	}
 	return ""
+}
+
+// heldUnscaled reports a change of replicas that spec.paused holds back. Until it
+// is made, 1.7 observes each new generation and does not look at its template.
+func (j *Judge) heldUnscaled() bool {
+	return j.r.Held && j.r.Promoted() && j.r.Status.Updated != j.r.Replicas
 }
 
 // rewritten reports whether the current ReplicaSet differs from the template

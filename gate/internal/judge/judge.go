@@ -94,6 +94,13 @@ func (j *Judge) Observe(in Input) Decision {
 // Decided reports whether there is a verdict. Logs and --on-failure may still be under way.
 func (j *Judge) Decided() bool { return j.verdict != nil }
 
+// Disarm drops the writes that were asked for, since this may not be the update that was meant.
+func (j *Judge) Disarm() {
+	if j.opts.OnFailure = FailureNone; j.opts.OnPause == PausePromote {
+		j.opts.OnPause = PauseExit
+	}
+}
+
 // Stop ends the run from outside. A verdict that was already reached stands.
 func (j *Judge) Stop(in Input, reason result.Reason, message string) Decision {
 	if j.done {

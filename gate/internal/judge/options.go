@@ -41,6 +41,8 @@ const (
 	PausePromote OnPause = "promote"
 )
 
+func (p OnPause) ends() bool { return p == PauseExit || p == PausePass }
+
 // OnFailure is what to do after a bad verdict.
 type OnFailure string
 

@@ -108,7 +108,7 @@ func (j *Judge) inconclusive() *ending {
 func (j *Judge) paused() *ending {
 	kind, p := j.pause()
 	mode := j.opts.OnPause
-	leaves := mode == PauseExit || mode == PausePass
+	leaves := mode.ends()
 	switch {
 	case kind == inconclusive && mode != PauseWait && !j.opts.WarnUnverified, (kind == inconclusive || kind == onHold) && leaves:
 		return j.doing.atTimeout

@@ -21,9 +21,10 @@ type origin struct {
 	// These are the stable hash and the revision on the first look.
 	stableAtStart   string
 	revisionAtStart int
-	// stable was the stable hash while stableRevision was the newest.
+	// stable was the stable hash while stableRevision was the newest, and stableDown whether it had no pod up.
 	stable         string
 	stableRevision int
+	stableDown     bool
 	// These were last seen with promoteFull set. The revision alone will not do:
 	// it rises before the controller clears the flag.
 	fullRevision int
@@ -40,7 +41,8 @@ type pin struct {
 	digest   string
 	images   []string
 	// previous is the hash that was stable before it, if that is known.
-	previous string
+	previous     string
+	previousDown bool
 	// first is set for a first deploy, and stableAtStart if it was over when the gate came.
 	first, stableAtStart bool
 	// seenFull is set once all its pods were available, and restarted once a restart was seen.
@@ -109,6 +111,13 @@ func (j *Judge) sync() *ending {
 		return nil
 	}
 	j.rememberStable()
+	if j.heldUnscaled() && j.specProblem() == nil {
+		j.doing = j.pauseActivity(onHold, argo.Pause{})
+		if j.opts.OnPause.ends() {
+			return j.doing.atTimeout
+		}
+		return nil
+	}
 	j.doing = activity{state: result.StateWaiting, text: "waiting: " + doubt, clockRuns: true}
 	return cmp.Or(j.invalidSpec(), j.stalled())
 }
@@ -116,7 +125,13 @@ func (j *Judge) sync() *ending {
 func (j *Judge) rememberStable() {
 	if rs := j.s.ReplicaSet(j.r.Status.Hash); rs != nil {
 		j.origin.stable, j.origin.stableRevision = j.r.Status.StableHash, rs.Revision
+		j.origin.stableDown = j.stableDown()
 	}
+}
+
+func (j *Judge) stableDown() bool {
+	rs := j.s.ReplicaSet(j.r.Status.StableHash)
+	return rs != nil && rs.Desired > 0 && rs.Available == 0
 }
 
 func (j *Judge) awaitSync(unmet []string) *ending {
@@ -156,9 +171,9 @@ func (j *Judge) pinUpdate() {
 	}
 	switch {
 	case !r.Promoted():
-		p.previous = r.Status.StableHash
+		p.previous, p.previousDown = r.Status.StableHash, j.stableDown()
 	case o.stableRevision == p.revision-1 && o.stable != p.hash:
-		p.previous = o.stable
+		p.previous, p.previousDown = o.stable, o.stableDown
 	}
 	j.pin = p
 	j.clock.stall = 0

@@ -171,6 +171,8 @@ func (j *Judge) restore() bool {
 	switch workload := j.s.Workload(); {
 	case from == nil:
 		return j.report(false, "refused: the template that was stable before revision %d cannot be known, because its ReplicaSet was not seen", j.pin.revision)
+	case j.pin.previousDown:
+		return j.report(false, "refused: revision %d, which was stable before, had no pod available", from.Revision)
 	case workload != nil:
 		w.Version = workload.Version
 	case r.WorkloadRef != nil:

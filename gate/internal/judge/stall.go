@@ -168,6 +168,10 @@ func (j *Judge) controllerLate() *ending {
 		return late("the pause was promoted, and the controller has not acted on it")
 	}
 	for _, a := range j.checks.attempts {
+		if a.position == current && j.experimentOverdue(a.run) {
+			return end(result.ControllerNotActing, "the required analysis of %s has passed, and the controller has not ended the experiment", a).
+				with("Experiment", a.run.Name, "the controller leaves it running if an analysis that is not required outlasts those that are")
+		}
 		acted := a.role == argo.RolePre && r.Status.Current[a.role].Phase.Finished()
 		if a.position == current && a.role != argo.RoleBackground && a.run != nil && a.run.Phase.Finished() && !acted {
 			return late("%s has finished (%s), and the controller has not acted on it", a, a.run.Phase)

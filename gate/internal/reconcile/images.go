@@ -11,8 +11,8 @@ import (
 )
 
 // images shares the expected images out among several Rollouts: each applies
-// to those that use its repository. While one fits none, a Rollout with no
-// expectation of its own may be about to get it, and is not judged.
+// to those that use its repository. While one fits none, any Rollout may be about
+// to get it, and none is judged on its images alone.
 type images struct {
 	shared   bool
 	unplaced []expect.Image
@@ -41,36 +41,44 @@ func (i images) complaint() string {
 
 func (l *loop) awaitingImages() bool { return len(l.images.unplaced) > 0 && !l.images.expired }
 
+// imagesOnly reports whether nothing but images says which update of t is meant.
+func (t *tracker) imagesOnly() bool {
+	return !t.options.Expect.Manifest && len(t.options.Expect.Annotations) == 0
+}
+
 // held reports whether it is too early to say what is expected of t.
 func (l *loop) held(t *tracker) bool {
-	return l.awaitingImages() && !l.images.surveyed && !t.options.Expect.Any()
+	return l.awaitingImages() && !l.images.surveyed && t.imagesOnly()
 }
 
 func (l *loop) unsorted(t *tracker) []string {
-	if !l.awaitingImages() || t.options.Expect.Any() {
+	if !l.awaitingImages() || !t.imagesOnly() {
 		return nil
 	}
 	return l.images.names()
 }
 
-// candidates lists the images that t may still gain, which would reopen it.
-func (l *loop) candidates(t *tracker) []expect.Image {
-	if l.images.shared && len(t.options.Expect.Images) == 0 {
-		return l.Options.Expect.Images
-	}
-	return l.images.unplaced
+// mayGain reports whether t lacks one of the images. Gaining it would reopen t.
+func (l *loop) mayGain(t *tracker) bool {
+	return l.images.shared && len(t.options.Expect.Images) < len(l.Options.Expect.Images)
 }
 
 // sortImages gives t the images that concern it, and judges it anew if it gains one.
 func (l *loop) sortImages(t *tracker) {
-	candidates := l.candidates(t)
-	if len(candidates) == 0 || !t.snapshot.Loaded() || t.snapshot.Rollout() == nil {
+	if !l.mayGain(t) || !t.snapshot.Loaded() || t.snapshot.Rollout() == nil {
 		return
 	}
 	template, _ := t.snapshot.Template()
 	unreadable := t.snapshot.Unreadable(argo.Workloads) != ""
+	// Matching hundreds of images at every change would be slow.
+	if !unreadable && slices.Equal(template.Containers, t.sorted) {
+		return
+	}
+	t.sorted = template.Containers
 	// With its template out of sight any image may be its own, which the judge then refuses.
-	gained := slices.DeleteFunc(slices.Clone(candidates), func(image expect.Image) bool { return !unreadable && !image.Concerns(template) })
+	gained := slices.DeleteFunc(slices.Clone(l.Options.Expect.Images), func(image expect.Image) bool {
+		return slices.Contains(t.options.Expect.Images, image) || !unreadable && !image.Concerns(template)
+	})
 	if len(gained) == 0 {
 		return
 	}
@@ -102,7 +110,7 @@ func (l *loop) releaseImages() {
 // wakeWaiting has the trackers that wait on the images judged again.
 func (l *loop) wakeWaiting() {
 	for _, t := range l.trackers {
-		if !t.done && !t.options.Expect.Any() && t.snapshot.Loaded() {
+		if !t.done && t.imagesOnly() && t.snapshot.Loaded() {
 			t.wake = l.now
 		}
 	}

@@ -50,6 +50,8 @@ type tracker struct {
 	snapshot argo.Snapshot
 	wake     time.Duration
 	done     bool
+	// sorted is the containers that the shared images were last matched against.
+	sorted []argo.Container
 }
 
 type loop struct {
@@ -104,7 +106,7 @@ func (l *loop) record(change argo.Change) {
 
 func (l *loop) handle(change argo.Change) {
 	t := l.byKey[change.Target]
-	if t != nil && t.done && len(l.candidates(t)) == 0 {
+	if t != nil && t.done && !l.mayGain(t) {
 		change, t = argo.Change{}, nil
 	}
 	l.record(change)
@@ -136,6 +138,9 @@ func (l *loop) observe(t *tracker, change argo.Change) {
 	if t.done || l.held(t) {
 		t.wake = judge.Never
 		return
+	}
+	if l.images.expired && len(l.images.unplaced) > 0 && t.imagesOnly() {
+		t.judge.Disarm()
 	}
 	l.carryOut(t, t.judge.Observe(l.input(t, change)))
 }
