@@ -74,3 +74,10 @@ func TestTemplateDiff(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyLabelsAndAnnotationsOfTheMetadataAreExpected(t *testing.T) {
+	want := Template{"metadata": map[string]any{"name": "web", "labels": map[string]any{"a": "1"}, "annotations": map[string]any{"b": "2"}}}
+	if got := want.Diff(map[string]any{}); !slices.Equal(got, []string{"metadata.annotations.b", "metadata.labels.a"}) {
+		t.Errorf("got %q", got)
+	}
+}

@@ -44,6 +44,9 @@ func diff(path string, want, live any) []string {
 		}
 		var paths []string
 		for _, key := range slices.Sorted(maps.Keys(want)) {
+			if path == "metadata" && key != "labels" && key != "annotations" {
+				continue // the Rollout's schema has no others, so the API server drops them
+			}
 			paths = append(paths, diff(strings.TrimPrefix(path+"."+key, "."), want[key], fields[key])...)
 		}
 		return paths
