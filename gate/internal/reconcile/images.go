@@ -82,13 +82,16 @@ func (l *loop) sortImages(t *tracker) {
 	if len(gained) == 0 {
 		return
 	}
+	awaited := len(l.images.unplaced)
 	l.images.unplaced = slices.DeleteFunc(l.images.unplaced, func(image expect.Image) bool { return slices.Contains(gained, image) })
 	t.options.Expect.Images = append(t.options.Expect.Images, gained...)
 	if t.done {
 		t.done, l.open = false, l.open+1
 	}
 	t.judge = judge.New(t.key, t.options)
-	l.wakeWaiting()
+	if len(l.images.unplaced) < awaited {
+		l.wakeWaiting()
+	}
 }
 
 // releaseImages notes the end of the survey, and of the wait.
