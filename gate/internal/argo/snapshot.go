@@ -12,6 +12,8 @@ type Snapshot struct {
 	// Unbroken is set when no state of the Rollout can have been missed
 	// between its previous version and this one.
 	Unbroken bool
+	// Versions counts the states of the Rollout that have been seen.
+	Versions int
 	// Nearby holds names like that of a missing Rollout.
 	Nearby []string
 
@@ -108,6 +110,7 @@ func (s *Snapshot) Apply(c Change, now time.Duration) {
 	}
 	if s.rolloutVersion() != before {
 		s.Unbroken = c.Op == OpPut
+		s.Versions++
 	}
 }
 

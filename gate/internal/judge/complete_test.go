@@ -72,3 +72,18 @@ func TestPauseIsNotLeftOnPodsThatCannotBeSeen(t *testing.T) {
 	w.rollout.Canary, w.rollout.BlueGreen = nil, &argo.BlueGreen{Manual: true}
 	w.pass(0).ends(result.Forbidden)
 }
+
+func TestFirstLookAfterARelistIsConfirmed(t *testing.T) {
+	for _, relisted := range []bool{false, true} {
+		w := newWorld(t, Options{})
+		if relisted { // what it owns may have been listed for this earlier state
+			w.snapshot.Apply(w.change(argo.OpList), 0)
+		}
+		w.promote()
+		c := w.change(argo.OpList)
+		w.snapshot.Apply(c, 0)
+		if d := w.judge.Observe(Input{Snapshot: &w.snapshot, Change: c}); d.Read != relisted || d.Done == relisted {
+			t.Errorf("relisted %t: got read %t and done %t", relisted, d.Read, d.Done)
+		}
+	}
+}

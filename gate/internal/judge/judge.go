@@ -211,9 +211,9 @@ func (j *Judge) confirmed(claim string) bool {
 }
 
 // settledOnFirstLook spares a second read for an update that was over before
-// the gate came: the Rollout was listed just now, and all it owns after it.
+// the gate came: the Rollout was listed once, and all it owns after that.
 func (j *Judge) settledOnFirstLook(e *ending) bool {
-	return e.reason.Verdict() == result.Passed && j.origin.looks == 1 && j.in.Change.Op == argo.OpList && !j.s.Unbroken
+	return e.reason.Verdict() == result.Passed && j.origin.looks == 1 && j.in.Change.Op == argo.OpList && j.s.Versions == 1
 }
 
 func (j *Judge) timedOut() *ending {
