@@ -17,9 +17,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/OWNER/rollout-gate/gate/internal/plain"
 	"github.com/OWNER/rollout-gate/gate/internal/report"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
+	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
 // Command is the program with its surroundings.
@@ -38,7 +38,7 @@ type Command struct {
 type invocation struct {
 	Command
 	start   time.Time
-	secrets plain.Secrets
+	secrets sanitize.Secrets
 	github  *report.GitHub
 	// asAction is set when the action's inputs take the place of arguments.
 	asAction bool
@@ -104,7 +104,7 @@ func (in *invocation) refuse(command *cobra.Command, args []string, err error) {
 	in.declare(lenient, scope)
 	_ = lenient.Parse(args) // whatever it read before a fault is enough
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
-		if near := plain.Nearest(unknown.GetSpecifiedName(), flagNames(scope)); len(near) > 0 && len(unknown.GetSpecifiedName()) > 1 {
+		if near := sanitize.Nearest(unknown.GetSpecifiedName(), flagNames(scope)); len(near) > 0 && len(unknown.GetSpecifiedName()) > 1 {
 			err = fmt.Errorf("%w; did you mean --%s?", err, near[0])
 		}
 	}

@@ -10,14 +10,14 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/OWNER/rollout-gate/gate/internal/cluster"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/source/kube"
 )
 
 // options is the flags, parsed.
 type options struct {
 	judge     judge.Options
-	cluster   cluster.Config
+	cluster   kube.Config
 	selector  string
 	filenames []string
 	maxOutage time.Duration

@@ -10,8 +10,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/reconcile"
 	"github.com/OWNER/rollout-gate/gate/internal/recording"
 	"github.com/OWNER/rollout-gate/gate/internal/report"
@@ -41,7 +41,7 @@ func (t tape) GoString() string { return t.name }
 
 // sawAll reports whether the recording has no outage, during which it would not know the truth.
 func (t tape) sawAll() bool {
-	return !slices.ContainsFunc(t.Entries, func(e recording.Entry) bool { return e.Op == argo.OpBlind })
+	return !slices.ContainsFunc(t.Entries, func(e recording.Entry) bool { return e.Op == model.OpBlind })
 }
 
 // allTapes is filled by the first property that runs.
@@ -73,13 +73,13 @@ func loadTape(t *testing.T, name string) tape {
 	}
 	o.judge.ReadOnly = true
 	loaded := tape{name: name, Recording: rec, config: reconcile.Config{Targets: rec.Targets, Options: o.judge, MaxOutage: o.maxOutage}}
-	loaded.config.Say = func(at time.Duration, _ argo.Key, line result.Line) {
+	loaded.config.Say = func(at time.Duration, _ model.Ref, line result.Line) {
 		if loaded.pausedAt == 0 && strings.HasPrefix(line.Text, "paused until promoted") {
 			loaded.pausedAt = at
 		}
 	}
 	loaded.run = reconcile.Run(t.Context(), rec.Play(), loaded.config)
-	loaded.config.Say = func(time.Duration, argo.Key, result.Line) {}
+	loaded.config.Say = func(time.Duration, model.Ref, result.Line) {}
 	return loaded
 }
 
@@ -146,9 +146,9 @@ func TestPropertyWritesAimAtThePinnedUpdate(t *testing.T) {
 			switch {
 			case r == nil || pinned.Revision == 0 || r.Revision != pinned.Revision || r.Status.Hash != pinned.PodHash:
 				t.Fatalf("%s: %s was aimed at %+v, and revision %d is pinned", from, w.Verb, r, pinned.Revision)
-			case w.Verb == argo.Promote && (r.Held || len(r.Status.Pauses) != 1 || r.Canary != nil && r.Step().Kind != argo.StepManual):
+			case w.Verb == model.Promote && (r.Held || len(r.Status.Pauses) != 1 || r.Canary != nil && r.Step().Kind != model.StepManual):
 				t.Fatalf("%s: promoted at %+v", from, r)
-			case w.Verb == argo.Abort && !slices.Contains([]result.Verdict{result.Failed, result.Stalled, result.Unverified}, pinned.Verdict):
+			case w.Verb == model.Abort && !slices.Contains([]result.Verdict{result.Failed, result.Stalled, result.Unverified}, pinned.Verdict):
 				t.Fatalf("%s: aborted after %s", from, pinned.Verdict)
 			}
 		}
@@ -158,7 +158,7 @@ func TestPropertyWritesAimAtThePinnedUpdate(t *testing.T) {
 	}
 }
 
-func rolloutAt(entries []recording.Entry, version uint64) *argo.Rollout {
+func rolloutAt(entries []recording.Entry, version uint64) *model.Rollout {
 	for _, e := range entries {
 		for _, b := range e.Batches {
 			if len(b.Rollouts) > 0 && b.Rollouts[0].Version == version {

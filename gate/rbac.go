@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/OWNER/rollout-gate/gate/internal/cluster"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/manifest"
 	"github.com/OWNER/rollout-gate/gate/internal/report"
+	"github.com/OWNER/rollout-gate/gate/internal/source/kube"
 )
 
 func (in *invocation) rbac(args []string) {
@@ -51,7 +51,7 @@ func (in *invocation) roles(args []string) ([]string, error) {
 
 func role(namespace string, rollouts []manifest.Rollout, o *options) string {
 	var b strings.Builder
-	rule := func(why string, r cluster.Resource, subresource, verbs string, names ...string) {
+	rule := func(why string, r kube.Resource, subresource, verbs string, names ...string) {
 		fmt.Fprintf(&b, "  # %s\n  - apiGroups: [%q]\n    resources: [%q]\n", why, r.Group, r.Name+subresource)
 		if len(names) > 0 {
 			fmt.Fprintf(&b, "    resourceNames: %s\n", strings.ReplaceAll(fmt.Sprintf("%q", names), `" "`, `", "`))
@@ -70,43 +70,43 @@ func role(namespace string, rollouts []manifest.Rollout, o *options) string {
 		names = append(names, r.Name)
 		if r.WorkloadRef == nil {
 			inline = append(inline, r.Name)
-		} else if _, known := cluster.Workloads[r.WorkloadRef.Kind]; known {
+		} else if _, known := kube.Workloads[r.WorkloadRef.Kind]; known {
 			workloads[r.WorkloadRef.Kind] = append(workloads[r.WorkloadRef.Kind], r.WorkloadRef.Name)
 		}
 	}
 	const read = "list, watch"
-	rule("Follow the update.", cluster.Rollouts, "", "get, "+read, names...)
-	rule("Cross-check the status.", cluster.ReplicaSets, "", read)
-	rule("See that the stable Service of a canary with no router is switched.", cluster.Services, "", read)
-	rule("Audit analysis.", cluster.AnalysisRuns, "", read)
-	rule("Audit experiments.", cluster.Experiments, "", read)
-	rule("See routing errors, skipped analysis and failing probes.", cluster.Events, "", read)
-	rule("Fail early on pods that cannot start.", cluster.Pods, "", read)
+	rule("Follow the update.", kube.Rollouts, "", "get, "+read, names...)
+	rule("Cross-check the status.", kube.ReplicaSets, "", read)
+	rule("See that the stable Service of a canary with no router is switched.", kube.Services, "", read)
+	rule("Audit analysis.", kube.AnalysisRuns, "", read)
+	rule("Audit experiments.", kube.Experiments, "", read)
+	rule("See routing errors, skipped analysis and failing probes.", kube.Events, "", read)
+	rule("Fail early on pods that cannot start.", kube.Pods, "", read)
 	if o.logLines > 0 {
-		rule("Show the log of a failed container; --log-lines 0 does without.", cluster.Pods, "/log", "get")
+		rule("Show the log of a failed container; --log-lines 0 does without.", kube.Pods, "/log", "get")
 	}
 	fromManifests := len(o.filenames) > 0
 	if !fromManifests {
-		rule("Read a workloadRef's template. With -f, this rule fits the manifests.", cluster.Workloads["Deployment"], "", read)
+		rule("Read a workloadRef's template. With -f, this rule fits the manifests.", kube.Workloads["Deployment"], "", read)
 	}
 	for _, kind := range slices.Sorted(maps.Keys(workloads)) {
 		if len(rollouts) == 1 {
-			rule("Read the workloadRef's template.", cluster.Workloads[kind], "", read, workloads[kind]...)
+			rule("Read the workloadRef's template.", kube.Workloads[kind], "", read, workloads[kind]...)
 		} else {
-			rule("Read the workloadRefs' templates, in one watch.", cluster.Workloads[kind], "", read)
+			rule("Read the workloadRefs' templates, in one watch.", kube.Workloads[kind], "", read)
 		}
 	}
 	if o.writes() {
-		rule("Promote and abort.", cluster.Rollouts, "/status", "patch", names...)
+		rule("Promote and abort.", kube.Rollouts, "/status", "patch", names...)
 	}
 	if o.judge.OnFailure != judge.FailureRollback {
 		return b.String()
 	}
 	if !fromManifests || len(inline) > 0 {
-		rule("Roll back, which allows any change to the Rollout. For a workloadRef, give -f.", cluster.Rollouts, "", "patch", inline...)
+		rule("Roll back, which allows any change to the Rollout. For a workloadRef, give -f.", kube.Rollouts, "", "patch", inline...)
 	}
 	for _, kind := range slices.Sorted(maps.Keys(workloads)) {
-		rule("Roll back, which allows any change to the workload.", cluster.Workloads[kind], "", "patch", workloads[kind]...)
+		rule("Roll back, which allows any change to the workload.", kube.Workloads[kind], "", "patch", workloads[kind]...)
 	}
 	return b.String()
 }

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/recording"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
@@ -34,7 +34,7 @@ func (in *invocation) replay(ctx context.Context, args []string) {
 		}
 	}
 	// A run that ended before it chose its Rollouts has only its error to tell.
-	if len(rec.Targets) == 0 && len(rec.Entries) > 0 && rec.Entries[0].Op == argo.OpFault {
+	if len(rec.Targets) == 0 && len(rec.Entries) > 0 && rec.Entries[0].Op == model.OpFault {
 		s.finish(result.Ended(result.Reason(rec.Entries[0].Reason), rec.Entries[0].Message))
 		return
 	}

@@ -7,7 +7,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/reconcile"
 	"github.com/OWNER/rollout-gate/gate/internal/recording"
 	"github.com/OWNER/rollout-gate/gate/internal/report"
@@ -64,16 +64,16 @@ func (in *invocation) open(o *options) (*session, error) {
 }
 
 func (s *session) note(kind result.LineKind, text string) {
-	s.progress.Say(time.Since(s.start), argo.Key{}, result.Line{Kind: kind, Text: text})
+	s.progress.Say(time.Since(s.start), model.Ref{}, result.Line{Kind: kind, Text: text})
 }
 
-func (s *session) startRecording(targets []argo.Target) {
+func (s *session) startRecording(targets []model.Target) {
 	if s.tape != nil {
 		s.recorder = recording.NewWriter(s.tape, recording.Header{Gate: s.version(), Start: s.start.UTC(), Flags: s.options.recorded, Targets: targets})
 	}
 }
 
-func (s *session) follow(ctx context.Context, source reconcile.Source, targets []argo.Target) result.Run {
+func (s *session) follow(ctx context.Context, source reconcile.Source, targets []model.Target) result.Run {
 	config := reconcile.Config{Targets: targets, Options: s.options.judge, MaxOutage: s.options.maxOutage, Say: s.progress.Say}
 	if s.recorder != nil {
 		config.Record = s.recorder.Add
@@ -138,7 +138,7 @@ func (s *session) closeRecording(run result.Run) error {
 	if s.recorder == nil {
 		s.options.recorded = nil // they may be what was wrong
 		s.startRecording(nil)
-		s.recorder.Add(0, argo.Change{Op: argo.OpFault, Reason: string(run.Reason), Message: run.Message})
+		s.recorder.Add(0, model.Change{Op: model.OpFault, Reason: string(run.Reason), Message: run.Message})
 	}
 	if err := s.recorder.Close(time.Since(s.start)); err != nil {
 		s.tape.discard()

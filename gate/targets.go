@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
 	"github.com/OWNER/rollout-gate/gate/internal/manifest"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -51,7 +51,7 @@ func (in *invocation) names(args []string, o *options) ([]string, error) {
 // chosen returns the Rollouts that names or manifests choose, and notes for the user.
 func (in *invocation) chosen(names []string, o *options, namespace string) (rollouts []manifest.Rollout, notes []string, err error) {
 	for _, name := range names {
-		rollouts = append(rollouts, manifest.Rollout{Key: argo.Key{Namespace: namespace, Name: name}})
+		rollouts = append(rollouts, manifest.Rollout{Ref: model.Ref{Kind: model.KindRollout, Namespace: namespace, Name: name}})
 	}
 	if len(o.filenames) == 0 {
 		return rollouts, nil, nil
@@ -69,12 +69,12 @@ func (in *invocation) chosen(names []string, o *options, namespace string) (roll
 	for _, r := range set.Rollouts {
 		switch asked := o.cluster.Overrides.Context.Namespace; {
 		case len(validation.IsDNS1123Subdomain(r.Name)) > 0 || r.Namespace != "" && len(validation.IsDNS1123Label(r.Namespace)) > 0:
-			return nil, nil, result.Problemf(result.BadManifest, "%q is not a valid namespace and name for a Rollout", r.Key)
+			return nil, nil, result.Problemf(result.BadManifest, "%q is not a valid namespace and name for a Rollout", r.Ref)
 		case asked != "" && r.Namespace != asked:
-			notes = append(notes, fmt.Sprintf("%s is followed in the namespace that its manifest gives, not in %s", r.Key, asked))
+			notes = append(notes, fmt.Sprintf("%s is followed in the namespace that its manifest gives, not in %s", r.Ref, asked))
 		}
 		if r.Template == nil {
-			notes = append(notes, fmt.Sprintf("no pod template is expected of %s: its %s %q is not in the manifests", r.Key, r.WorkloadRef.Kind, r.WorkloadRef.Name))
+			notes = append(notes, fmt.Sprintf("no pod template is expected of %s: its %s %q is not in the manifests", r.Ref, r.WorkloadRef.Kind, r.WorkloadRef.Name))
 		}
 	}
 	return set.Rollouts, notes, nil

@@ -8,20 +8,20 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
-	"github.com/OWNER/rollout-gate/gate/internal/cluster"
 	"github.com/OWNER/rollout-gate/gate/internal/decode"
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
+	"github.com/OWNER/rollout-gate/gate/internal/source/kube"
 )
 
 // plan is all that wait needs before it starts to watch.
 type plan struct {
-	client    *cluster.Client
-	targets   []argo.Target
-	keys      []argo.Key
-	templates map[argo.Key]expect.Template
+	client    *kube.Client
+	targets   []model.Target
+	keys      []model.Ref
+	templates map[model.Ref]expect.Template
 }
 
 func (in *invocation) wait(ctx context.Context, args []string) {
@@ -55,7 +55,7 @@ func (s *session) prepare(ctx context.Context, args []string) (*plan, error) {
 	if !isTerminal(s.Stderr) {
 		o.cluster.PluginOutput = func(line string) { s.note(result.NoteLine, "credential plugin: "+line) }
 	}
-	client, err := cluster.Connect(o.cluster)
+	client, err := kube.Connect(o.cluster)
 	if err != nil {
 		return nil, err
 	}
@@ -81,10 +81,10 @@ func (s *session) prepare(ctx context.Context, args []string) (*plan, error) {
 	if len(rollouts) > 1 && o.judge.Expect.Revision > 0 {
 		return nil, fmt.Errorf("--revision is about one Rollout, and %d are chosen", len(rollouts))
 	}
-	p := &plan{client: client, templates: map[argo.Key]expect.Template{}}
+	p := &plan{client: client, templates: map[model.Ref]expect.Template{}}
 	for _, r := range rollouts {
-		p.targets = append(p.targets, argo.Target{Key: r.Key, Manifest: r.Template != nil})
-		p.keys, p.templates[r.Key] = append(p.keys, r.Key), r.Template
+		p.targets = append(p.targets, model.Target{Ref: r.Ref, Manifest: r.Template != nil})
+		p.keys, p.templates[r.Ref] = append(p.keys, r.Ref), r.Template
 	}
 	if o.writes() {
 		err = client.CheckWrites(ctx, p.keys, o.judge.OnFailure == judge.FailureRollback)

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
-	"github.com/OWNER/rollout-gate/gate/internal/plain"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
 const (
@@ -27,11 +27,11 @@ type metricSpec struct {
 
 type metricResult struct {
 	Name, Message                                        string
-	Phase                                                argo.Phase
+	Phase                                                model.Phase
 	DryRun                                               bool
 	Count, Successful, Failed, Error, ConsecutiveSuccess int
 	Measurements                                         []struct {
-		Phase          argo.Phase
+		Phase          model.Phase
 		Value, Message string
 		FinishedAt     time.Time
 		Metadata       map[string]string
@@ -47,7 +47,7 @@ type run struct {
 		DryRun    []struct{ MetricName string }
 	}
 	Status struct {
-		Phase         argo.Phase
+		Phase         model.Phase
 		Message       string
 		CompletedAt   time.Time
 		MetricResults []metricResult
@@ -55,19 +55,19 @@ type run struct {
 }
 
 var (
-	roles = map[string]argo.Role{
-		"Step": argo.RoleStep, "Background": argo.RoleBackground, "PrePromotion": argo.RolePre, "PostPromotion": argo.RolePost,
+	roles = map[string]model.Role{
+		"Step": model.RoleStep, "Background": model.RoleBackground, "PrePromotion": model.RolePre, "PostPromotion": model.RolePost,
 	}
-	rolesByName = map[string]argo.Role{"": argo.RoleBackground, "pre": argo.RolePre, "post": argo.RolePost}
+	rolesByName = map[string]model.Role{"": model.RoleBackground, "pre": model.RolePre, "post": model.RolePost}
 	argument    = regexp.MustCompile(`^\{\{\s*args\.([^\s}]+)\s*\}\}$`)
 )
 
-func (d *Decoder) run(w *run, target argo.Key) argo.Run {
+func (d *Decoder) run(w *run, target model.Ref) model.Run {
 	for _, arg := range w.Spec.Args {
 		d.secrets.AddNamed(arg.Name, string(arg.Value))
 	}
 	labels := w.Metadata.Labels
-	r := argo.Run{
+	r := model.Run{
 		Meta: w.Metadata.meta(), Role: roles[labels["rollout-type"]], Revision: w.Metadata.revision(),
 		Hash: labels[HashLabel], StepIndex: number(labels["step-index"]),
 		Terminated: w.Spec.Terminate, Phase: w.Status.Phase, Ended: w.Status.CompletedAt,
@@ -77,7 +77,7 @@ func (d *Decoder) run(w *run, target argo.Key) argo.Run {
 	r.Attempt = number(attempt)
 	// analysisRunMetadata and the Rollout's selector can overwrite the label.
 	if r.Role == "" && w.Metadata.OwnerReferences.controller().Kind == "Rollout" {
-		r.Role = cmp.Or(rolesByName[namePart(name, 2)], argo.RoleStep)
+		r.Role = cmp.Or(rolesByName[namePart(name, 2)], model.RoleStep)
 	}
 	for _, spec := range w.Spec.Metrics {
 		r.Metrics = append(r.Metrics, d.metric(w, spec))
@@ -86,11 +86,11 @@ func (d *Decoder) run(w *run, target argo.Key) argo.Run {
 	return r
 }
 
-func (d *Decoder) metric(w *run, spec metricSpec) argo.Metric {
+func (d *Decoder) metric(w *run, spec metricSpec) model.Metric {
 	for _, header := range slices.Concat(spec.Provider.Web.Headers, spec.Provider.Prometheus.Headers) {
 		d.secrets.AddNamed(header.Key, header.Value)
 	}
-	m := argo.Metric{
+	m := model.Metric{
 		Name: spec.Name, Condition: d.text(spec.condition()),
 		Wanted: w.resolve(spec.Count), WantedStreak: w.resolve(spec.ConsecutiveSuccessLimit),
 	}
@@ -109,8 +109,8 @@ func (d *Decoder) metric(w *run, spec metricSpec) argo.Metric {
 	m.Phase, m.Message, m.DryRun = result.Phase, d.text(result.Message), result.DryRun
 	m.Taken, m.Good, m.Failed, m.Errors, m.Streak = result.Count, result.Successful, result.Failed, result.Error, result.ConsecutiveSuccess
 	for _, taken := range result.Measurements[max(len(result.Measurements)-keptMeasurements, 0):] {
-		m.Last = append(m.Last, argo.Measurement{
-			Phase: taken.Phase, Value: plain.Clip(d.text(taken.Value), maxValue), Message: d.text(taken.Message),
+		m.Last = append(m.Last, model.Measurement{
+			Phase: taken.Phase, Value: sanitize.Clip(d.text(taken.Value), maxValue), Message: d.text(taken.Message),
 			Interrupted: strings.EqualFold(taken.Message, "Metric Terminated"),
 			Job:         taken.Metadata["job-name"], JobNamespace: taken.Metadata["job-namespace"],
 		})
@@ -152,18 +152,18 @@ type experiment struct {
 		}
 	}
 	Status struct {
-		Phase        argo.Phase
+		Phase        model.Phase
 		Message      string
 		AnalysisRuns []struct {
 			Name, AnalysisRun string
-			Phase             argo.Phase
+			Phase             model.Phase
 		}
 	}
 }
 
-func (d *Decoder) experiment(w *experiment, target argo.Key) argo.Run {
-	e := argo.Run{
-		Meta: w.Metadata.meta(), Role: argo.RoleExperiment, Revision: w.Metadata.revision(),
+func (d *Decoder) experiment(w *experiment, target model.Ref) model.Run {
+	e := model.Run{
+		Meta: w.Metadata.meta(), Role: model.RoleExperiment, Revision: w.Metadata.revision(),
 		Terminated: w.Spec.Terminate, Phase: w.Status.Phase, Message: d.text(w.Status.Message),
 	}
 	// Only the name holds the step: ROLLOUT-HASH-REVISION-STEP, then -ATTEMPT.

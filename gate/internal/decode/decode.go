@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
-	"github.com/OWNER/rollout-gate/gate/internal/plain"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
 // HashLabel carries the pod hash on everything that a Rollout owns.
@@ -27,43 +27,43 @@ const (
 
 // Decoder decodes objects for one run. It is safe for concurrent use.
 type Decoder struct {
-	secrets     *plain.Secrets
+	secrets     *sanitize.Secrets
 	annotations []string
-	manifests   map[argo.Key]expect.Template
+	manifests   map[model.Ref]expect.Template
 	key         []byte
 }
 
 // New returns a Decoder that keeps the named annotations, compares templates
 // with the given manifests, and tells secrets of the secret values it meets.
-func New(secrets *plain.Secrets, annotations []string, manifests map[argo.Key]expect.Template) *Decoder {
+func New(secrets *sanitize.Secrets, annotations []string, manifests map[model.Ref]expect.Template) *Decoder {
 	return &Decoder{secrets: secrets, annotations: annotations, manifests: manifests, key: []byte(rand.Text())}
 }
 
 // Append decodes one object that belongs to the Rollout target into the batch.
-func (d *Decoder) Append(b *argo.Batch, target argo.Key, raw []byte) error {
+func (d *Decoder) Append(b *model.Batch, target model.Ref, raw []byte) error {
 	var err error
-	switch b.Kind {
-	case argo.Rollouts:
-		err = add(&b.Rollouts, raw, func(w *rollout) argo.Rollout { return d.rollout(w, target) })
-	case argo.Workloads:
-		err = add(&b.Workloads, raw, func(w *workload) argo.Workload { return d.workload(w, target) })
-	case argo.ReplicaSets:
+	switch b.Collection {
+	case model.Rollouts:
+		err = add(&b.Rollouts, raw, func(w *rollout) model.Rollout { return d.rollout(w, target) })
+	case model.Workloads:
+		err = add(&b.Workloads, raw, func(w *workload) model.Workload { return d.workload(w, target) })
+	case model.ReplicaSets:
 		err = add(&b.ReplicaSets, raw, d.replicaSet)
-	case argo.Services:
+	case model.Services:
 		err = add(&b.Services, raw, (*service).convert)
-	case argo.Runs:
-		err = add(&b.Runs, raw, func(w *run) argo.Run { return d.run(w, target) })
-	case argo.Experiments:
-		err = add(&b.Experiments, raw, func(w *experiment) argo.Run { return d.experiment(w, target) })
-	case argo.Events:
+	case model.Runs:
+		err = add(&b.Runs, raw, func(w *run) model.Run { return d.run(w, target) })
+	case model.Experiments:
+		err = add(&b.Experiments, raw, func(w *experiment) model.Run { return d.experiment(w, target) })
+	case model.Events:
 		err = add(&b.Events, raw, d.event)
-	case argo.Pods:
+	case model.Pods:
 		err = add(&b.Pods, raw, d.pod)
-	case argo.PodEvents:
+	case model.PodEvents:
 		err = add(&b.PodEvents, raw, d.event)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot decode %s of %s: %w", b.Kind, target, err)
+		return fmt.Errorf("cannot decode %s of %s: %w", b.Collection, target, err)
 	}
 	return nil
 }
@@ -88,7 +88,7 @@ func (d *Decoder) text(s string) string {
 	if s == "" {
 		return ""
 	}
-	return plain.Clip(d.secrets.Mask(s), maxMessage)
+	return sanitize.Clip(d.secrets.Mask(s), maxMessage)
 }
 
 func (d *Decoder) expected(annotations map[string]string) map[string]string {
@@ -135,8 +135,8 @@ type metadata struct {
 	}
 }
 
-func (m metadata) meta() argo.Meta {
-	return argo.Meta{
+func (m metadata) meta() model.Meta {
+	return model.Meta{
 		Name: m.Name, UID: m.UID, Version: Version(m.ResourceVersion), Owner: m.OwnerReferences.controller().UID,
 		Created: m.CreationTimestamp, Deleting: !m.DeletionTimestamp.IsZero(),
 	}

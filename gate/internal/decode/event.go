@@ -4,20 +4,20 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
 type event struct {
 	Metadata                      metadata
 	InvolvedObject                owner
-	Reason                        argo.EventReason
+	Reason                        model.EventReason
 	Message                       string
 	Count                         int
 	FirstTimestamp, LastTimestamp time.Time
 }
 
-func (d *Decoder) event(w *event) argo.Event {
-	e := argo.Event{
+func (d *Decoder) event(w *event) model.Event {
+	e := model.Event{
 		Meta: w.Metadata.meta(), Reason: w.Reason, Message: d.text(w.Message), Count: max(w.Count, 1),
 		First: cmp.Or(w.FirstTimestamp, w.Metadata.CreationTimestamp), Last: cmp.Or(w.LastTimestamp, w.Metadata.CreationTimestamp),
 	}

@@ -3,7 +3,7 @@ package decode
 import (
 	"encoding/json"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
 // Head is just enough of any object to tell which Rollout it belongs to.
@@ -23,7 +23,7 @@ func Peek(raw []byte) (Head, error) {
 			OwnerReferences       owners
 		}
 		InvolvedObject *owner
-		Reason         argo.EventReason
+		Reason         model.EventReason
 	}
 	if err := json.Unmarshal(raw, &w); err != nil {
 		return Head{}, err

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
 type endpoint struct {
@@ -58,8 +58,8 @@ type pod struct {
 	}
 }
 
-func (d *Decoder) pod(w *pod) argo.Pod {
-	p := argo.Pod{
+func (d *Decoder) pod(w *pod) model.Pod {
+	p := model.Pod{
 		Meta: w.Metadata.meta(), Scheduled: w.Spec.NodeName != "",
 		Disrupted: w.Status.Phase == "Failed" || w.Status.Phase == "Succeeded",
 	}
@@ -82,12 +82,12 @@ func (d *Decoder) pod(w *pod) argo.Pod {
 	return p
 }
 
-func (d *Decoder) container(c container, s containerStatus, init bool) argo.ContainerState {
+func (d *Decoder) container(c container, s containerStatus, init bool) model.ContainerState {
 	for _, env := range c.Env {
 		d.secrets.AddNamed(env.Name, string(env.Value))
 	}
-	state := argo.ContainerState{
-		Container:   argo.Container{Name: c.Name, Image: c.Image, Init: init},
+	state := model.ContainerState{
+		Container:   model.Container{Name: c.Name, Image: c.Image, Init: init},
 		MemoryLimit: string(c.Resources.Limits.Memory), Probe: c.ReadinessProbe.String(),
 		Ready: s.Ready, Restarts: s.RestartCount,
 		Waiting: s.State.Waiting.Reason, Message: d.text(s.State.Waiting.Message),
@@ -97,7 +97,7 @@ func (d *Decoder) container(c container, s containerStatus, init bool) argo.Cont
 		state.Running, state.Started = true, running.StartedAt
 	}
 	if exit := cmp.Or(s.State.Terminated, s.LastState.Terminated); exit != nil {
-		state.Exit = &argo.Exit{Code: exit.ExitCode, Reason: exit.Reason}
+		state.Exit = &model.Exit{Code: exit.ExitCode, Reason: exit.Reason}
 		// Any other termination message is the application's own output.
 		if state.Exit.NeverRan() {
 			state.Exit.Message = d.text(exit.Message)

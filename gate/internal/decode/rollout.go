@@ -10,7 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
 type analysisRef struct {
@@ -54,7 +54,7 @@ type rollout struct {
 		RollbackWindow                    struct{ Revisions int }
 		Selector                          *metav1.LabelSelector
 		Template                          podTemplate
-		WorkloadRef                       *argo.WorkloadRef
+		WorkloadRef                       *model.WorkloadRef
 		Strategy                          struct {
 			Canary    *canary
 			BlueGreen *blueGreen
@@ -63,12 +63,12 @@ type rollout struct {
 	Status rolloutStatus
 }
 
-func (d *Decoder) rollout(w *rollout, target argo.Key) argo.Rollout {
+func (d *Decoder) rollout(w *rollout, target model.Ref) model.Rollout {
 	spec := w.Spec
-	r := argo.Rollout{
+	r := model.Rollout{
 		Meta: w.Metadata.meta(), Generation: w.Metadata.Generation, Revision: w.Metadata.revision(),
 		Annotations: d.expected(w.Metadata.Annotations), GitOps: w.Metadata.gitOps(),
-		InstanceID: w.Metadata.Labels[argo.InstanceLabel],
+		InstanceID: w.Metadata.Labels[model.InstanceLabel],
 		Replicas:   valueOr(spec.Replicas, 1), WorkloadRef: spec.WorkloadRef, Held: spec.Paused,
 		DeadlineSeconds: valueOr(spec.ProgressDeadlineSeconds, 600), DeadlineAbort: spec.ProgressDeadlineAbort,
 		RestartAt: spec.RestartAt, RollbackWindow: spec.RollbackWindow.Revisions,
@@ -83,7 +83,7 @@ func (d *Decoder) rollout(w *rollout, target argo.Key) argo.Rollout {
 	if b := spec.Strategy.BlueGreen; b != nil {
 		maxUnavailable = b.MaxUnavailable
 		r.EphemeralAnnotations = len(b.ActiveMetadata.Annotations)+len(b.PreviewMetadata.Annotations) > 0
-		r.BlueGreen = &argo.BlueGreen{
+		r.BlueGreen = &model.BlueGreen{
 			Manual: !valueOr(b.AutoPromotionEnabled, true), PauseSeconds: b.AutoPromotionSeconds,
 			Pre: d.declared(b.PrePromotionAnalysis), Post: d.declared(b.PostPromotionAnalysis),
 		}
@@ -94,7 +94,7 @@ func (d *Decoder) rollout(w *rollout, target argo.Key) argo.Rollout {
 	}
 	r.MaxUnavailable = share(valueOr(maxUnavailable, "25%"), r.Replicas)
 	for _, field := range w.Metadata.ManagedFields {
-		if reason, ours := strings.CutPrefix(field.Manager, argo.AbortManager); ours && field.FieldsV1.Status.Abort != nil {
+		if reason, ours := strings.CutPrefix(field.Manager, model.AbortManager); ours && field.FieldsV1.Status.Abort != nil {
 			r.AbortedFor = reason
 		}
 	}
@@ -122,8 +122,8 @@ var routerNames = map[string]string{
 	"appMesh": "App Mesh", "traefik": "Traefik", "apisix": "APISIX", "plugins": "router plugin",
 }
 
-func (d *Decoder) canary(w *canary) *argo.Canary {
-	c := &argo.Canary{MaxWeight: 100, StableService: w.StableService, Background: d.declared(w.Analysis), BackgroundFrom: w.Analysis.StartingStep}
+func (d *Decoder) canary(w *canary) *model.Canary {
+	c := &model.Canary{MaxWeight: 100, StableService: w.StableService, Background: d.declared(w.Analysis), BackgroundFrom: w.Analysis.StartingStep}
 	if limit := number(string(w.TrafficRouting["maxTrafficWeight"])); limit > 0 {
 		c.MaxWeight = limit
 	}
@@ -147,26 +147,26 @@ func (d *Decoder) canary(w *canary) *argo.Canary {
 
 // step names a step for its pause, weight, experiment or analysis. The controller
 // allows one of those, and beside it any of the other kinds, which must not hide it.
-func (d *Decoder) step(s step) argo.Step {
+func (d *Decoder) step(s step) model.Step {
 	switch {
 	case s.Pause != nil && s.Pause.Duration != nil:
-		return argo.Step{Kind: argo.StepTimed, Seconds: seconds(string(*s.Pause.Duration))}
+		return model.Step{Kind: model.StepTimed, Seconds: seconds(string(*s.Pause.Duration))}
 	case s.Pause != nil:
-		return argo.Step{Kind: argo.StepManual}
+		return model.Step{Kind: model.StepManual}
 	case s.SetWeight != nil:
-		return argo.Step{Kind: argo.StepWeight, Weight: *s.SetWeight}
+		return model.Step{Kind: model.StepWeight, Weight: *s.SetWeight}
 	case s.Experiment != nil:
-		return argo.Step{Kind: argo.StepExperiment, Scales: s.SetCanaryScale != nil}
+		return model.Step{Kind: model.StepExperiment, Scales: s.SetCanaryScale != nil}
 	case d.declared(s.Analysis):
-		return argo.Step{Kind: argo.StepAnalysis, Scales: s.SetCanaryScale != nil}
+		return model.Step{Kind: model.StepAnalysis, Scales: s.SetCanaryScale != nil}
 	case s.SetCanaryScale != nil:
-		return argo.Step{Kind: argo.StepScale}
+		return model.Step{Kind: model.StepScale}
 	case s.SetHeaderRoute != nil, s.SetMirrorRoute != nil:
-		return argo.Step{Kind: argo.StepRoute}
+		return model.Step{Kind: model.StepRoute}
 	case s.Plugin != nil:
-		return argo.Step{Kind: argo.StepPlugin}
+		return model.Step{Kind: model.StepPlugin}
 	}
-	return argo.Step{Kind: argo.StepOther}
+	return model.Step{Kind: model.StepOther}
 }
 
 func seconds(duration string) int {

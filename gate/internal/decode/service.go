@@ -1,12 +1,12 @@
 package decode
 
-import "github.com/OWNER/rollout-gate/gate/internal/argo"
+import "github.com/OWNER/rollout-gate/gate/internal/model"
 
 type service struct {
 	Metadata metadata
 	Spec     struct{ Selector map[string]string }
 }
 
-func (w *service) convert() argo.Service {
-	return argo.Service{Meta: w.Metadata.meta(), Hash: w.Spec.Selector[HashLabel]}
+func (w *service) convert() model.Service {
+	return model.Service{Meta: w.Metadata.meta(), Hash: w.Spec.Selector[HashLabel]}
 }

@@ -3,12 +3,12 @@ package decode
 import (
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
 type runRef struct {
 	Name   string
-	Status argo.Phase
+	Status model.Phase
 }
 
 type destination struct {
@@ -25,7 +25,7 @@ type rolloutStatus struct {
 	AbortedAt, RestartedAt                                    time.Time
 	Conditions                                                []condition
 	PauseConditions                                           []struct {
-		Reason    argo.PauseReason
+		Reason    model.PauseReason
 		StartTime time.Time
 	}
 	Canary struct {
@@ -36,7 +36,7 @@ type rolloutStatus struct {
 			Verified       *bool
 		}
 		StepPluginStatuses []struct {
-			argo.Plugin
+			model.Plugin
 			Operation string
 			Disabled  bool
 		}
@@ -47,29 +47,29 @@ type rolloutStatus struct {
 	}
 }
 
-func (d *Decoder) status(w rolloutStatus) argo.Status {
-	s := argo.Status{
+func (d *Decoder) status(w rolloutStatus) model.Status {
+	s := model.Status{
 		ObservedGeneration: int64(number(w.ObservedGeneration)), WorkloadGeneration: int64(number(w.WorkloadObservedGeneration)),
 		Phase: w.Phase, Message: d.text(w.Message),
 		Hash: w.CurrentPodHash, StableHash: w.StableRS, ActiveHash: w.BlueGreen.ActiveSelector,
 		StepIndex: w.CurrentStepIndex, StepHash: w.CurrentStepHash, ControllerPause: w.ControllerPause,
 		Abort: w.Abort, AbortedAt: w.AbortedAt, PromoteFull: w.PromoteFull, RestartedAt: w.RestartedAt,
 		Pods: w.Replicas, Updated: w.UpdatedReplicas, Available: w.AvailableReplicas,
-		Current: map[argo.Role]argo.RunRef{},
+		Current: map[model.Role]model.RunRef{},
 	}
 	for _, c := range w.Conditions {
-		if kind := argo.ConditionType(c.Type); kind.Useful() {
-			s.Conditions = append(s.Conditions, argo.Condition{
+		if kind := model.ConditionType(c.Type); kind.Useful() {
+			s.Conditions = append(s.Conditions, model.Condition{
 				Type: kind, True: c.Status == "True", Reason: c.Reason, Message: d.text(c.Message),
 				Updated: c.LastUpdateTime, Changed: c.LastTransitionTime,
 			})
 		}
 	}
 	for _, p := range w.PauseConditions {
-		s.Pauses = append(s.Pauses, argo.Pause{Reason: p.Reason, Since: p.StartTime})
+		s.Pauses = append(s.Pauses, model.Pause{Reason: p.Reason, Since: p.StartTime})
 	}
 	if weights := w.Canary.Weights; weights != nil {
-		s.Weights = &argo.Weights{
+		s.Weights = &model.Weights{
 			Canary: weights.Canary.Weight, CanaryHash: weights.Canary.PodTemplateHash,
 			Stable: weights.Stable.Weight, StableHash: weights.Stable.PodTemplateHash,
 			Unverified: !valueOr(weights.Verified, true),
@@ -81,15 +81,15 @@ func (d *Decoder) status(w rolloutStatus) argo.Status {
 			s.Plugins = append(s.Plugins, p.Plugin)
 		}
 	}
-	for role, ref := range map[argo.Role]runRef{
-		argo.RoleStep:       w.Canary.CurrentStepAnalysisRunStatus,
-		argo.RoleBackground: w.Canary.CurrentBackgroundAnalysisRunStatus,
-		argo.RoleExperiment: {Name: w.Canary.CurrentExperiment},
-		argo.RolePre:        w.BlueGreen.PrePromotionAnalysisRunStatus,
-		argo.RolePost:       w.BlueGreen.PostPromotionAnalysisRunStatus,
+	for role, ref := range map[model.Role]runRef{
+		model.RoleStep:       w.Canary.CurrentStepAnalysisRunStatus,
+		model.RoleBackground: w.Canary.CurrentBackgroundAnalysisRunStatus,
+		model.RoleExperiment: {Name: w.Canary.CurrentExperiment},
+		model.RolePre:        w.BlueGreen.PrePromotionAnalysisRunStatus,
+		model.RolePost:       w.BlueGreen.PostPromotionAnalysisRunStatus,
 	} {
 		if ref.Name != "" {
-			s.Current[role] = argo.RunRef{Name: ref.Name, Phase: ref.Status}
+			s.Current[role] = model.RunRef{Name: ref.Name, Phase: ref.Status}
 		}
 	}
 	return s

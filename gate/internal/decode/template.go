@@ -9,8 +9,8 @@ import (
 	"path"
 	"strings"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
 type namedValue struct {
@@ -57,7 +57,7 @@ func (t *podTemplate) UnmarshalJSON(raw []byte) error {
 }
 
 // source decodes the template that an update is made from.
-func (d *Decoder) source(w podTemplate, want expect.Template) argo.Template {
+func (d *Decoder) source(w podTemplate, want expect.Template) model.Template {
 	t := d.template(w)
 	t.Annotations = d.expected(w.fields.Metadata.Annotations)
 	var live map[string]any
@@ -87,12 +87,12 @@ func dropEmpty(value any) bool {
 
 // template marks the fields that releases change and that neither defaulting
 // nor the controller alters on the way into a ReplicaSet.
-func (d *Decoder) template(w podTemplate) argo.Template {
-	var t argo.Template
+func (d *Decoder) template(w podTemplate) model.Template {
+	var t model.Template
 	mark := func(parts ...string) { t.Marks = append(t.Marks, d.mark(parts...)) }
 	spec := w.fields.Spec
 	for i, c := range append(spec.Containers, spec.InitContainers...) {
-		t.Containers = append(t.Containers, argo.Container{Name: c.Name, Image: c.Image, Init: i >= len(spec.Containers)})
+		t.Containers = append(t.Containers, model.Container{Name: c.Name, Image: c.Image, Init: i >= len(spec.Containers)})
 		// Admission policies may swap the registry or add a digest.
 		name, digest, pinned := strings.Cut(path.Base(c.Image), "@")
 		mark(c.Name, name, strings.Join(c.Command, "\x00"), strings.Join(c.Args, "\x00"))

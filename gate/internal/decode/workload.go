@@ -3,7 +3,7 @@ package decode
 import (
 	"strings"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
 type workload struct {
@@ -12,12 +12,12 @@ type workload struct {
 	Template podTemplate // a PodTemplate has no spec
 }
 
-func (d *Decoder) workload(w *workload, target argo.Key) argo.Workload {
+func (d *Decoder) workload(w *workload, target model.Ref) model.Workload {
 	template := w.Spec.Template
 	if template.raw == nil {
 		template = w.Template
 	}
-	return argo.Workload{
+	return model.Workload{
 		Meta: w.Metadata.meta(), Generation: w.Metadata.Generation, GitOps: w.Metadata.gitOps(),
 		Template: d.source(template, d.manifests[target]),
 	}
@@ -35,8 +35,8 @@ type replicaSet struct {
 	}
 }
 
-func (d *Decoder) replicaSet(w *replicaSet) argo.ReplicaSet {
-	rs := argo.ReplicaSet{
+func (d *Decoder) replicaSet(w *replicaSet) model.ReplicaSet {
+	rs := model.ReplicaSet{
 		Meta: w.Metadata.meta(), Revision: w.Metadata.revision(), Hash: w.Metadata.Labels[HashLabel],
 		ScalingDown: w.Metadata.Annotations["scale-down-deadline"] != "",
 		Template:    d.template(w.Spec.Template),
@@ -47,7 +47,7 @@ func (d *Decoder) replicaSet(w *replicaSet) argo.ReplicaSet {
 		rs.Reused = rs.Reused || earlier != "" && number(earlier) != rs.Revision
 	}
 	for _, c := range w.Status.Conditions {
-		if c.Type == string(argo.ReplicaFailure) && c.Status == "True" {
+		if c.Type == string(model.ReplicaFailure) && c.Status == "True" {
 			rs.Failure = d.text(c.Message)
 		}
 	}

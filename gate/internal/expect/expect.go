@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
 // Update is what the user expects of one Rollout. The zero value expects nothing.
@@ -27,7 +27,7 @@ func (u Update) OfTemplate() bool { return len(u.Images) > 0 || u.Manifest }
 
 // Unmet says, for each expectation that does not hold, what was expected and
 // what the cluster has.
-func (u Update) Unmet(s *argo.Snapshot) []string {
+func (u Update) Unmet(s *model.Snapshot) []string {
 	r := s.Rollout()
 	t, known := s.Template()
 	if !known && u.OfTemplate() {
@@ -53,7 +53,7 @@ func (u Update) Unmet(s *argo.Snapshot) []string {
 	return unmet
 }
 
-func describe(t argo.Template, image Image) string {
+func describe(t model.Template, image Image) string {
 	var found []string
 	for _, c := range t.Containers {
 		if image.Container != "" {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
 func TestImage(t *testing.T) {
@@ -34,7 +34,7 @@ func TestImage(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		template := argo.Template{Containers: []argo.Container{{Name: "app", Image: c.live}}}
+		template := model.Template{Containers: []model.Container{{Name: "app", Image: c.live}}}
 		if in, miss := image.In(template), image.NearMiss(template); in != c.in || (miss != "") != c.nearMiss {
 			t.Errorf("%s against %s: got match %t and near miss %q", c.want, c.live, in, miss)
 		}

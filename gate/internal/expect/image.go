@@ -10,7 +10,7 @@ import (
 
 	"github.com/distribution/reference"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
 // Image is one --image: a reference, in a named container or in any.
@@ -79,30 +79,30 @@ func (i Image) String() string {
 }
 
 // find returns the first container that the image may be in and that fits.
-func (i Image) find(t argo.Template, fits func(live ref) bool) (argo.Container, bool) {
+func (i Image) find(t model.Template, fits func(live ref) bool) (model.Container, bool) {
 	for _, c := range t.Containers {
 		if live, err := parseRef(c.Image); err == nil && (i.Container == "" || i.Container == c.Name) && fits(live) {
 			return c, true
 		}
 	}
-	return argo.Container{}, false
+	return model.Container{}, false
 }
 
 // In reports whether the template has the image.
-func (i Image) In(t argo.Template) bool {
+func (i Image) In(t model.Template) bool {
 	_, ok := i.find(t, i.parsed.matches)
 	return ok
 }
 
 // Concerns reports whether the template uses any image of the same repository.
-func (i Image) Concerns(t argo.Template) bool {
+func (i Image) Concerns(t model.Template) bool {
 	_, ok := i.find(t, func(live ref) bool { return live.repository == i.parsed.repository })
 	return ok
 }
 
 // NearMiss describes what looks like a slip in the flag, and not like an
 // update that is still on its way. It returns "" if nothing does.
-func (i Image) NearMiss(t argo.Template) string {
+func (i Image) NearMiss(t model.Template) string {
 	if i.In(t) {
 		return ""
 	}

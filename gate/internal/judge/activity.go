@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -42,14 +42,14 @@ func (j *Judge) blockingRun() string {
 	for _, a := range j.checks.attempts {
 		ref, named := r.Status.Current[a.role]
 		switch {
-		case a.position != current || a.role == argo.RoleBackground || j.experimentOverdue(a.run):
+		case a.position != current || a.role == model.RoleBackground || j.experimentOverdue(a.run):
 		case a.run != nil && !a.run.Phase.Finished():
 			return string(a.role) + describeMetrics(a.run)
 		case a.run == nil && named && !ref.Phase.Finished():
-			return string(a.role) + describeMetrics(&argo.Run{Role: a.role})
+			return string(a.role) + describeMetrics(&model.Run{Role: a.role})
 		}
 	}
-	if p, ok := j.plugin(); ok && p.Phase == argo.Running {
+	if p, ok := j.plugin(); ok && p.Phase == model.Running {
 		return fmt.Sprintf("plugin %s running", p.Name)
 	}
 	return ""
@@ -57,19 +57,19 @@ func (j *Judge) blockingRun() string {
 
 // experimentOverdue reports an experiment that should have ended, since its required
 // runs have passed. The controller leaves it running for good if another run had not finished.
-func (j *Judge) experimentOverdue(run *argo.Run) bool {
+func (j *Judge) experimentOverdue(run *model.Run) bool {
 	if run == nil || len(run.Required) == 0 || run.Phase.Finished() {
 		return false
 	}
-	passed := slices.DeleteFunc(j.children(run), func(child *argo.Run) bool {
-		return !slices.Contains(run.Required, child.Name) || child.Phase != argo.Successful
+	passed := slices.DeleteFunc(j.children(run), func(child *model.Run) bool {
+		return !slices.Contains(run.Required, child.Name) || child.Phase != model.Successful
 	})
 	return len(passed) == len(run.Required)
 }
 
-func describeMetrics(run *argo.Run) string {
+func describeMetrics(run *model.Run) string {
 	text := " analysis running"
-	if run.Role == argo.RoleExperiment {
+	if run.Role == model.RoleExperiment {
 		text = " running"
 	}
 	var readings []string
@@ -87,13 +87,13 @@ func describeMetrics(run *argo.Run) string {
 }
 
 // plugin returns the state of the current step, if that is a plugin.
-func (j *Judge) plugin() (argo.Plugin, bool) {
+func (j *Judge) plugin() (model.Plugin, bool) {
 	for _, p := range j.r.Status.Plugins {
-		if p.Index == j.r.Status.StepIndex && j.r.Step().Kind == argo.StepPlugin {
+		if p.Index == j.r.Status.StepIndex && j.r.Step().Kind == model.StepPlugin {
 			return p, true
 		}
 	}
-	return argo.Plugin{}, false
+	return model.Plugin{}, false
 }
 
 func (j *Judge) describeMove() string {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -28,7 +28,7 @@ func (j *Judge) analyses(deciding string) []result.Analysis {
 			}
 			continue
 		}
-		for _, each := range append([]*argo.Run{run}, j.children(run)...) {
+		for _, each := range append([]*model.Run{run}, j.children(run)...) {
 			list = append(list, j.analysis(a, each))
 		}
 	}
@@ -39,12 +39,12 @@ func (j *Judge) analyses(deciding string) []result.Analysis {
 	return list
 }
 
-func (j *Judge) analysis(a attempt, run *argo.Run) result.Analysis {
+func (j *Judge) analysis(a attempt, run *model.Run) result.Analysis {
 	report := result.Analysis{Name: run.Name, Role: string(a.role), Outcome: j.outcome(a, run)}
 	for _, m := range run.Metrics {
 		outcome := phaseOutcome(m.Phase)
 		ended := run.Terminated || run.Phase.Finished() || report.Outcome == result.OutcomeCutShort
-		if interrupted := m.Latest().Interrupted; ended && !m.Complete() && !m.Phase.Bad() && (m.Phase != argo.Inconclusive || interrupted) {
+		if interrupted := m.Latest().Interrupted; ended && !m.Complete() && !m.Phase.Bad() && (m.Phase != model.Inconclusive || interrupted) {
 			outcome = result.OutcomeCutShort
 			if report.Outcome == result.OutcomeStopped {
 				outcome = result.OutcomeStopped
@@ -66,31 +66,31 @@ func (j *Judge) analysis(a attempt, run *argo.Run) result.Analysis {
 	return report
 }
 
-func (j *Judge) outcome(a attempt, run *argo.Run) result.Outcome {
+func (j *Judge) outcome(a attempt, run *model.Run) result.Outcome {
 	finding := j.audit(a)
 	switch {
 	case finding != nil && finding.reason == result.AnalysisCutShort && finding.deciding == run.Name:
 		return result.OutcomeCutShort
 	case !run.CutShort():
 		return phaseOutcome(run.Phase)
-	case finding == nil && a.position == behind && (a.role == argo.RoleBackground || run != a.run):
+	case finding == nil && a.position == behind && (a.role == model.RoleBackground || run != a.run):
 		return result.OutcomeStopped
 	}
 	return result.OutcomeCutShort
 }
 
-func phaseOutcome(p argo.Phase) result.Outcome {
-	return cmp.Or(map[argo.Phase]result.Outcome{
-		argo.Successful: result.OutcomePassed, argo.Failed: result.OutcomeFailed,
-		argo.Errored: result.OutcomeError, argo.Inconclusive: result.OutcomeInconclusive,
+func phaseOutcome(p model.Phase) result.Outcome {
+	return cmp.Or(map[model.Phase]result.Outcome{
+		model.Successful: result.OutcomePassed, model.Failed: result.OutcomeFailed,
+		model.Errored: result.OutcomeError, model.Inconclusive: result.OutcomeInconclusive,
 	}[p], result.OutcomeRunning)
 }
 
 // readings describes a metric's last measurements, to follow its name.
-func readings(m argo.Metric) string {
+func readings(m model.Metric) string {
 	last := m.Latest()
 	switch {
-	case last.Phase == argo.Errored:
+	case last.Phase == model.Errored:
 		return fmt.Sprintf(" had %s from its provider: %s", count(m.Errors, "error"), last.Message)
 	case last.Job != "":
 		return fmt.Sprintf(" ran Job %s, which ended %s", last.Job, last.Phase)
@@ -100,7 +100,7 @@ func readings(m argo.Metric) string {
 	return " measured " + strings.Join(values(m), ", ")
 }
 
-func values(m argo.Metric) []string {
+func values(m model.Metric) []string {
 	var list []string
 	for _, taken := range m.Last {
 		switch {
@@ -113,14 +113,14 @@ func values(m argo.Metric) []string {
 	return list
 }
 
-func kindOf(run *argo.Run) string {
-	if run.Role == argo.RoleExperiment {
+func kindOf(run *model.Run) string {
+	if run.Role == model.RoleExperiment {
 		return "Experiment"
 	}
 	return "AnalysisRun"
 }
 
-func measured(m argo.Metric) string {
+func measured(m model.Metric) string {
 	taken := m.Taken
 	if m.Latest().Interrupted {
 		taken--

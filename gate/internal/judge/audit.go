@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -47,29 +47,29 @@ func (j *Judge) audit(a attempt) *ending {
 		e := j.runEnding(result.AnalysisSkipped, run, "%s did not pass, and promote --full overrode it", a)
 		e.byPerson = true
 		return e
-	case a.role == argo.RoleBackground && !full:
+	case a.role == model.RoleBackground && !full:
 		// The promotion is the one thing that may stop it.
 		if run.CutShort() && (!passed || j.endedEarly(run)) {
 			return j.cutShort(a, run, full)
 		}
 		// A resume starts a new run, so nobody has ruled on this one. The final
 		// promotion does not look at pauses.
-		if passed && run.Phase == argo.Inconclusive && !run.Terminated {
+		if passed && run.Phase == model.Inconclusive && !run.Terminated {
 			return j.runEnding(result.AnalysisInconclusive, run, "%s was inconclusive, and the controller promoted without waiting for anyone", a)
 		}
 		return j.auditReplaced(a)
-	case run.CutShort(), (passed || full) && !run.Terminated && !run.Phase.Finished() && (run.Role == argo.RoleExperiment || len(run.Unfinished()) > 0):
+	case run.CutShort(), (passed || full) && !run.Terminated && !run.Phase.Finished() && (run.Role == model.RoleExperiment || len(run.Unfinished()) > 0):
 		return j.cutShort(a, run, full)
-	case passed && !full && j.sharesStep(a) && run.Phase == argo.Inconclusive && !run.Terminated:
+	case passed && !full && j.sharesStep(a) && run.Phase == model.Inconclusive && !run.Terminated:
 		return j.runEnding(result.AnalysisInconclusive, run, "%s was inconclusive, and the setCanaryScale in the same step moved the update past it", a)
-	case a.role == argo.RoleExperiment:
+	case a.role == model.RoleExperiment:
 		return j.auditExperiment(a)
 	}
 	return nil
 }
 
 // endedEarly reports a background run that was terminated before the promotion.
-func (j *Judge) endedEarly(run *argo.Run) bool {
+func (j *Judge) endedEarly(run *model.Run) bool {
 	promotedAt := j.r.Completed()
 	return promotedAt.True && !run.Ended.IsZero() && run.Ended.Add(stampSlack).Before(promotedAt.Changed)
 }
@@ -77,7 +77,7 @@ func (j *Judge) endedEarly(run *argo.Run) bool {
 // auditMissing rules on a check with no run. The run may have been pruned, so it takes proof.
 func (j *Judge) auditMissing(a attempt, full bool) *ending {
 	h := j.checks.history[a.check]
-	if a.position != behind && !full || !j.s.Readable(argo.Runs) && !h.skipped && !full {
+	if a.position != behind && !full || !j.s.Readable(model.Runs) && !h.skipped && !full {
 		return nil
 	}
 	reached := h.beforeFull || h.named != "" && !j.checks.full || slices.ContainsFunc(j.checks.attempts, func(next attempt) bool {
@@ -89,7 +89,7 @@ func (j *Judge) auditMissing(a attempt, full bool) *ending {
 	case full && !reached:
 		e = end(result.AnalysisSkipped, "%s never ran: promote --full skipped it", a)
 		e.byPerson = true
-	case a.role == argo.RoleBackground && !j.r.Canary.BackgroundDue(len(j.r.Steps())):
+	case a.role == model.RoleBackground && !j.r.Canary.BackgroundDue(len(j.r.Steps())):
 		e = end(result.AnalysisSkipped, "%s never ran: its startingStep is %d, and the canary has only %s", a, j.r.Canary.BackgroundFrom, count(len(j.r.Steps()), "step"))
 	case last != nil && h.named == "":
 		e = j.runEnding(result.AnalysisSkipped, last, "%s did not pass in an earlier attempt, and never ran again", a)
@@ -113,10 +113,10 @@ func (j *Judge) auditMissing(a attempt, full bool) *ending {
 // background run during a pause step with a new run, and ask nobody.
 func (j *Judge) auditReplaced(a attempt) *ending {
 	earlier := j.newest(a.check, a.run.Name)
-	if earlier == nil || earlier.Phase != argo.Inconclusive || earlier.Terminated || j.checks.pausedInconclusive ||
+	if earlier == nil || earlier.Phase != model.Inconclusive || earlier.Terminated || j.checks.pausedInconclusive ||
 		earlier.Ended.IsZero() || a.run.Created.Sub(earlier.Ended) >= stampSlack ||
-		j.lastEvent(func(e argo.Event) bool {
-			return e.Reason == argo.EventPaused && strings.Contains(e.Message, string(argo.PauseInconclusiveAnalysis)) && !e.Last.Before(earlier.Ended)
+		j.lastEvent(func(e model.Event) bool {
+			return e.Reason == model.EventPaused && strings.Contains(e.Message, string(model.PauseInconclusiveAnalysis)) && !e.Last.Before(earlier.Ended)
 		}) != nil {
 		return nil
 	}
@@ -128,24 +128,24 @@ func (j *Judge) auditReplaced(a attempt) *ending {
 // experiment, starts another all the same, and goes on if that passes.
 func (j *Judge) auditExperiment(a attempt) *ending {
 	for _, child := range j.children(a.run) {
-		counted := slices.Contains(a.run.Counted, child.Name) || slices.Contains(a.run.Required, child.Name) && a.run.Phase == argo.Successful
+		counted := slices.Contains(a.run.Counted, child.Name) || slices.Contains(a.run.Required, child.Name) && a.run.Phase == model.Successful
 		switch {
 		case counted && child.CutShort():
 			return j.cutShort(a, child, false)
-		case a.run.Phase == argo.Successful && child.Phase == argo.Inconclusive && !child.Terminated:
+		case a.run.Phase == model.Successful && child.Phase == model.Inconclusive && !child.Terminated:
 			// From a stale cache, the controller may start a finished run again and count only the second.
 			return j.runEnding(result.AnalysisInconclusive, child, "%s passed over an inconclusive run", a)
 		}
 	}
 	earlier := j.newest(a.check, a.run.Name)
-	if a.position != behind || earlier == nil || earlier.Phase != argo.Inconclusive || earlier.Terminated ||
+	if a.position != behind || earlier == nil || earlier.Phase != model.Inconclusive || earlier.Terminated ||
 		j.checks.history[a.check].resumed || j.checks.void[earlier.Name] || earlier.Created.Before(j.lastAbort()) {
 		return nil
 	}
 	return j.runEnding(result.AnalysisInconclusive, earlier, "%s was inconclusive, and the controller repeated it until it passed, without waiting for anyone", a)
 }
 
-func (j *Judge) cutShort(a attempt, run *argo.Run, full bool) *ending {
+func (j *Judge) cutShort(a attempt, run *model.Run, full bool) *ending {
 	how, hint, byPerson := "", "", false
 	switch {
 	case full:
@@ -154,7 +154,7 @@ func (j *Judge) cutShort(a attempt, run *argo.Run, full bool) *ending {
 		how, hint = "by the setCanaryScale in the same step", "it ends such a step as soon as the pods are scaled; give the check a step of its own"
 	case a.stepped() && a.position == behind:
 		how, byPerson = "by a promote or a termination", true
-	case a.stepped() || a.role == argo.RoleBackground:
+	case a.stepped() || a.role == model.RoleBackground:
 		how = "by a termination"
 	case !j.lastAbort().Before(run.Created):
 		how, hint = "by an abort, and the retry did not repeat it", "it takes a retry within abortScaleDownDelaySeconds for a rollback"

@@ -4,52 +4,52 @@ import (
 	"testing"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
 func TestBackgroundRunThatFailsAfterPromotion(t *testing.T) {
 	w := newWorld(t, Options{})
 	w.rollout.Canary.Background = true
-	run := w.addRun("bg", argo.RoleBackground, argo.Running)
+	run := w.addRun("bg", model.RoleBackground, model.Running)
 	w.pass(time.Second).promote()
 	run.Terminated = true
 	w.pass(time.Second).keepsWaiting()
-	run.Phase = argo.Failed
+	run.Phase = model.Failed
 	w.pass(0).ends(result.AnalysisFailed)
 }
 
 func TestRetryAnnouncedAsARollbackIsASkip(t *testing.T) {
 	w := newWorld(t, Options{})
-	w.rollout.Canary, w.rollout.BlueGreen = nil, &argo.BlueGreen{Post: true}
+	w.rollout.Canary, w.rollout.BlueGreen = nil, &model.BlueGreen{Post: true}
 	w.fresh.ScalingDown = true
 	w.pass(time.Second).promote()
 	w.rollout.Status.ActiveHash = "new"
-	w.addEvent(argo.EventCompleted, "Rollout completed update to revision 2 (new): Rollback to 'web-new' within scaleDownDelay")
+	w.addEvent(model.EventCompleted, "Rollout completed update to revision 2 (new): Rollback to 'web-new' within scaleDownDelay")
 	w.pass(time.Minute).ends(result.AnalysisSkipped)
 }
 
 func TestSuccessOfAnAbortedAttemptCountsForNothing(t *testing.T) {
 	w := newWorld(t, Options{}, analysisStep)
-	w.addRun("first-try", argo.RoleStep, argo.Successful)
+	w.addRun("first-try", model.RoleStep, model.Successful)
 	w.now = time.Minute
-	w.addEvent(argo.EventAborted, "Rollout aborted update to revision 2")
-	w.addEvent(argo.EventCompleted, "Rollout completed update to revision 2 (new): Full promotion requested")
+	w.addEvent(model.EventAborted, "Rollout aborted update to revision 2")
+	w.addEvent(model.EventCompleted, "Rollout completed update to revision 2 (new): Full promotion requested")
 	w.promote()
 	w.pass(0).ends(result.AnalysisSkipped)
 }
 
 func TestRunsOfAnotherRevisionOrOwnerCountForNothing(t *testing.T) {
 	w := newWorld(t, Options{}, analysisStep)
-	w.addRun("same-hash-earlier", argo.RoleStep, argo.Successful).Revision = 1
-	w.addRun("re-created-rollout", argo.RoleStep, argo.Successful).Owner = "other"
-	w.addEvent(argo.EventCompleted, "Rollout completed update to revision 2 (new): Full promotion requested")
+	w.addRun("same-hash-earlier", model.RoleStep, model.Successful).Revision = 1
+	w.addRun("re-created-rollout", model.RoleStep, model.Successful).Owner = "other"
+	w.addEvent(model.EventCompleted, "Rollout completed update to revision 2 (new): Full promotion requested")
 	w.promote()
 	w.pass(0).ends(result.AnalysisSkipped)
 }
 
 func TestStepSkippedBeforeItsRunExisted(t *testing.T) {
-	for op, want := range map[argo.Op]result.Reason{argo.OpPut: result.AnalysisSkipped, argo.OpList: result.Completed} {
+	for op, want := range map[model.Op]result.Reason{model.OpPut: result.AnalysisSkipped, model.OpList: result.Completed} {
 		w := newWorld(t, Options{}, analysisStep, weightStep)
 		w.pass(time.Second).rollout.Status.StepIndex = 1
 		w.observe(w.change(op)) // after a re-list, the run may have come and been pruned unseen
@@ -59,13 +59,13 @@ func TestStepSkippedBeforeItsRunExisted(t *testing.T) {
 }
 
 func TestSecondRunOfAFinishedStep(t *testing.T) {
-	for op, want := range map[argo.Op]result.Reason{argo.OpPut: result.Completed, argo.OpList: result.AnalysisCutShort} {
+	for op, want := range map[model.Op]result.Reason{model.OpPut: result.Completed, model.OpList: result.AnalysisCutShort} {
 		w := newWorld(t, Options{}, analysisStep)
-		w.addRun("run", argo.RoleStep, argo.Running)
-		w.rollout.Status.Current = map[argo.Role]argo.RunRef{argo.RoleStep: {Name: "run"}}
-		w.pass(time.Second).runs[0].Phase = argo.Successful
-		again := w.addRun("run.1", argo.RoleStep, argo.Successful)
-		again.Terminated, again.Metrics = true, []argo.Metric{{Name: "m", Wanted: 3}}
+		w.addRun("run", model.RoleStep, model.Running)
+		w.rollout.Status.Current = map[model.Role]model.RunRef{model.RoleStep: {Name: "run"}}
+		w.pass(time.Second).runs[0].Phase = model.Successful
+		again := w.addRun("run.1", model.RoleStep, model.Successful)
+		again.Terminated, again.Metrics = true, []model.Metric{{Name: "m", Wanted: 3}}
 		w.promote()
 		w.observe(w.change(op)) // after a re-list, the second run may be that of a retry
 		w.ends(want)
@@ -76,8 +76,8 @@ func TestRedeployedTemplateIsAudited(t *testing.T) {
 	redeployed := func(t *testing.T) *world {
 		w := newWorld(t, Options{}, analysisStep)
 		w.fresh.Reused = true
-		run := w.addRun("cut", argo.RoleStep, argo.Successful)
-		run.Terminated, run.Metrics = true, []argo.Metric{{Name: "m", Wanted: 3}}
+		run := w.addRun("cut", model.RoleStep, model.Successful)
+		run.Terminated, run.Metrics = true, []model.Metric{{Name: "m", Wanted: 3}}
 		w.promote()
 		return w
 	}
@@ -89,7 +89,7 @@ func TestRedeployedTemplateIsAudited(t *testing.T) {
 	})
 	t.Run("when later events were dropped", func(t *testing.T) {
 		w := redeployed(t)
-		w.addEvent(argo.EventCompleted, "Rollout completed update to revision 0 (new): Initial deploy")
+		w.addEvent(model.EventCompleted, "Rollout completed update to revision 0 (new): Initial deploy")
 		w.pass(time.Minute).ends(result.AnalysisCutShort)
 	})
 }
@@ -105,12 +105,12 @@ func TestFullPromotionSkipsOnlyWhatLayAhead(t *testing.T) {
 }
 
 func TestRunsInsideAnExperimentThatPassed(t *testing.T) {
-	for phase, want := range map[argo.Phase]result.Reason{
-		argo.Successful: result.AlreadyStable, argo.Failed: result.ExperimentFailed, argo.Inconclusive: result.AnalysisInconclusive,
+	for phase, want := range map[model.Phase]result.Reason{
+		model.Successful: result.AlreadyStable, model.Failed: result.ExperimentFailed, model.Inconclusive: result.AnalysisInconclusive,
 	} {
-		w := newWorld(t, Options{}, argo.Step{Kind: argo.StepExperiment})
-		w.addRun("experiment", argo.RoleExperiment, argo.Successful)
-		child := w.addRun("child", "", argo.Running)
+		w := newWorld(t, Options{}, model.Step{Kind: model.StepExperiment})
+		w.addRun("experiment", model.RoleExperiment, model.Successful)
+		child := w.addRun("child", "", model.Running)
 		child.Owner = "experiment"
 		w.promote()
 		w.pass(time.Minute).keepsWaiting()
@@ -122,8 +122,8 @@ func TestRunsInsideAnExperimentThatPassed(t *testing.T) {
 func TestFinishedRunOfACheckThatLiesAhead(t *testing.T) {
 	for stale, want := range map[bool]result.Reason{true: result.Completed, false: result.AnalysisSkipped} {
 		w := newWorld(t, Options{}, weightStep, analysisStep, manualStep)
-		w.addRun("run", argo.RoleStep, argo.Successful).StepIndex = 1
-		firstLook := w.change(argo.OpList)
+		w.addRun("run", model.RoleStep, model.Successful).StepIndex = 1
+		firstLook := w.change(model.OpList)
 		if stale { // and otherwise the run is that of an earlier attempt
 			w.pauseAt(2)
 		}

@@ -8,23 +8,23 @@ import (
 	"strings"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
 // check is one analysis or experiment that the spec declares.
 type check struct {
-	role argo.Role
+	role model.Role
 	// index is that of the canary step, for the roles that have one.
 	index int
 }
 
-func (c check) stepped() bool { return c.role == argo.RoleStep || c.role == argo.RoleExperiment }
+func (c check) stepped() bool { return c.role == model.RoleStep || c.role == model.RoleExperiment }
 
 func (c check) String() string {
 	switch c.role {
-	case argo.RoleStep:
+	case model.RoleStep:
 		return fmt.Sprintf("the analysis of step %d", c.index+1)
-	case argo.RoleExperiment:
+	case model.RoleExperiment:
 		return fmt.Sprintf("the experiment of step %d", c.index+1)
 	}
 	return "the " + string(c.role) + " analysis"
@@ -43,7 +43,7 @@ const (
 type attempt struct {
 	check
 	position position
-	run      *argo.Run
+	run      *model.Run
 }
 
 // history is what the gate has seen of one check in this attempt.
@@ -62,7 +62,7 @@ type history struct {
 // checks is the memory of the pinned update's analysis.
 type checks struct {
 	// runs holds its runs by name. Finished ones stay after the controller prunes them.
-	runs map[string]*argo.Run
+	runs map[string]*model.Run
 	// void names runs whose result belongs to an aborted attempt or to other steps.
 	void map[string]bool
 	// voidInDoubt is set while that rests on the first look, when the Rollout may have lagged behind its runs.
@@ -81,24 +81,24 @@ type checks struct {
 	attempts []attempt
 }
 
-func declared(r *argo.Rollout) []check {
+func declared(r *model.Rollout) []check {
 	var list []check
 	for i, step := range r.Steps() {
 		switch step.Kind {
-		case argo.StepAnalysis:
-			list = append(list, check{argo.RoleStep, i})
-		case argo.StepExperiment:
-			list = append(list, check{argo.RoleExperiment, i})
+		case model.StepAnalysis:
+			list = append(list, check{model.RoleStep, i})
+		case model.StepExperiment:
+			list = append(list, check{model.RoleExperiment, i})
 		}
 	}
 	if r.Canary != nil && r.Canary.Background {
-		list = append(list, check{role: argo.RoleBackground})
+		list = append(list, check{role: model.RoleBackground})
 	}
 	if r.BlueGreen != nil && r.BlueGreen.Pre {
-		list = append(list, check{role: argo.RolePre})
+		list = append(list, check{role: model.RolePre})
 	}
 	if r.BlueGreen != nil && r.BlueGreen.Post {
-		list = append(list, check{role: argo.RolePost})
+		list = append(list, check{role: model.RolePost})
 	}
 	return list
 }
@@ -107,16 +107,16 @@ func (j *Judge) position(c check) position {
 	r := j.r
 	switched := r.Status.ActiveHash == j.pin.hash
 	switch {
-	case r.Promoted(), c.role == argo.RolePre && switched, c.stepped() && r.Status.StepIndex > c.index:
+	case r.Promoted(), c.role == model.RolePre && switched, c.stepped() && r.Status.StepIndex > c.index:
 		return behind
-	case c.role == argo.RolePost && !switched, c.stepped() && r.Status.StepIndex < c.index,
-		c.role == argo.RoleBackground && r.Canary != nil && !r.Canary.BackgroundDue(r.Status.StepIndex):
+	case c.role == model.RolePost && !switched, c.stepped() && r.Status.StepIndex < c.index,
+		c.role == model.RoleBackground && r.Canary != nil && !r.Canary.BackgroundDue(r.Status.StepIndex):
 		return ahead
 	}
 	return current
 }
 
-func (j *Judge) isBehind(run *argo.Run) bool {
+func (j *Judge) isBehind(run *model.Run) bool {
 	return j.position(check{run.Role, run.StepIndex}) == behind
 }
 
@@ -124,7 +124,7 @@ func (j *Judge) trackChecks() {
 	r, m := j.r, &j.checks
 	firstLook := m.runs == nil
 	if firstLook {
-		m.runs, m.void = map[string]*argo.Run{}, map[string]bool{}
+		m.runs, m.void = map[string]*model.Run{}, map[string]bool{}
 	}
 	j.rememberRuns()
 	retried := !r.Status.Abort && (!r.Status.AbortedAt.IsZero() || r.Status.StepIndex < m.stepIndex)
@@ -143,7 +143,7 @@ func (j *Judge) trackChecks() {
 	m.stepHash, m.stepIndex = r.Status.StepHash, r.Status.StepIndex
 	m.full = m.full || r.Status.PromoteFull
 	j.trackWaiver()
-	if _, paused := r.Pause(argo.PauseInconclusiveAnalysis); paused {
+	if _, paused := r.Pause(model.PauseInconclusiveAnalysis); paused {
 		m.pausedInconclusive = true
 	}
 	m.attempts = nil
@@ -161,10 +161,10 @@ func (j *Judge) trackChecks() {
 
 func (j *Judge) rememberRuns() {
 	m := &j.checks
-	maps.DeleteFunc(m.runs, func(_ string, run *argo.Run) bool { return !run.Phase.Finished() && !run.Terminated })
+	maps.DeleteFunc(m.runs, func(_ string, run *model.Run) bool { return !run.Phase.Finished() && !run.Terminated })
 	for _, run := range slices.Concat(j.s.Runs, j.s.Experiments) {
 		// Rollbacks reuse the hash, and an experiment's may not be the ReplicaSet's.
-		if run.Owner == j.r.UID && run.Revision == j.pin.revision && (run.Hash == j.pin.hash || run.Role == argo.RoleExperiment) {
+		if run.Owner == j.r.UID && run.Revision == j.pin.revision && (run.Hash == j.pin.hash || run.Role == model.RoleExperiment) {
 			m.runs[run.Name] = &run
 		}
 	}
@@ -200,14 +200,14 @@ func (j *Judge) noteProgress(a attempt) {
 	// watch can prove that there was none. Blue-green keeps the names, so there it
 	// is enough to have come before the promotion; but the sign that lets a rollback
 	// skip is brief, so one is given the benefit of the doubt.
-	if a.position == behind && (h.seen && h.position != behind || !h.seen && !j.pin.stableAtStart) && a.role != argo.RoleBackground {
+	if a.position == behind && (h.seen && h.position != behind || !h.seen && !j.pin.stableAtStart) && a.role != model.RoleBackground {
 		witnessed := h.seen && j.s.Unbroken
 		if !a.stepped() && j.replicaSet() != nil {
 			witnessed = !j.goesBack()
 		}
 		h.skipped = witnessed && h.named == ""
 	}
-	if _, asking := j.r.Pause(argo.PauseInconclusiveExperiment); a.position == current {
+	if _, asking := j.r.Pause(model.PauseInconclusiveExperiment); a.position == current {
 		h.asked, h.resumed = h.asked || asking, h.asked && !asking
 	}
 	h.beforeFull = h.beforeFull || a.position == behind && !m.full && !j.r.Promoted()
@@ -216,14 +216,14 @@ func (j *Judge) noteProgress(a attempt) {
 }
 
 // runFor picks the run that counts. Results from before floor do not.
-func (j *Judge) runFor(a attempt, floor time.Time) *argo.Run {
+func (j *Judge) runFor(a attempt, floor time.Time) *model.Run {
 	m := &j.checks
 	newest, followed := j.newest(a.check, ""), m.runs[m.history[a.check].named]
 	switch {
 	case newest == nil:
 		return nil
 	case a.position == behind && a.stepped() && !m.missed && followed != nil && followed.StepIndex == a.index &&
-		followed.Phase == argo.Successful && !followed.Terminated:
+		followed.Phase == model.Successful && !followed.Terminated:
 		return followed // from a stale cache, the controller may start a finished step's run again
 	case a.position == behind || m.full:
 		// A run that was cut short is never void: had it been redone, it would not be the newest.
@@ -241,8 +241,8 @@ func (j *Judge) runFor(a attempt, floor time.Time) *argo.Run {
 }
 
 // newest returns the last run of a check, leaving out the one named.
-func (j *Judge) newest(c check, except string) *argo.Run {
-	var newest *argo.Run
+func (j *Judge) newest(c check, except string) *model.Run {
+	var newest *model.Run
 	for _, run := range j.checks.runs {
 		if run.Role == c.role && run.StepIndex == c.index && run.Name != except && (newest == nil || later(run, newest)) {
 			newest = run
@@ -254,7 +254,7 @@ func (j *Judge) newest(c check, except string) *argo.Run {
 // lastUnpassed returns the last run of a check if that did not pass. Blue-green skips
 // its checks for a ReplicaSet in any scale-down delay, so there the runs that this
 // template had under earlier revisions count too.
-func (j *Judge) lastUnpassed(c check) *argo.Run {
+func (j *Judge) lastUnpassed(c check) *model.Run {
 	last := j.newest(c, "")
 	for i := range j.s.Runs {
 		run := &j.s.Runs[i]
@@ -262,19 +262,19 @@ func (j *Judge) lastUnpassed(c check) *argo.Run {
 			last = run
 		}
 	}
-	if last == nil || last.Phase == argo.Successful && !last.CutShort() {
+	if last == nil || last.Phase == model.Successful && !last.CutShort() {
 		return nil
 	}
 	return last
 }
 
-func later(a, b *argo.Run) bool {
+func later(a, b *model.Run) bool {
 	return cmp.Or(a.Created.Compare(b.Created), a.Attempt-b.Attempt, strings.Compare(a.Name, b.Name)) > 0
 }
 
 // children returns the AnalysisRuns of an experiment.
-func (j *Judge) children(run *argo.Run) []*argo.Run {
-	var list []*argo.Run
+func (j *Judge) children(run *model.Run) []*model.Run {
+	var list []*model.Run
 	for i := range j.s.Runs {
 		if child := &j.s.Runs[i]; child.Owner == run.UID {
 			list = append(list, child)

@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
 // Never is the wake-up time of a judge that only a change can move.
@@ -38,7 +38,7 @@ func (c *clock) advance(in Input, stalling bool) time.Duration {
 		if stalling {
 			c.stall += elapsed
 		}
-		if in.Change.Op == argo.OpBlind {
+		if in.Change.Op == model.OpBlind {
 			// A silent connection is noticed late, and that time was blind too.
 			c.stall = max(c.stall-in.Change.Stale, 0)
 		}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -62,7 +62,7 @@ func (j *Judge) notServing(seenFull, tolerant bool) string {
 		return "the router still sends traffic to other pods"
 	case r.Status.Weights != nil && r.Status.Weights.Unverified:
 		return "the router has not verified the weight"
-	case rs == nil && (j.s.Readable(argo.ReplicaSets) || !r.Healthy() && !r.Held || r.Status.Available < r.Replicas-r.MaxUnavailable):
+	case rs == nil && (j.s.Readable(model.ReplicaSets) || !r.Healthy() && !r.Held || r.Status.Available < r.Replicas-r.MaxUnavailable):
 		return "waiting for the pods"
 	case rs == nil:
 		return ""

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -12,7 +12,7 @@ func TestUnverifiedWeight(t *testing.T) {
 	routed := func(t *testing.T, opts Options, weight int) *world {
 		w := newWorld(t, opts, weightStep, manualStep)
 		w.rollout.Canary.Router = "ALB"
-		w.rollout.Status.Weights = &argo.Weights{Canary: weight, CanaryHash: "new", Stable: 100 - weight, StableHash: "old", Unverified: true}
+		w.rollout.Status.Weights = &model.Weights{Canary: weight, CanaryHash: "new", Stable: 100 - weight, StableHash: "old", Unverified: true}
 		return w
 	}
 	for _, mode := range []OnPause{PausePass, PausePromote} {
@@ -25,14 +25,14 @@ func TestUnverifiedWeight(t *testing.T) {
 	w := routed(t, Options{}, 100)
 	w.promote()
 	w.pass(time.Minute).keepsWaiting()
-	w.rollout.Status.Weights = &argo.Weights{Stable: 100, StableHash: "new"}
+	w.rollout.Status.Weights = &model.Weights{Stable: 100, StableHash: "new"}
 	w.pass(0).ends(result.AlreadyStable)
 }
 
 func TestPromotedWhileTheRouterServesOldPods(t *testing.T) {
 	w := newWorld(t, Options{}, weightStep)
 	w.rollout.Canary.Router = "Istio"
-	w.rollout.Status.Weights = &argo.Weights{Canary: 20, CanaryHash: "new", Stable: 80, StableHash: "old"}
+	w.rollout.Status.Weights = &model.Weights{Canary: 20, CanaryHash: "new", Stable: 80, StableHash: "old"}
 	w.promote()
 	w.pass(time.Hour).ends(result.TrafficNotShifted)
 }
@@ -58,7 +58,7 @@ func TestRestartSetForLaterIsNotWaitedFor(t *testing.T) {
 func TestPauseIsNotLeftOnPodsThatCannotBeSeen(t *testing.T) {
 	blind := func(t *testing.T) *world {
 		w := newWorld(t, Options{OnPause: PausePass}, weightStep, manualStep)
-		w.unreadable = argo.ReplicaSets
+		w.unreadable = model.ReplicaSets
 		w.pauseAt(1)
 		return w
 	}
@@ -69,7 +69,7 @@ func TestPauseIsNotLeftOnPodsThatCannotBeSeen(t *testing.T) {
 	w.pass(0).ends(result.PauseReached)
 
 	w = blind(t)
-	w.rollout.Canary, w.rollout.BlueGreen = nil, &argo.BlueGreen{Manual: true}
+	w.rollout.Canary, w.rollout.BlueGreen = nil, &model.BlueGreen{Manual: true}
 	w.pass(0).ends(result.Forbidden)
 }
 
@@ -77,10 +77,10 @@ func TestFirstLookAfterARelistIsConfirmed(t *testing.T) {
 	for _, relisted := range []bool{false, true} {
 		w := newWorld(t, Options{})
 		if relisted { // what it owns may have been listed for this earlier state
-			w.snapshot.Apply(w.change(argo.OpList), 0)
+			w.snapshot.Apply(w.change(model.OpList), 0)
 		}
 		w.promote()
-		c := w.change(argo.OpList)
+		c := w.change(model.OpList)
 		w.snapshot.Apply(c, 0)
 		if d := w.judge.Observe(Input{Snapshot: &w.snapshot, Change: c}); d.Read != relisted || d.Done == relisted {
 			t.Errorf("relisted %t: got read %t and done %t", relisted, d.Read, d.Done)

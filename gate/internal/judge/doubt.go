@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -53,17 +53,17 @@ func (j *Judge) doubt() string {
 		return stale
 	case r.Revision == j.origin.unmetRevision && t.Digest != j.origin.unmetDigest && !j.clock.lasted("respelt", rewriteTime):
 		return stale // a new template makes a new revision, unless it is only spelt anew
-	case !known && j.s.Readable(argo.Workloads):
+	case !known && j.s.Readable(model.Workloads):
 		return fmt.Sprintf("%s %q does not exist", r.WorkloadRef.Kind, r.WorkloadRef.Name)
 	}
-	if (!known || !j.s.Readable(argo.ReplicaSets)) && !j.clock.lasted(fmt.Sprint("settling ", r.Revision, r.Status.Hash), settleTime) {
+	if (!known || !j.s.Readable(model.ReplicaSets)) && !j.clock.lasted(fmt.Sprint("settling ", r.Revision, r.Status.Hash), settleTime) {
 		return "letting the status settle, since it cannot be cross-checked"
 	}
-	if !j.s.Readable(argo.ReplicaSets) {
+	if !j.s.Readable(model.ReplicaSets) {
 		return ""
 	}
 	rs := j.s.ReplicaSet(r.Status.Hash)
-	if rs == nil || rs.Revision != r.Revision || j.anyReplicaSet(func(other *argo.ReplicaSet) bool { return other.Revision > r.Revision }) {
+	if rs == nil || rs.Revision != r.Revision || j.anyReplicaSet(func(other *model.ReplicaSet) bool { return other.Revision > r.Revision }) {
 		return stale
 	}
 	if !rs.Holds(t, r) && !j.rewritten(t) {
@@ -80,24 +80,24 @@ func (j *Judge) heldUnscaled() bool {
 
 // rewritten reports whether the current ReplicaSet differs from the template
 // only because an admission policy changed it.
-func (j *Judge) rewritten(t argo.Template) bool {
+func (j *Judge) rewritten(t model.Template) bool {
 	r := j.r
-	if r.Promoted() && r.Status.Updated != r.Replicas || j.anyReplicaSet(func(other *argo.ReplicaSet) bool { return other.Holds(t, r) }) {
+	if r.Promoted() && r.Status.Updated != r.Replicas || j.anyReplicaSet(func(other *model.ReplicaSet) bool { return other.Holds(t, r) }) {
 		return false
 	}
 	return j.clock.lasted("rewritten "+t.Digest, rewriteTime)
 }
 
-func (j *Judge) anyReplicaSet(is func(*argo.ReplicaSet) bool) bool {
-	return slices.ContainsFunc(j.s.ReplicaSets, func(rs argo.ReplicaSet) bool { return rs.Owner == j.r.UID && is(&rs) })
+func (j *Judge) anyReplicaSet(is func(*model.ReplicaSet) bool) bool {
+	return slices.ContainsFunc(j.s.ReplicaSets, func(rs model.ReplicaSet) bool { return rs.Owner == j.r.UID && is(&rs) })
 }
 
 // specProblem returns what keeps the controller from starting on the spec.
 func (j *Judge) specProblem() *ending {
-	if c := j.r.Status.Conditions.Get(argo.InvalidSpec); c.True {
+	if c := j.r.Status.Conditions.Get(model.InvalidSpec); c.True {
 		return end(result.InvalidSpec, "the spec is invalid: %s", c.Message)
 	}
-	if c := j.r.Progressing(); c.Reason == argo.ReasonCreateError {
+	if c := j.r.Progressing(); c.Reason == model.ReasonCreateError {
 		return end(result.ReplicaSetCreateError, "the ReplicaSet cannot be created: %s", c.Message).with("ReplicaSet", j.key.Name, c.Message)
 	}
 	return nil

@@ -3,7 +3,7 @@ package judge
 import (
 	"fmt"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -20,7 +20,7 @@ type ending struct {
 
 type evidence struct {
 	result.Evidence
-	log *argo.LogRef
+	log *model.LogRef
 }
 
 // undecided is a rule's way to say that no later rule may end the run yet.

@@ -5,17 +5,17 @@ import (
 	"strings"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
 // lastEvent returns the newest of the Rollout's events that fit, or nil.
 // Events are rate limited and expire, so a missing one proves nothing.
-func (j *Judge) lastEvent(fits func(argo.Event) bool) *argo.Event {
+func (j *Judge) lastEvent(fits func(model.Event) bool) *model.Event {
 	return lastEvent(j.s.Events, j.r.UID, fits)
 }
 
-func lastEvent(events []argo.Event, subject string, fits func(argo.Event) bool) *argo.Event {
-	var last *argo.Event
+func lastEvent(events []model.Event, subject string, fits func(model.Event) bool) *model.Event {
+	var last *model.Event
 	for i := range events {
 		if e := &events[i]; e.Owner == subject && fits(*e) && (last == nil || e.Version > last.Version) {
 			last = e
@@ -38,7 +38,7 @@ func (c completion) rollback() bool { return strings.Contains(strings.ToLower(st
 
 func (j *Judge) completion() completion {
 	mark := fmt.Sprintf("to revision %d (%s): ", j.pin.revision, j.pin.hash)
-	e := j.lastEvent(func(e argo.Event) bool { return e.Reason == argo.EventCompleted && strings.Contains(e.Message, mark) })
+	e := j.lastEvent(func(e model.Event) bool { return e.Reason == model.EventCompleted && strings.Contains(e.Message, mark) })
 	if e == nil {
 		return ""
 	}
@@ -52,7 +52,9 @@ func (j *Judge) fullyPromoted() bool { return j.checks.full || j.completion() ==
 // lastAbort returns when the pinned revision was last aborted, if an event says.
 func (j *Judge) lastAbort() time.Time {
 	mark := fmt.Sprintf("to revision %d:", j.pin.revision)
-	if e := j.lastEvent(func(e argo.Event) bool { return e.Reason == argo.EventAborted && strings.Contains(e.Message+":", mark) }); e != nil {
+	if e := j.lastEvent(func(e model.Event) bool {
+		return e.Reason == model.EventAborted && strings.Contains(e.Message+":", mark)
+	}); e != nil {
 		return e.Last
 	}
 	return time.Time{}

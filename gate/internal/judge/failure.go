@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -36,7 +36,7 @@ func (j *Judge) abortCause() *ending {
 	r := j.r
 	progressing := r.Progressing()
 	_, why, _ := strings.Cut(progressing.Message, ": ")
-	if progressing.Reason != argo.ReasonAborted {
+	if progressing.Reason != model.ReasonAborted {
 		why = ""
 	}
 	earlier := result.Reason(r.AbortedFor)
@@ -49,7 +49,7 @@ func (j *Judge) abortCause() *ending {
 		}
 	}
 	for _, p := range r.Status.Plugins {
-		if p.Phase == argo.Failed {
+		if p.Phase == model.Failed {
 			return end(result.StepPluginFailed, "plugin %s failed at step %d: %s", p.Name, p.Index+1, p.Message).with("StepPlugin", p.Name, p.Message)
 		}
 	}
@@ -65,7 +65,7 @@ func (j *Judge) abortCause() *ending {
 	return end(result.Aborted, "the update was aborted, and no failed check explains it").with("Rollout", j.key.Name, cmp.Or(r.Status.Message, "status.abort is set"))
 }
 
-func (j *Judge) causedAbort(c check, run *argo.Run, why string, earlier result.Reason) bool {
+func (j *Judge) causedAbort(c check, run *model.Run, why string, earlier result.Reason) bool {
 	switch {
 	case recoverable(earlier):
 		return earlier == j.runFailure(c, run).reason
@@ -82,10 +82,10 @@ func (j *Judge) causedAbort(c check, run *argo.Run, why string, earlier result.R
 func (j *Judge) abortedByDeadline() bool {
 	const timedOut = "timed out progressing"
 	r := j.r
-	j.marks.deadlineAbort = j.marks.deadlineAbort || r.Progressing().Reason == argo.ReasonDeadlineExceeded && !r.Status.AbortedAt.IsZero()
-	return j.marks.deadlineAbort || r.DeadlineAbort && (r.Progressing().Reason == argo.ReasonAborted && strings.Contains(r.Progressing().Message, timedOut) ||
-		j.lastEvent(func(e argo.Event) bool {
-			return e.Reason == argo.EventAborted && strings.Contains(e.Message, timedOut) && e.Last.Sub(r.Status.AbortedAt).Abs() <= stampSlack
+	j.marks.deadlineAbort = j.marks.deadlineAbort || r.Progressing().Reason == model.ReasonDeadlineExceeded && !r.Status.AbortedAt.IsZero()
+	return j.marks.deadlineAbort || r.DeadlineAbort && (r.Progressing().Reason == model.ReasonAborted && strings.Contains(r.Progressing().Message, timedOut) ||
+		j.lastEvent(func(e model.Event) bool {
+			return e.Reason == model.EventAborted && strings.Contains(e.Message, timedOut) && e.Last.Sub(r.Status.AbortedAt).Abs() <= stampSlack
 		}) != nil)
 }
 
@@ -110,7 +110,7 @@ func (j *Judge) checkFailed() *ending {
 		if a.run == nil {
 			continue
 		}
-		bad := a.run.Phase.Bad() || a.position == behind && slices.ContainsFunc(j.children(a.run), func(child *argo.Run) bool { return child.Phase.Bad() })
+		bad := a.run.Phase.Bad() || a.position == behind && slices.ContainsFunc(j.children(a.run), func(child *model.Run) bool { return child.Phase.Bad() })
 		if !bad {
 			continue
 		}
@@ -127,26 +127,26 @@ func (j *Judge) checkFailed() *ending {
 	return nil
 }
 
-func (j *Judge) runFailure(c check, run *argo.Run) *ending {
+func (j *Judge) runFailure(c check, run *model.Run) *ending {
 	switch {
-	case run.Role == argo.RoleExperiment:
+	case run.Role == model.RoleExperiment:
 		for _, child := range j.children(run) {
 			if child.Phase.Bad() {
 				return j.runEnding(result.ExperimentFailed, child, "%s failed", c)
 			}
 		}
 		return j.runEnding(result.ExperimentFailed, run, "%s failed", c)
-	case run.Phase == argo.Errored:
+	case run.Phase == model.Errored:
 		return j.runEnding(result.AnalysisError, run, "%s could not measure", c)
 	}
 	return j.runEnding(result.AnalysisFailed, run, "%s failed", c)
 }
 
 // runEnding is a verdict that a run decided, explained by its deciding metric.
-func (j *Judge) runEnding(reason result.Reason, run *argo.Run, format string, args ...any) *ending {
+func (j *Judge) runEnding(reason result.Reason, run *model.Run, format string, args ...any) *ending {
 	e := end(reason, format, args...)
 	e.deciding = run.Name
-	at := slices.IndexFunc(run.Metrics, func(m argo.Metric) bool { return !m.DryRun && m.Phase == run.Phase })
+	at := slices.IndexFunc(run.Metrics, func(m model.Metric) bool { return !m.DryRun && m.Phase == run.Phase })
 	if at < 0 {
 		if run.Message != "" {
 			e.message += ": " + run.Message
@@ -157,9 +157,9 @@ func (j *Judge) runEnding(reason result.Reason, run *argo.Run, format string, ar
 	e.message += fmt.Sprintf(": metric %q%s", m.Name, readings(m))
 	e.with(kindOf(run), run.Name, cmp.Or(run.Message, string(run.Phase)))
 	for _, taken := range slices.Backward(m.Last) {
-		if taken.Job != "" && taken.Phase != argo.Successful {
+		if taken.Job != "" && taken.Phase != model.Successful {
 			e.with("Job", taken.Job, cmp.Or(taken.Message, "the Job failed"))
-			e.evidence[len(e.evidence)-1].log = &argo.LogRef{Namespace: cmp.Or(taken.JobNamespace, j.key.Namespace), Job: taken.Job}
+			e.evidence[len(e.evidence)-1].log = &model.LogRef{Namespace: cmp.Or(taken.JobNamespace, j.key.Namespace), Job: taken.Job}
 			break
 		}
 	}

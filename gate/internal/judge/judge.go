@@ -8,17 +8,17 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
 // Input is the state of the world.
 type Input struct {
-	Snapshot *argo.Snapshot
+	Snapshot *model.Snapshot
 	// Now is the time since the run began.
 	Now time.Duration
 	// Change is what led to this snapshot.
-	Change argo.Change
+	Change model.Change
 	// Blind is set while the cluster cannot be seen.
 	Blind bool
 	// Unsorted lists expected images that may yet turn out to be this Rollout's.
@@ -31,8 +31,8 @@ type Decision struct {
 	// Read asks for a fresh read, Write for a write, and Logs for logs. Each is
 	// answered by one change.
 	Read  bool
-	Write *argo.Write
-	Logs  []argo.LogRef
+	Write *model.Write
+	Logs  []model.LogRef
 	// Wake is when to look again if nothing changes; Never if there is no need.
 	Wake time.Duration
 	// Done is set once Result is final.
@@ -41,13 +41,13 @@ type Decision struct {
 
 // Judge follows one Rollout.
 type Judge struct {
-	key  argo.Key
+	key  model.Ref
 	opts Options
 
 	// These hold for one call of Observe.
 	in  Input
-	s   *argo.Snapshot
-	r   *argo.Rollout
+	s   *model.Snapshot
+	r   *model.Rollout
 	out Decision
 
 	clock     clock
@@ -70,7 +70,7 @@ type Judge struct {
 }
 
 // New returns a Judge for the named Rollout.
-func New(key argo.Key, opts Options) *Judge { return &Judge{key: key, opts: opts} }
+func New(key model.Ref, opts Options) *Judge { return &Judge{key: key, opts: opts} }
 
 // Observe takes in the latest state. Call it for every change, in order: some
 // evidence, such as a full promotion, is visible for one version only.
@@ -79,7 +79,7 @@ func (j *Judge) Observe(in Input) Decision {
 		return Decision{Done: true, Wake: Never}
 	}
 	j.begin(in)
-	if in.Change.Op == argo.OpWrote {
+	if in.Change.Op == model.OpWrote {
 		j.wrote(*in.Change.Wrote)
 	}
 	if j.verdict == nil && !in.Blind && j.s.Loaded() {
@@ -123,7 +123,7 @@ func (j *Judge) begin(in Input) {
 	if j.verdict == nil {
 		j.story.spend(j.doing.state, elapsed)
 	}
-	j.reading.answered = in.Change.Op == argo.OpRead && j.reading.pending
+	j.reading.answered = in.Change.Op == model.OpRead && j.reading.pending
 	if j.reading.answered {
 		j.reading.pending = false
 	}
@@ -213,7 +213,7 @@ func (j *Judge) confirmed(claim string) bool {
 // settledOnFirstLook spares a second read for an update that was over before
 // the gate came: the Rollout was listed once, and all it owns after that.
 func (j *Judge) settledOnFirstLook(e *ending) bool {
-	return e.reason.Verdict() == result.Passed && j.origin.looks == 1 && j.in.Change.Op == argo.OpList && j.s.Versions == 1
+	return e.reason.Verdict() == result.Passed && j.origin.looks == 1 && j.in.Change.Op == model.OpList && j.s.Versions == 1
 }
 
 func (j *Judge) timedOut() *ending {
@@ -236,16 +236,16 @@ func (j *Judge) timedOut() *ending {
 // writeRetry is the wait after a write that failed.
 const writeRetry = 2 * time.Second
 
-func (j *Judge) write(w argo.Write) {
+func (j *Judge) write(w model.Write) {
 	j.writing = true
 	j.out.Write = &w
 }
 
-func (j *Judge) wrote(w argo.Wrote) {
+func (j *Judge) wrote(w model.Wrote) {
 	asked := j.writing
 	j.writing = false
 	switch {
-	case w.Verb == argo.Promote:
+	case w.Verb == model.Promote:
 		j.promoted(w, asked)
 	case asked:
 		j.recoveryWrote(w)

@@ -3,14 +3,14 @@ package judge
 import (
 	"slices"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
 // logsCollected asks for the logs that the evidence refers to, and reports
 // whether they have come. They are read before an abort removes the pods.
 func (j *Judge) logsCollected() bool {
-	var refs []argo.LogRef
+	var refs []model.LogRef
 	for _, e := range j.verdict.evidence {
 		if e.log != nil && j.opts.Logs {
 			refs = append(refs, *e.log)
@@ -19,7 +19,7 @@ func (j *Judge) logsCollected() bool {
 	switch {
 	case len(refs) == 0:
 		return true
-	case j.in.Change.Op == argo.OpLogs:
+	case j.in.Change.Op == model.OpLogs:
 		j.attachLogs(j.in.Change.Logs)
 		return true
 	case !j.story.logsAsked:
@@ -28,7 +28,7 @@ func (j *Judge) logsCollected() bool {
 	return false
 }
 
-func (j *Judge) attachLogs(logs []argo.Log) {
+func (j *Judge) attachLogs(logs []model.Log) {
 	for i := range j.verdict.evidence {
 		e := &j.verdict.evidence[i]
 		if e.log == nil || len(logs) == 0 {
@@ -44,6 +44,6 @@ func (j *Judge) attachLogs(logs []argo.Log) {
 
 func (j *Judge) abandonLogs(why string) {
 	if j.story.logsAsked {
-		j.attachLogs(slices.Repeat([]argo.Log{{Missing: why}}, len(j.verdict.evidence)))
+		j.attachLogs(slices.Repeat([]model.Log{{Missing: why}}, len(j.verdict.evidence)))
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -22,10 +22,10 @@ const (
 )
 
 // pause returns the kind of pause that holds the update, strongest first.
-func (j *Judge) pause() (pauseKind, argo.Pause) {
+func (j *Judge) pause() (pauseKind, model.Pause) {
 	r := j.r
-	p, atPause := r.Pause(argo.PauseStep, argo.PauseBlueGreen)
-	if unsure, ok := r.Pause(argo.PauseInconclusiveAnalysis, argo.PauseInconclusiveExperiment); ok {
+	p, atPause := r.Pause(model.PauseStep, model.PauseBlueGreen)
+	if unsure, ok := r.Pause(model.PauseInconclusiveAnalysis, model.PauseInconclusiveExperiment); ok {
 		return inconclusive, unsure
 	}
 	switch {
@@ -33,16 +33,16 @@ func (j *Judge) pause() (pauseKind, argo.Pause) {
 		return onHold, p
 	case !atPause || r.Promoted():
 		return notPaused, p
-	case r.Step().Kind == argo.StepManual, r.BlueGreen != nil && r.BlueGreen.Manual:
+	case r.Step().Kind == model.StepManual, r.BlueGreen != nil && r.BlueGreen.Manual:
 		return manual, p
-	case r.Step().Kind == argo.StepTimed, r.BlueGreen != nil:
+	case r.Step().Kind == model.StepTimed, r.BlueGreen != nil:
 		return timed, p
 	}
 	return notPaused, p
 }
 
 // pauseActivity describes a pause, and says whether the stall clock runs in it.
-func (j *Judge) pauseActivity(kind pauseKind, p argo.Pause) activity {
+func (j *Judge) pauseActivity(kind pauseKind, p model.Pause) activity {
 	a := activity{state: result.StatePaused}
 	switch kind {
 	case onHold:
@@ -77,7 +77,7 @@ func (j *Judge) pauseLength() time.Duration {
 	return time.Duration(j.r.Step().Seconds) * time.Second
 }
 
-func (j *Judge) pausedFor(p argo.Pause) time.Duration {
+func (j *Judge) pausedFor(p model.Pause) time.Duration {
 	watched := j.clock.age(fmt.Sprint("pause ", j.r.Status.StepIndex, p.Since))
 	if ago, known := j.ago(p.Since); known {
 		return ago
@@ -88,14 +88,14 @@ func (j *Judge) pausedFor(p argo.Pause) time.Duration {
 func (j *Judge) inconclusive() *ending {
 	for _, a := range j.checks.attempts {
 		run := j.newest(a.check, "")
-		if run != nil && a.role == argo.RoleExperiment && !run.Phase.Finished() {
+		if run != nil && a.role == model.RoleExperiment && !run.Phase.Finished() {
 			run = j.newest(a.check, run.Name) // the controller has started it again
 		}
-		if a.position != current || run == nil || run.Phase != argo.Inconclusive {
+		if a.position != current || run == nil || run.Phase != model.Inconclusive {
 			continue
 		}
 		for _, child := range j.children(run) {
-			if child.Phase == argo.Inconclusive && !child.Terminated {
+			if child.Phase == model.Inconclusive && !child.Terminated {
 				run = child
 			}
 		}
@@ -183,7 +183,7 @@ func (j *Judge) unready() string {
 		return j.unobserved()
 	case rs != nil && rs.Available < rs.Desired:
 		return fmt.Sprintf("new pods %d/%d available", rs.Available, rs.Desired)
-	case rs == nil && (j.s.Readable(argo.ReplicaSets) || r.Status.Available < max(r.Replicas, r.Status.Pods)):
+	case rs == nil && (j.s.Readable(model.ReplicaSets) || r.Status.Available < max(r.Replicas, r.Status.Pods)):
 		return "not all pods are available"
 	case j.pods.allCrashing():
 		return "the new pods have been crashing"
@@ -196,7 +196,7 @@ func (j *Judge) unready() string {
 		if a.run != nil {
 			ref.Phase = a.run.Phase
 		}
-		if a.position == current && (ref.Phase.Bad() || ref.Phase == argo.Inconclusive || a.role == argo.RolePre && ref.Phase != argo.Successful) {
+		if a.position == current && (ref.Phase.Bad() || ref.Phase == model.Inconclusive || a.role == model.RolePre && ref.Phase != model.Successful) {
 			return fmt.Sprintf("%s has not passed", a)
 		}
 	}

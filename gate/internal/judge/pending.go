@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -14,7 +14,7 @@ const eventLag = 5 * time.Second
 
 // auditPending says what the audit still waits for before it can be called clean, or "".
 func (j *Judge) auditPending() string {
-	if j.waived() || !j.s.Readable(argo.Runs) {
+	if j.waived() || !j.s.Readable(model.Runs) {
 		return ""
 	}
 	for _, a := range j.checks.attempts {
@@ -30,12 +30,12 @@ func (j *Judge) auditPending() string {
 	return ""
 }
 
-func (j *Judge) ended(run *argo.Run) bool {
-	return run.Phase.Finished() && !slices.ContainsFunc(j.children(run), func(child *argo.Run) bool { return !child.Phase.Finished() })
+func (j *Judge) ended(run *model.Run) bool {
+	return run.Phase.Finished() && !slices.ContainsFunc(j.children(run), func(child *model.Run) bool { return !child.Phase.Finished() })
 }
 
 func (j *Judge) awaitingExplanation() bool {
-	if j.completion() != "" || !j.s.Readable(argo.Events) {
+	if j.completion() != "" || !j.s.Readable(model.Events) {
 		return false
 	}
 	if ago, known := j.ago(j.r.Completed().Changed); known && ago > eventLag+2*stampSlack {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -112,7 +112,7 @@ func (j *Judge) sync() *ending {
 	}
 	j.rememberStable()
 	if j.heldUnscaled() && j.specProblem() == nil {
-		j.doing = j.pauseActivity(onHold, argo.Pause{})
+		j.doing = j.pauseActivity(onHold, model.Pause{})
 		if j.opts.OnPause.ends() {
 			return j.doing.atTimeout
 		}
@@ -205,4 +205,4 @@ func (j *Judge) warnAtStart() {
 }
 
 // replicaSet returns the pinned ReplicaSet, or nil if it cannot be seen.
-func (j *Judge) replicaSet() *argo.ReplicaSet { return j.s.ReplicaSet(j.pin.hash) }
+func (j *Judge) replicaSet() *model.ReplicaSet { return j.s.ReplicaSet(j.pin.hash) }

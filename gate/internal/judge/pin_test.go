@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -56,7 +56,7 @@ func TestNewHashBeforeItsRevision(t *testing.T) {
 
 func TestChangeOfStrategy(t *testing.T) {
 	w := newWorld(t, Options{})
-	w.addRun("bg", argo.RoleBackground, argo.Successful)
-	w.rollout.Canary, w.rollout.BlueGreen = nil, &argo.BlueGreen{}
+	w.addRun("bg", model.RoleBackground, model.Successful)
+	w.rollout.Canary, w.rollout.BlueGreen = nil, &model.BlueGreen{}
 	w.pass(time.Second).keepsWaiting()
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -23,7 +23,7 @@ type podFinding struct {
 	message   string
 	pod       string
 	count     int
-	log       *argo.LogRef
+	log       *model.LogRef
 	// worthWarning is not set for what every pod goes through on its way up.
 	worthWarning bool
 }
@@ -54,7 +54,7 @@ func (j *Judge) podFindings() []podFinding {
 	return findings
 }
 
-func (j *Judge) diagnose(pod *argo.Pod) (podFinding, bool) {
+func (j *Judge) diagnose(pod *model.Pod) (podFinding, bool) {
 	if !pod.Scheduled {
 		return podFinding{
 			reason: result.PodsUnschedulable, message: "not scheduled: " + cmp.Or(pod.Unschedulable, "the scheduler has not placed it"),
@@ -76,7 +76,7 @@ func (j *Judge) diagnose(pod *argo.Pod) (podFinding, bool) {
 	return j.diagnoseUnready(pod), true
 }
 
-func (j *Judge) diagnoseContainer(pod *argo.Pod, c argo.ContainerState) (podFinding, bool) {
+func (j *Judge) diagnoseContainer(pod *model.Pod, c model.ContainerState) (podFinding, bool) {
 	name := containerName(c)
 	switch reason := waitingFaults[c.Waiting]; {
 	case reason == result.ImagePullFailed:
@@ -90,7 +90,7 @@ func (j *Judge) diagnoseContainer(pod *argo.Pod, c argo.ContainerState) (podFind
 	}
 	f := podFinding{
 		reason: result.CrashLoop, message: fmt.Sprintf("%s exited with code %d", name, c.Exit.Code),
-		log: &argo.LogRef{Namespace: j.key.Namespace, Pod: pod.Name, Container: c.Name, Previous: !c.Exited},
+		log: &model.LogRef{Namespace: j.key.Namespace, Pod: pod.Name, Container: c.Name, Previous: !c.Exited},
 	}
 	if c.Exit.Reason == "OOMKilled" {
 		f.reason = result.OutOfMemory
@@ -104,9 +104,9 @@ func (j *Judge) diagnoseContainer(pod *argo.Pod, c argo.ContainerState) (podFind
 	return f, true
 }
 
-func (j *Judge) diagnoseUnready(pod *argo.Pod) podFinding {
+func (j *Judge) diagnoseUnready(pod *model.Pod) podFinding {
 	f := podFinding{reason: result.PodsNotReady, message: "not ready"}
-	at := slices.IndexFunc(pod.Containers, func(c argo.ContainerState) bool { return !c.Ready })
+	at := slices.IndexFunc(pod.Containers, func(c model.ContainerState) bool { return !c.Ready })
 	if at < 0 {
 		return f
 	}
@@ -117,7 +117,7 @@ func (j *Judge) diagnoseUnready(pod *argo.Pod) podFinding {
 		return f
 	}
 	f.message = containerName(c) + " is running and not ready"
-	f.log = &argo.LogRef{Namespace: j.key.Namespace, Pod: pod.Name, Container: c.Name}
+	f.log = &model.LogRef{Namespace: j.key.Namespace, Pod: pod.Name, Container: c.Name}
 	if c.Probe != "" {
 		f.message = fmt.Sprintf("%s does not pass its readiness probe (%s)", containerName(c), c.Probe)
 	}
@@ -128,26 +128,26 @@ func (j *Judge) diagnoseUnready(pod *argo.Pod) podFinding {
 	return f
 }
 
-func (j *Judge) probeFailure(pod *argo.Pod, probes ...string) *argo.Event {
-	return lastEvent(j.s.PodEvents, pod.UID, func(e argo.Event) bool {
+func (j *Judge) probeFailure(pod *model.Pod, probes ...string) *model.Event {
+	return lastEvent(j.s.PodEvents, pod.UID, func(e model.Event) bool {
 		probe, _, _ := strings.Cut(e.Message, " ")
-		return e.Reason == argo.EventUnhealthy && slices.Contains(probes, probe)
+		return e.Reason == model.EventUnhealthy && slices.Contains(probes, probe)
 	})
 }
 
 // registryAnswer prefers what the registry said to the kubelet's "Back-off pulling image".
-func (j *Judge) registryAnswer(pod *argo.Pod, c argo.ContainerState) string {
+func (j *Judge) registryAnswer(pod *model.Pod, c model.ContainerState) string {
 	if answer := j.pods.answers[c.Image]; answer != "" {
 		return answer
 	}
 	prefix := fmt.Sprintf("Failed to pull image %q: ", c.Image)
-	if e := lastEvent(j.s.PodEvents, pod.UID, func(e argo.Event) bool { return e.Reason == argo.EventFailed && strings.HasPrefix(e.Message, prefix) }); e != nil {
+	if e := lastEvent(j.s.PodEvents, pod.UID, func(e model.Event) bool { return e.Reason == model.EventFailed && strings.HasPrefix(e.Message, prefix) }); e != nil {
 		return strings.TrimPrefix(e.Message, prefix)
 	}
 	return cmp.Or(c.Message, c.Waiting)
 }
 
-func containerName(c argo.ContainerState) string {
+func containerName(c model.ContainerState) string {
 	if c.Init {
 		return fmt.Sprintf("init container %q", c.Name)
 	}
@@ -155,7 +155,7 @@ func containerName(c argo.ContainerState) string {
 }
 
 func (j *Judge) podEvidence() []evidence {
-	if why := cmp.Or(j.s.Unreadable(argo.Pods), j.s.Unreadable(argo.ReplicaSets)); why != "" {
+	if why := cmp.Or(j.s.Unreadable(model.Pods), j.s.Unreadable(model.ReplicaSets)); why != "" {
 		return []evidence{{Evidence: result.Evidence{Kind: "Pod", Message: "pods could not be examined: " + why}}}
 	}
 	findings := j.podFindings()

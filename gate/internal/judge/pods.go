@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -49,7 +49,7 @@ type start struct {
 }
 
 // of returns what is remembered of a pod, which may be nothing yet.
-func (w *podWatch) of(pod *argo.Pod) *podHealth {
+func (w *podWatch) of(pod *model.Pod) *podHealth {
 	if h := w.health[pod.UID]; h != nil {
 		return h
 	}
@@ -76,9 +76,9 @@ func (w *podWatch) all(is func(*podHealth) bool) bool {
 func (w *podWatch) allCrashing() bool { return w.all(func(h *podHealth) bool { return h.looping }) }
 
 // pinnedPods leaves out old pods, and those that are evicted, preempted or going.
-func (j *Judge) pinnedPods() []*argo.Pod {
+func (j *Judge) pinnedPods() []*model.Pod {
 	rs := j.replicaSet()
-	var pods []*argo.Pod
+	var pods []*model.Pod
 	for i := range j.s.Pods {
 		if pod := &j.s.Pods[i]; rs != nil && pod.Owner == rs.UID && !pod.Deleting && !pod.Disrupted {
 			pods = append(pods, pod)
@@ -104,7 +104,7 @@ func (j *Judge) trackPods() {
 	maps.DeleteFunc(w.health, func(uid string, _ *podHealth) bool { return !scheduled[uid] })
 }
 
-func (j *Judge) trackPod(pod *argo.Pod, h *podHealth) {
+func (j *Judge) trackPod(pod *model.Pod, h *podHealth) {
 	down, between := j.mountFailure(pod) != "", false
 	h.looping = false
 	for _, c := range pod.Containers {
@@ -128,7 +128,7 @@ func (j *Judge) trackPod(pod *argo.Pod, h *podHealth) {
 }
 
 // crashing reports whether a container has exited, and has not stayed up for the grace since.
-func (j *Judge) crashing(c argo.ContainerState, h *podHealth) bool {
+func (j *Judge) crashing(c model.ContainerState, h *podHealth) bool {
 	switch {
 	case c.Exit == nil, c.Init && c.Exited && c.Exit.Code == 0:
 		return false
@@ -145,20 +145,20 @@ func (j *Judge) crashing(c argo.ContainerState, h *podHealth) bool {
 	return !j.clock.due(h.starts[c.Name].at + j.opts.Grace - j.clock.seen)
 }
 
-func cannotStart(c argo.ContainerState) bool { return !c.Running && c.Exit.NeverRan() }
+func cannotStart(c model.ContainerState) bool { return !c.Running && c.Exit.NeverRan() }
 
 // mountFailure returns why a volume's Secret or ConfigMap is missing, or "".
 // Only events tell: the pod just stays in ContainerCreating.
-func (j *Judge) mountFailure(pod *argo.Pod) string {
-	if len(pod.Containers) == 0 || slices.ContainsFunc(pod.Containers, func(c argo.ContainerState) bool {
+func (j *Judge) mountFailure(pod *model.Pod) string {
+	if len(pod.Containers) == 0 || slices.ContainsFunc(pod.Containers, func(c model.ContainerState) bool {
 		return c.Exit != nil || c.Waiting != "ContainerCreating" && c.Waiting != "PodInitializing"
 	}) {
 		return ""
 	}
-	e := lastEvent(j.s.PodEvents, pod.UID, func(e argo.Event) bool {
-		return e.Reason == argo.EventPulling || e.Reason == argo.EventPulled || e.Reason == argo.EventFailedMount && missingVolume.MatchString(e.Message)
+	e := lastEvent(j.s.PodEvents, pod.UID, func(e model.Event) bool {
+		return e.Reason == model.EventPulling || e.Reason == model.EventPulled || e.Reason == model.EventFailedMount && missingVolume.MatchString(e.Message)
 	})
-	if e == nil || e.Reason != argo.EventFailedMount {
+	if e == nil || e.Reason != model.EventFailedMount {
 		return ""
 	}
 	return e.Message

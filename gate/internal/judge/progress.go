@@ -3,7 +3,7 @@ package judge
 import (
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
 // marks are the high-water marks of one attempt. Only beating one is progress,
@@ -28,7 +28,7 @@ func (j *Judge) stage() int {
 	r := j.r
 	stage := r.Status.StepIndex
 	for _, reached := range []bool{
-		r.BlueGreen != nil && (r.Status.Current[argo.RolePre].Phase == argo.Successful || r.Status.ActiveHash == j.pin.hash),
+		r.BlueGreen != nil && (r.Status.Current[model.RolePre].Phase == model.Successful || r.Status.ActiveHash == j.pin.hash),
 		r.BlueGreen != nil && r.Status.ActiveHash == j.pin.hash,
 		r.Promoted(),
 	} {
@@ -59,7 +59,7 @@ func (j *Judge) trackProgress() {
 		m.started, m.stage, m.available, m.old, moved = true, stage, available, old, true
 		j.pods.movedOn(j.clock.seen)
 	}
-	if _, paused := r.Pause(argo.PauseStep, argo.PauseBlueGreen); (paused || j.blockingRun() != "") && m.restedStage <= m.stage {
+	if _, paused := r.Pause(model.PauseStep, model.PauseBlueGreen); (paused || j.blockingRun() != "") && m.restedStage <= m.stage {
 		m.restedStage, moved = m.stage+1, true
 	}
 	stepsDone := r.Status.StepIndex >= len(r.Steps())
@@ -69,7 +69,7 @@ func (j *Judge) trackProgress() {
 	moved = j.trackRestart() || moved
 	if moved {
 		j.clock.stall = 0
-		delete(j.clock.timers, argo.ReasonDeadlineExceeded)
+		delete(j.clock.timers, model.ReasonDeadlineExceeded)
 	}
 	if rs := j.replicaSet(); rs != nil {
 		p.seenFull = !j.restarting() && (p.seenFull || rs.Available >= r.Replicas && r.Replicas > 0)
@@ -89,9 +89,9 @@ func (j *Judge) trackRestart() bool {
 	case !m.restartAt.Equal(r.RestartAt):
 		m.restartAt, m.stale, m.recoveries = r.RestartAt, -1, 0
 		return true
-	case j.s.Readable(argo.Pods) && m.stale < 0:
+	case j.s.Readable(model.Pods) && m.stale < 0:
 		m.stale = stale
-	case j.s.Readable(argo.Pods):
+	case j.s.Readable(model.Pods):
 		return lower(&m.stale, stale)
 	case recovered:
 		m.recoveries++

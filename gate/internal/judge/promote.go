@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -21,21 +21,21 @@ type promotion struct {
 
 // promote clears the pause. The write holds the version that was judged, and
 // nothing but the pause: unlike the plugin's promote, it can never skip a step.
-func (j *Judge) promote(p argo.Pause) {
+func (j *Judge) promote(p model.Pause) {
 	if j.writing || j.opts.ReadOnly || j.unready() != "" || !j.clock.reached(j.promotion.retryAt) || !j.confirmed("promote") {
 		return
 	}
 	if !j.promotion.at(j.r, p) {
 		j.promotion = promotion{stepIndex: j.r.Status.StepIndex, since: p.Since}
 	}
-	j.write(argo.Write{Verb: argo.Promote, Version: j.r.Version})
+	j.write(model.Write{Verb: model.Promote, Version: j.r.Version})
 }
 
-func (p promotion) at(r *argo.Rollout, pause argo.Pause) bool {
+func (p promotion) at(r *model.Rollout, pause model.Pause) bool {
 	return p.stepIndex == r.Status.StepIndex && p.since.Equal(pause.Since)
 }
 
-func (j *Judge) promoted(w argo.Wrote, asked bool) {
+func (j *Judge) promoted(w model.Wrote, asked bool) {
 	p := &j.promotion
 	p.refusal = w.Error
 	if w.Conflict || !asked {
@@ -52,7 +52,7 @@ func (j *Judge) promoted(w argo.Wrote, asked bool) {
 		}
 		p.retryAt = j.clock.now + writeRetry
 	}
-	p.action = j.act(p.action, result.Action{Action: string(argo.Promote), Message: message})
+	p.action = j.act(p.action, result.Action{Action: string(model.Promote), Message: message})
 	if w.Refused {
 		j.warn(result.PromotionRefused, "", message)
 	}
@@ -61,7 +61,7 @@ func (j *Judge) promoted(w argo.Wrote, asked bool) {
 // trackPromotion confirms a promote once the controller has left that pause.
 func (j *Judge) trackPromotion() {
 	r, p := j.r, &j.promotion
-	pause, atPause := r.Pause(argo.PauseStep, argo.PauseBlueGreen)
+	pause, atPause := r.Pause(model.PauseStep, model.PauseBlueGreen)
 	if atPause && (p.at(r, pause) || j.opts.ReadOnly) || j.writing || !atPause && r.Status.ControllerPause {
 		return
 	}

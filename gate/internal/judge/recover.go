@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -24,7 +24,7 @@ type recovery struct {
 	action int
 	began  time.Duration
 	// verb is the write last sent, and guard the version that it was made on.
-	verb  argo.Verb
+	verb  model.Verb
 	guard uint64
 	// aborted is set once an abort, the gate's or another's, is in place, and restored once that write went through.
 	aborted  bool
@@ -101,7 +101,7 @@ func (j *Judge) recoveryStep() bool {
 	case m.restored != "":
 		return j.followRestore(t)
 	case r.Revision != p.revision || r.Status.Hash != p.hash || t.Digest != p.digest:
-		if m.verb == argo.Restore {
+		if m.verb == model.Restore {
 			return j.report(false, "the template has changed, and it is not certain that this gate changed it")
 		}
 		return j.report(false, "a newer update has taken over, and was left untouched")
@@ -130,7 +130,7 @@ func (j *Judge) followAbort() bool {
 		return j.report(false, "nothing was changed: somebody promoted this update after the verdict, and the gate does not overrule that")
 	case !r.Status.Abort:
 		m.waitingFor = "the abort to be accepted"
-		j.send(argo.Write{Verb: argo.Abort, Version: r.Version, Reason: string(j.verdict.reason)})
+		j.send(model.Write{Verb: model.Abort, Version: r.Version, Reason: string(j.verdict.reason)})
 		return false
 	case r.Status.AbortedAt.IsZero():
 		m.waitingFor = "the controller to acknowledge the abort"
@@ -167,7 +167,7 @@ func (j *Judge) restore() bool {
 	r, m := j.r, &j.recovery
 	j.story.actions[m.action-1].Action = string(FailureRollback)
 	from := j.s.ReplicaSet(j.pin.previous)
-	w := argo.Write{Verb: argo.Restore, Version: r.Version, Workload: r.WorkloadRef}
+	w := model.Write{Verb: model.Restore, Version: r.Version, Workload: r.WorkloadRef}
 	switch workload := j.s.Workload(); {
 	case from == nil:
 		return j.report(false, "refused: the template that was stable before revision %d cannot be known, because its ReplicaSet was not seen", j.pin.revision)
@@ -184,7 +184,7 @@ func (j *Judge) restore() bool {
 }
 
 // followRestore takes the restored template to stable, past its steps.
-func (j *Judge) followRestore(t argo.Template) bool {
+func (j *Judge) followRestore(t model.Template) bool {
 	r, m := j.r, &j.recovery
 	version := r.Version
 	if w := j.s.Workload(); w != nil {
@@ -197,7 +197,7 @@ func (j *Judge) followRestore(t argo.Template) bool {
 		return j.report(false, "the earlier template was restored, and then replaced by somebody else%s", j.nowRunning())
 	case r.Revision <= j.pin.revision || j.doubt() != "":
 	case !r.Promoted() && !r.Status.PromoteFull:
-		j.send(argo.Write{Verb: argo.PromoteFull, Version: r.Version})
+		j.send(model.Write{Verb: model.PromoteFull, Version: r.Version})
 	case j.notServing(false, true) == "":
 		return j.report(true, "the earlier template (%s) is stable again, as revision %d", strings.Join(t.Images(), ", "), r.Revision)
 	}
@@ -205,7 +205,7 @@ func (j *Judge) followRestore(t argo.Template) bool {
 }
 
 // send writes at once on the verdict's own fresh read, and reads again before any later write.
-func (j *Judge) send(w argo.Write) {
+func (j *Judge) send(w model.Write) {
 	m := &j.recovery
 	if m.verb == "" || j.clock.reached(m.retryAt) && j.confirmed("recovery") {
 		m.verb, m.guard = w.Verb, w.Version
@@ -213,7 +213,7 @@ func (j *Judge) send(w argo.Write) {
 	}
 }
 
-func (j *Judge) recoveryWrote(w argo.Wrote) {
+func (j *Judge) recoveryWrote(w model.Wrote) {
 	m := &j.recovery
 	switch {
 	case w.Conflict:
@@ -221,10 +221,10 @@ func (j *Judge) recoveryWrote(w argo.Wrote) {
 		m.refusal = w.Error
 	case w.Error != "":
 		m.retryAt = j.clock.now + writeRetry
-	case w.Verb == argo.Abort:
+	case w.Verb == model.Abort:
 		m.aborted = true
 		j.say(result.ActionLine, fmt.Sprintf("aborting revision %d", j.pin.revision))
-	case w.Verb == argo.Restore:
+	case w.Verb == model.Restore:
 		m.restored, m.restoredFrom = cmp.Or(w.Digest, "unknown"), m.guard
 		j.say(result.ActionLine, fmt.Sprintf("restoring the template that was stable before revision %d", j.pin.revision))
 	}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -27,7 +27,7 @@ func (j *Judge) appliedWeight() int {
 		return w.Canary
 	case r.Routed():
 		return 0
-	case r.Step().Kind == argo.StepWeight || r.Status.StepIndex >= len(r.Steps()):
+	case r.Step().Kind == model.StepWeight || r.Status.StepIndex >= len(r.Steps()):
 		// Without a router a weight is a pod count, reached when its step ends.
 		return r.WeightAt(r.Status.StepIndex - 1)
 	}
@@ -81,12 +81,12 @@ func (j *Judge) percent(weight int) string {
 // routingError returns the router's error if it still stands. A repeating event
 // is soon rate limited, so its silence is no recovery; a status that has moved
 // on since, or that shows the wanted weight, is.
-func (j *Judge) routingError() *argo.Event {
+func (j *Judge) routingError() *model.Event {
 	r := j.r
 	if !r.Routed() {
 		return nil
 	}
-	e := j.lastEvent(func(e argo.Event) bool { return e.Reason.Routing() })
+	e := j.lastEvent(func(e model.Event) bool { return e.Reason.Routing() })
 	if e == nil || e.Last.Before(r.Progressing().Updated) {
 		return nil
 	}
@@ -138,7 +138,7 @@ func (j *Judge) routingEvidence() []evidence {
 		sign = j.unobserved()
 	case rs.Available >= rs.Desired && j.weightPending():
 		sign = "the new pods are available and the weight has not followed"
-	case rs.Available < rs.Desired && j.deadlineOverdue() && r.Progressing().Reason != argo.ReasonDeadlineExceeded:
+	case rs.Available < rs.Desired && j.deadlineOverdue() && r.Progressing().Reason != model.ReasonDeadlineExceeded:
 		sign = "the controller has not noticed its own deadline"
 	default:
 		return nil

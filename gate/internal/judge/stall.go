@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -21,9 +21,9 @@ func (j *Judge) deadlineOverdue() bool { return j.clock.stall >= j.specDeadline(
 func (j *Judge) stalled() *ending {
 	r, own := j.r, j.opts.ProgressDeadline > 0
 	if !j.doing.clockRuns {
-		if r.Progressing().Reason == argo.ReasonDeadlineExceeded && !j.story.toldOfDeadline {
+		if r.Progressing().Reason == model.ReasonDeadlineExceeded && !j.story.toldOfDeadline {
 			j.story.toldOfDeadline = true
-			j.say(result.NoteLine, "ignoring the controller's "+argo.ReasonDeadlineExceeded+": the update is not meant to be moving")
+			j.say(result.NoteLine, "ignoring the controller's "+model.ReasonDeadlineExceeded+": the update is not meant to be moving")
 		}
 		return nil
 	}
@@ -32,7 +32,7 @@ func (j *Judge) stalled() *ending {
 		limit += controllerLag
 	}
 	// The controller's word matters when the stall began before the gate did.
-	reported := !own && j.pin != nil && r.Progressing().Reason == argo.ReasonDeadlineExceeded && j.clock.lasted(argo.ReasonDeadlineExceeded, j.opts.Grace)
+	reported := !own && j.pin != nil && r.Progressing().Reason == model.ReasonDeadlineExceeded && j.clock.lasted(model.ReasonDeadlineExceeded, j.opts.Grace)
 	if !j.clock.due(limit-j.clock.stall) && !reported {
 		return nil
 	}
@@ -116,7 +116,7 @@ func (j *Judge) podsRefused() *ending {
 	name, failure := j.key.Name, ""
 	if rs := j.replicaSet(); rs != nil {
 		name, failure = rs.Name, rs.Failure
-	} else if c := j.r.Status.Conditions.Get(argo.ReplicaFailure); c.True {
+	} else if c := j.r.Status.Conditions.Get(model.ReplicaFailure); c.True {
 		failure = c.Message
 	}
 	if failure == "" {
@@ -143,13 +143,13 @@ func (j *Judge) podsNotReady() *ending {
 }
 
 func (j *Judge) pluginError() *ending {
-	if p, ok := j.plugin(); ok && p.Phase == argo.Errored {
+	if p, ok := j.plugin(); ok && p.Phase == model.Errored {
 		return end(result.StepPluginError, "plugin %s keeps failing to run: %s", p.Name, p.Message).with("StepPlugin", p.Name, p.Message)
 	}
-	if j.r.Step().Kind != argo.StepPlugin {
+	if j.r.Step().Kind != model.StepPlugin {
 		return nil
 	}
-	if e := j.lastEvent(func(e argo.Event) bool { return e.Reason == argo.EventReconcileError }); e != nil && !e.Last.Before(j.r.Progressing().Updated) {
+	if e := j.lastEvent(func(e model.Event) bool { return e.Reason == model.EventReconcileError }); e != nil && !e.Last.Before(j.r.Progressing().Updated) {
 		return end(result.StepPluginError, "the plugin step cannot run: %s", e.Message).with("Rollout", j.key.Name, e.Message)
 	}
 	return nil
@@ -172,8 +172,8 @@ func (j *Judge) controllerLate() *ending {
 			return end(result.ControllerNotActing, "the required analysis of %s has passed, and the controller has not ended the experiment", a).
 				with("Experiment", a.run.Name, "the controller leaves it running if an analysis that is not required outlasts those that are")
 		}
-		acted := a.role == argo.RolePre && r.Status.Current[a.role].Phase.Finished()
-		if a.position == current && a.role != argo.RoleBackground && a.run != nil && a.run.Phase.Finished() && !acted {
+		acted := a.role == model.RolePre && r.Status.Current[a.role].Phase.Finished()
+		if a.position == current && a.role != model.RoleBackground && a.run != nil && a.run.Phase.Finished() && !acted {
 			return late("%s has finished (%s), and the controller has not acted on it", a, a.run.Phase)
 		}
 	}
@@ -197,7 +197,7 @@ func (j *Judge) controllerSilent() *ending {
 	}
 	hint := "no controller may be running, or it may be limited to another namespace or to an instance id that this Rollout is not labelled with"
 	if id := j.r.InstanceID; id != "" {
-		hint = fmt.Sprintf("the label %s=%s leaves this Rollout to a controller with that --instance-id", argo.InstanceLabel, id)
+		hint = fmt.Sprintf("the label %s=%s leaves this Rollout to a controller with that --instance-id", model.InstanceLabel, id)
 	}
 	return end(result.ControllerNotActing, "%s", unobserved).with("Controller", j.key.Name, hint)
 }

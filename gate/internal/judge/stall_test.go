@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -20,14 +20,14 @@ func TestFlappingAndAutoscalingAreNoProgress(t *testing.T) {
 
 func TestReachingARunOrAPauseIsProgress(t *testing.T) {
 	w := newWorld(t, Options{})
-	w.rollout.Canary, w.rollout.BlueGreen = nil, &argo.BlueGreen{Pre: true}
-	w.pass(599 * time.Second).rollout.Status.Current = map[argo.Role]argo.RunRef{argo.RolePre: {Name: "pre"}}
-	w.addRun("pre", argo.RolePre, argo.Running)
-	w.pass(time.Hour).runs[0].Phase = argo.Successful
+	w.rollout.Canary, w.rollout.BlueGreen = nil, &model.BlueGreen{Pre: true}
+	w.pass(599 * time.Second).rollout.Status.Current = map[model.Role]model.RunRef{model.RolePre: {Name: "pre"}}
+	w.addRun("pre", model.RolePre, model.Running)
+	w.pass(time.Hour).runs[0].Phase = model.Successful
 	w.pass(599 * time.Second).keepsWaiting()
-	w.rollout.BlueGreen = &argo.BlueGreen{Pre: true, Manual: true}
-	w.rollout.Status.Current = map[argo.Role]argo.RunRef{argo.RolePre: {Name: "pre", Phase: argo.Successful}}
-	w.pass(599 * time.Second).rollout.Status.Pauses = []argo.Pause{{Reason: argo.PauseBlueGreen}}
+	w.rollout.BlueGreen = &model.BlueGreen{Pre: true, Manual: true}
+	w.rollout.Status.Current = map[model.Role]model.RunRef{model.RolePre: {Name: "pre", Phase: model.Successful}}
+	w.pass(599 * time.Second).rollout.Status.Pauses = []model.Pause{{Reason: model.PauseBlueGreen}}
 	w.pass(time.Hour).rollout.Status.Pauses = nil
 	w.pass(599 * time.Second).keepsWaiting()
 }
@@ -47,7 +47,7 @@ func TestLeftoverScaleDownDelayDoesNotStopTheClock(t *testing.T) {
 }
 
 func TestLongPauseIsNoStallAndOverdueOneIs(t *testing.T) {
-	w := newWorld(t, Options{}, argo.Step{Kind: argo.StepTimed, Seconds: 3600})
+	w := newWorld(t, Options{}, model.Step{Kind: model.StepTimed, Seconds: 3600})
 	w.pauseAt(0)
 	w.rollout.Status.Pauses[0].Since = epoch.Add(-30 * time.Minute)
 	w.pass(3*time.Hour).endsAt(40*time.Minute+overdueSlack, result.ControllerNotActing)
@@ -57,7 +57,7 @@ func TestBlindTimeIsNotStallTime(t *testing.T) {
 	w := newWorld(t, Options{}, weightStep)
 	w.fresh.Available = 0
 	w.pass(5 * time.Minute)
-	w.judge.Observe(Input{Snapshot: &w.snapshot, Now: w.now, Blind: true, Change: argo.Change{Op: argo.OpBlind, Stale: time.Minute}})
+	w.judge.Observe(Input{Snapshot: &w.snapshot, Now: w.now, Blind: true, Change: model.Change{Op: model.OpBlind, Stale: time.Minute}})
 	w.now += time.Hour
 	w.pass(time.Hour).endsAt(71*time.Minute, result.PodsNotReady)
 }

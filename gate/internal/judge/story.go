@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -57,14 +57,14 @@ func (s *story) spend(state result.State, d time.Duration) {
 	}
 }
 
-func (s *story) follow(r *argo.Rollout, weight int) {
+func (s *story) follow(r *model.Rollout, weight int) {
 	s.steps = len(r.Steps())
 	s.step = min(max(s.step, r.Status.StepIndex+1), s.steps)
 	s.weight = max(s.weight, weight)
 }
 
 // reach records that the update got as far as a check, for a gate that came too late to see it.
-func (s *story) reach(r *argo.Rollout, c check) {
+func (s *story) reach(r *model.Rollout, c check) {
 	if c.stepped() {
 		s.step, s.weight = max(s.step, c.index+1), max(s.weight, r.WeightAt(c.index))
 	}

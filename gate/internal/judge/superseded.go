@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -23,7 +23,7 @@ func (j *Judge) superseded() *ending {
 		return end(result.NewerUpdate, "revision %d was replaced by another template%s", p.revision, j.nowRunning())
 	}
 	if r.Revision > p.revision {
-		if j.anyReplicaSet(func(rs *argo.ReplicaSet) bool { return rs.Revision == r.Revision && rs.Reused && rs.Hash != p.hash }) {
+		if j.anyReplicaSet(func(rs *model.ReplicaSet) bool { return rs.Revision == r.Revision && rs.Reused && rs.Hash != p.hash }) {
 			return end(result.RolledBack, "revision %d was replaced by a rollback: %s", p.revision, j.successor())
 		}
 		return end(result.NewerUpdate, "revision %d was replaced by %s", p.revision, j.successor())

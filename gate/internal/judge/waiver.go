@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
 // waived reports whether the pinned update is not meant to be analysed. The
@@ -31,7 +31,7 @@ func (j *Judge) trackWaiver() {
 		return // up to 1.9, a retry within the abort delay is announced as a rollback too
 	case stable == nil:
 		m.rollback = m.rollback || j.neverLeftStable()
-		if !j.anyReplicaSet(func(other *argo.ReplicaSet) bool { return other.UID != rs.UID && !other.Created.Before(rs.Created) }) {
+		if !j.anyReplicaSet(func(other *model.ReplicaSet) bool { return other.UID != rs.UID && !other.Created.Before(rs.Created) }) {
 			return
 		}
 	default:
@@ -42,7 +42,7 @@ func (j *Judge) trackWaiver() {
 	m.inDelay = m.inDelay || why.rollback()
 }
 
-func (j *Judge) withinWindow(rs, stable *argo.ReplicaSet) bool {
+func (j *Judge) withinWindow(rs, stable *model.ReplicaSet) bool {
 	between := 0
 	for _, other := range j.s.ReplicaSets {
 		if other.Owner == j.r.UID && other.Created.After(rs.Created) && other.Created.Before(stable.Created) {
@@ -65,7 +65,7 @@ func (j *Judge) neverLeftStable() bool {
 	if !j.r.Promoted() || len(j.checks.runs) > 0 || j.checks.full {
 		return false
 	}
-	last := j.lastEvent(func(e argo.Event) bool { return e.Reason == argo.EventCompleted })
+	last := j.lastEvent(func(e model.Event) bool { return e.Reason == model.EventCompleted })
 	return j.origin.stable == j.pin.hash && j.origin.stableRevision == j.pin.revision-1 ||
 		j.pin.stableAtStart && j.completion() == "" && last != nil && strings.Contains(last.Message, "("+j.pin.hash+")")
 }

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -18,48 +18,48 @@ var epoch = time.Date(2026, 12, 25, 10, 0, 0, 0, time.UTC)
 type world struct {
 	t        *testing.T
 	judge    *Judge
-	snapshot argo.Snapshot
+	snapshot model.Snapshot
 	now      time.Duration
 	last     Decision
 	version  uint64
-	writes   []argo.Write
+	writes   []model.Write
 
-	rollout       argo.Rollout
-	stable, fresh argo.ReplicaSet
-	runs          []argo.Run
-	events        []argo.Event
-	pods          []argo.Pod
-	unreadable    argo.Kind
+	rollout       model.Rollout
+	stable, fresh model.ReplicaSet
+	runs          []model.Run
+	events        []model.Event
+	pods          []model.Pod
+	unreadable    model.Collection
 }
 
-func newWorld(t *testing.T, opts Options, steps ...argo.Step) *world {
+func newWorld(t *testing.T, opts Options, steps ...model.Step) *world {
 	opts.Grace, opts.SyncTimeout = time.Minute, 10*time.Minute
 	if opts.OnPause == "" {
 		opts.OnPause = PauseWait
 	}
-	template := func(mark string) argo.Template { return argo.Template{Digest: mark, Marks: []string{mark}} }
+	template := func(mark string) model.Template { return model.Template{Digest: mark, Marks: []string{mark}} }
 	return &world{
-		t: t, judge: New(argo.Key{Namespace: "shop", Name: "web"}, opts),
-		rollout: argo.Rollout{
-			Meta: argo.Meta{Name: "web", UID: "ro"}, Generation: 2, Revision: 2, Replicas: 4, MaxUnavailable: 1, DeadlineSeconds: 600,
-			Template: template("v2"), Canary: &argo.Canary{Steps: steps, MaxWeight: 100},
-			Status: argo.Status{ObservedGeneration: 2, Phase: "Progressing", Hash: "new", StableHash: "old", Updated: 2},
+		t: t, judge: New(model.Ref{Kind: model.KindRollout, Namespace: "shop", Name: "web"}, opts),
+		rollout: model.Rollout{
+			Meta: model.Meta{Name: "web", UID: "ro"}, Generation: 2, Revision: 2, Replicas: 4, MaxUnavailable: 1, DeadlineSeconds: 600,
+			Template: template("v2"), Canary: &model.Canary{Steps: steps, MaxWeight: 100},
+			Status: model.Status{ObservedGeneration: 2, Phase: "Progressing", Hash: "new", StableHash: "old", Updated: 2},
 		},
-		stable: argo.ReplicaSet{
-			Meta:     argo.Meta{Name: "web-old", UID: "rs1", Owner: "ro", Created: epoch.Add(-time.Hour)},
+		stable: model.ReplicaSet{
+			Meta:     model.Meta{Name: "web-old", UID: "rs1", Owner: "ro", Created: epoch.Add(-time.Hour)},
 			Revision: 1, Hash: "old", Template: template("v1"), Desired: 4, Pods: 4, Available: 4,
 		},
-		fresh: argo.ReplicaSet{
-			Meta:     argo.Meta{Name: "web-new", UID: "rs2", Owner: "ro", Created: epoch},
+		fresh: model.ReplicaSet{
+			Meta:     model.Meta{Name: "web-new", UID: "rs2", Owner: "ro", Created: epoch},
 			Revision: 2, Hash: "new", Template: template("v2"), Desired: 2, Pods: 2, Available: 2,
 		},
 	}
 }
 
 var (
-	weightStep   = argo.Step{Kind: argo.StepWeight, Weight: 50}
-	manualStep   = argo.Step{Kind: argo.StepManual}
-	analysisStep = argo.Step{Kind: argo.StepAnalysis}
+	weightStep   = model.Step{Kind: model.StepWeight, Weight: 50}
+	manualStep   = model.Step{Kind: model.StepManual}
+	analysisStep = model.Step{Kind: model.StepAnalysis}
 )
 
 func (w *world) promote() {
@@ -71,25 +71,25 @@ func (w *world) promote() {
 
 func (w *world) pauseAt(index int) {
 	w.rollout.Status.StepIndex, w.rollout.Status.ControllerPause = index, true
-	w.rollout.Status.Pauses = []argo.Pause{{Reason: argo.PauseStep, Since: epoch.Add(w.now)}}
+	w.rollout.Status.Pauses = []model.Pause{{Reason: model.PauseStep, Since: epoch.Add(w.now)}}
 }
 
-func (w *world) addRun(name string, role argo.Role, phase argo.Phase) *argo.Run {
-	w.runs = append(w.runs, argo.Run{Meta: argo.Meta{Name: name, UID: name, Owner: "ro", Created: epoch.Add(w.now)}, Role: role, Revision: 2, Hash: "new", Phase: phase})
+func (w *world) addRun(name string, role model.Role, phase model.Phase) *model.Run {
+	w.runs = append(w.runs, model.Run{Meta: model.Meta{Name: name, UID: name, Owner: "ro", Created: epoch.Add(w.now)}, Role: role, Revision: 2, Hash: "new", Phase: phase})
 	return &w.runs[len(w.runs)-1]
 }
 
-func (w *world) addEvent(reason argo.EventReason, message string) {
-	w.events = append(w.events, argo.Event{Meta: argo.Meta{Name: string(reason), Owner: "ro"}, Reason: reason, Message: message, Count: 1, Last: epoch.Add(w.now)})
+func (w *world) addEvent(reason model.EventReason, message string) {
+	w.events = append(w.events, model.Event{Meta: model.Meta{Name: string(reason), Owner: "ro"}, Reason: reason, Message: message, Count: 1, Last: epoch.Add(w.now)})
 }
 
-func (w *world) change(op argo.Op) argo.Change {
+func (w *world) change(op model.Op) model.Change {
 	w.version++
-	o := argo.Objects{
-		Rollouts: []argo.Rollout{w.rollout}, ReplicaSets: []argo.ReplicaSet{w.stable, w.fresh},
+	o := model.Objects{
+		Rollouts: []model.Rollout{w.rollout}, ReplicaSets: []model.ReplicaSet{w.stable, w.fresh},
 		Runs: slices.Clone(w.runs), Events: slices.Clone(w.events), Pods: slices.Clone(w.pods),
 	}
-	if op != argo.OpRead {
+	if op != model.OpRead {
 		w.rollout.Version = w.version
 	}
 	o.Rollouts[0].Version = w.rollout.Version
@@ -99,35 +99,35 @@ func (w *world) change(op argo.Op) argo.Change {
 	for i := range o.Runs {
 		o.Runs[i].Version = w.version
 	}
-	c := argo.Change{Op: op, ServerTime: epoch.Add(w.now)}
-	for _, kind := range []argo.Kind{argo.Rollouts, argo.ReplicaSets, argo.Runs, argo.Experiments, argo.Events, argo.Pods} {
-		batch := argo.Batch{Kind: kind, Version: w.version, Objects: o}
+	c := model.Change{Op: op, ServerTime: epoch.Add(w.now)}
+	for _, kind := range []model.Collection{model.Rollouts, model.ReplicaSets, model.Runs, model.Experiments, model.Events, model.Pods} {
+		batch := model.Batch{Collection: kind, Version: w.version, Objects: o}
 		if kind == w.unreadable {
-			batch = argo.Batch{Kind: kind, Unreadable: "forbidden"}
+			batch = model.Batch{Collection: kind, Unreadable: "forbidden"}
 		}
 		c.Batches = append(c.Batches, batch)
 	}
 	return c
 }
 
-func (w *world) observe(c argo.Change) {
+func (w *world) observe(c model.Change) {
 	w.snapshot.Apply(c, w.now)
 	w.last = w.judge.Observe(Input{Snapshot: &w.snapshot, Now: w.now, Change: c})
 	if w.last.Write != nil {
 		w.writes = append(w.writes, *w.last.Write)
 	}
 	if w.last.Read {
-		w.observe(w.change(argo.OpRead))
+		w.observe(w.change(model.OpRead))
 	}
 }
 
 // pass shows the judge the present state, and lets that much time go by.
 func (w *world) pass(d time.Duration) *world {
-	w.observe(w.change(argo.OpList))
+	w.observe(w.change(model.OpList))
 	until := w.now + d
 	for !w.last.Done && w.last.Wake <= until {
 		w.now = w.last.Wake
-		w.observe(argo.Change{})
+		w.observe(model.Change{})
 	}
 	if !w.last.Done {
 		w.now = until

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/OWNER/rollout-gate/gate/internal/plain"
+	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
 const maxInput = 64 << 20
@@ -60,7 +60,7 @@ func (r *reader) readFile(path string) error {
 
 func (r *reader) read(name string, in io.Reader) error {
 	limited := &io.LimitedReader{R: in, N: int64(r.bytesLeft) + 1}
-	text, err := io.ReadAll(plain.UTF8(limited))
+	text, err := io.ReadAll(sanitize.UTF8(limited))
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}

@@ -12,16 +12,16 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
 // Rollout is a Rollout found in the manifests.
 type Rollout struct {
-	argo.Key
+	model.Ref
 	// Template is nil when a workloadRef names something that is not among them.
 	Template    expect.Template
-	WorkloadRef *argo.WorkloadRef
+	WorkloadRef *model.WorkloadRef
 }
 
 // Set is what the manifests hold.
@@ -33,10 +33,10 @@ type Set struct {
 
 type object struct {
 	source, kind string
-	key          argo.Key
+	key          model.Ref
 	isRollout    bool
 	template     expect.Template
-	ref          *argo.WorkloadRef
+	ref          *model.WorkloadRef
 }
 
 // Read reads files, folders with all below them, and "-" for stdin. Objects
@@ -72,7 +72,7 @@ func (r *reader) add(source string, document any) error {
 		return nil
 	}
 	o := object{
-		source: source, kind: kind, key: argo.Key{Namespace: text(fields, "metadata", "namespace"), Name: text(fields, "metadata", "name")},
+		source: source, kind: kind, key: model.Ref{Kind: model.KindRollout, Namespace: text(fields, "metadata", "namespace"), Name: text(fields, "metadata", "name")},
 		isRollout: kind == "Rollout" && (version == "" || strings.HasPrefix(version, "argoproj.io/")),
 		template:  mapping(fields, "spec", "template"),
 	}
@@ -80,7 +80,7 @@ func (r *reader) add(source string, document any) error {
 		o.template = mapping(fields, "template")
 	}
 	if ref := mapping(fields, "spec", "workloadRef"); o.isRollout && ref != nil {
-		o.ref, o.template = &argo.WorkloadRef{Kind: text(ref, "kind"), Name: text(ref, "name")}, nil
+		o.ref, o.template = &model.WorkloadRef{Kind: text(ref, "kind"), Name: text(ref, "name")}, nil
 	}
 	switch {
 	case kind == "Rollout" && !o.isRollout:
@@ -97,7 +97,7 @@ func (r *reader) add(source string, document any) error {
 func (r *reader) resolve() (Set, error) {
 	type identity struct {
 		kind string
-		key  argo.Key
+		key  model.Ref
 	}
 	found, clashes := map[identity]object{}, map[identity]error{}
 	var order []identity
@@ -117,12 +117,12 @@ func (r *reader) resolve() (Set, error) {
 			continue
 		}
 		if o.ref != nil {
-			holder = identity{o.ref.Kind, argo.Key{Namespace: o.key.Namespace, Name: o.ref.Name}}
+			holder = identity{o.ref.Kind, model.Ref{Kind: model.KindRollout, Namespace: o.key.Namespace, Name: o.ref.Name}}
 		}
 		if err := cmp.Or(clashes[id], clashes[holder]); err != nil {
 			return Set{}, err
 		}
-		set.Rollouts = append(set.Rollouts, Rollout{Key: o.key, Template: found[holder].template, WorkloadRef: o.ref})
+		set.Rollouts = append(set.Rollouts, Rollout{Ref: o.key, Template: found[holder].template, WorkloadRef: o.ref})
 		delete(others, id)
 		delete(others, holder)
 	}

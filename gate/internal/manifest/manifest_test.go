@@ -11,8 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
 const (
@@ -31,7 +31,7 @@ spec:
 )
 
 var web = Rollout{
-	Key:      argo.Key{Namespace: "shop", Name: "web"},
+	Ref:      model.Ref{Kind: model.KindRollout, Namespace: "shop", Name: "web"},
 	Template: expect.Template{"spec": map[string]any{"hostNetwork": true, "priority": 8.0}},
 }
 
@@ -80,7 +80,7 @@ func TestWorkloadRefAndOtherKinds(t *testing.T) {
 ---
 {kind: Service, metadata: {name: b}}`)
 	want := Set{
-		Rollouts: []Rollout{{argo.Key{Namespace: "x", Name: "a"}, expect.Template{"right": "one"}, &argo.WorkloadRef{Kind: "Deployment", Name: "d"}}},
+		Rollouts: []Rollout{{model.Ref{Kind: model.KindRollout, Namespace: "x", Name: "a"}, expect.Template{"right": "one"}, &model.WorkloadRef{Kind: "Deployment", Name: "d"}}},
 		Others:   []string{"Deployment", "Rollout (rollouts.kruise.io/v1beta1)", "Service"},
 	}
 	if diff := cmp.Diff(want, set); err != nil || diff != "" {

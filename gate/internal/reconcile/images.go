@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -69,7 +69,7 @@ func (l *loop) sortImages(t *tracker) {
 		return
 	}
 	template, _ := t.snapshot.Template()
-	unreadable := t.snapshot.Unreadable(argo.Workloads) != ""
+	unreadable := t.snapshot.Unreadable(model.Workloads) != ""
 	// Matching hundreds of images at every change would be slow.
 	if !unreadable && slices.Equal(template.Containers, t.sorted) {
 		return
@@ -101,7 +101,7 @@ func (l *loop) releaseImages() {
 	}
 	if !l.images.surveyed && !slices.ContainsFunc(l.trackers, func(t *tracker) bool { return !t.done && !t.snapshot.Loaded() }) {
 		l.images.surveyed = true
-		l.say(argo.Key{}, result.Line{Kind: result.WarningLine, Text: l.images.complaint() + "; waiting for one that does"})
+		l.say(model.Ref{}, result.Line{Kind: result.WarningLine, Text: l.images.complaint() + "; waiting for one that does"})
 		l.wakeWaiting()
 	}
 	if timeout := l.Options.Timeout; l.now >= l.Options.SyncTimeout && l.images.surveyed || timeout > 0 && l.now >= timeout {

@@ -9,8 +9,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -24,41 +24,41 @@ const (
 type Source interface {
 	// Next returns the next change and the time since the run began. It returns
 	// a tick at wake if nothing happens before, and at once when ctx ends.
-	Next(ctx context.Context, wake time.Duration) (argo.Change, time.Duration)
+	Next(ctx context.Context, wake time.Duration) (model.Change, time.Duration)
 	// Read, Write and Logs return at once. Each is answered through Next.
-	Read(argo.Key)
-	Write(argo.Key, argo.Write)
-	Logs(argo.Key, []argo.LogRef)
+	Read(model.Ref)
+	Write(model.Ref, model.Write)
+	Logs(model.Ref, []model.LogRef)
 }
 
 // Config is one run.
 type Config struct {
-	Targets   []argo.Target
+	Targets   []model.Target
 	Options   judge.Options
 	MaxOutage time.Duration
 	// Say gets each line of progress. The key is zero for a line about the whole run.
-	Say func(at time.Duration, about argo.Key, line result.Line)
+	Say func(at time.Duration, about model.Ref, line result.Line)
 	// Record gets each change, if it is set.
-	Record func(at time.Duration, change argo.Change)
+	Record func(at time.Duration, change model.Change)
 }
 
 // tracker is one Rollout's part of the loop.
 type tracker struct {
-	key      argo.Key
+	key      model.Ref
 	options  judge.Options
 	judge    *judge.Judge
-	snapshot argo.Snapshot
+	snapshot model.Snapshot
 	wake     time.Duration
 	done     bool
 	// sorted is the containers that the shared images were last matched against.
-	sorted []argo.Container
+	sorted []model.Container
 }
 
 type loop struct {
 	Config
 	source   Source
 	trackers []*tracker
-	byKey    map[argo.Key]*tracker
+	byKey    map[model.Ref]*tracker
 	open     int
 	images   images
 
@@ -73,10 +73,10 @@ type loop struct {
 // Run follows every target to its verdict. To cancel it, end ctx with a
 // *result.Problem as the cause.
 func Run(ctx context.Context, source Source, config Config) result.Run {
-	l := &loop{Config: config, source: source, byKey: map[argo.Key]*tracker{}, open: len(config.Targets)}
+	l := &loop{Config: config, source: source, byKey: map[model.Ref]*tracker{}, open: len(config.Targets)}
 	l.images = newImages(config)
 	for _, target := range config.Targets {
-		t := &tracker{key: target.Key, options: config.Options, wake: judge.Never}
+		t := &tracker{key: target.Ref, options: config.Options, wake: judge.Never}
 		t.options.Expect.Manifest = target.Manifest
 		t.options.AwaitRollout = t.options.AwaitRollout || t.options.Expect.Any()
 		if l.images.shared {
@@ -90,7 +90,7 @@ func Run(ctx context.Context, source Source, config Config) result.Run {
 		if ctx.Err() != nil {
 			problem, _ := errors.AsType[*result.Problem](context.Cause(ctx))
 			problem = cmp.Or(problem, &result.Problem{Reason: result.Interrupted, Message: "the run was cancelled"})
-			change = argo.Change{Op: argo.OpFault, Reason: string(problem.Reason), Message: problem.Message}
+			change = model.Change{Op: model.OpFault, Reason: string(problem.Reason), Message: problem.Message}
 		}
 		l.now = now
 		l.handle(change)
@@ -98,24 +98,24 @@ func Run(ctx context.Context, source Source, config Config) result.Run {
 	return l.result()
 }
 
-func (l *loop) record(change argo.Change) {
-	if l.Record != nil && change.Op != argo.OpTick && change.Op != argo.OpLogs {
+func (l *loop) record(change model.Change) {
+	if l.Record != nil && change.Op != model.OpTick && change.Op != model.OpLogs {
 		l.Record(l.now, change)
 	}
 }
 
-func (l *loop) handle(change argo.Change) {
+func (l *loop) handle(change model.Change) {
 	t := l.byKey[change.Target]
 	if t != nil && t.done && !l.mayGain(t) {
-		change, t = argo.Change{}, nil
+		change, t = model.Change{}, nil
 	}
 	l.record(change)
 	switch {
-	case change.Op == argo.OpFault:
+	case change.Op == model.OpFault:
 		l.fault(t, &result.Problem{Reason: result.Reason(change.Reason), Message: change.Message})
-	case change.Op == argo.OpBlind || change.Op == argo.OpSight:
+	case change.Op == model.OpBlind || change.Op == model.OpSight:
 		l.setSight(change)
-	case t != nil && change.Op != argo.OpAsk:
+	case t != nil && change.Op != model.OpAsk:
 		t.snapshot.Apply(change, l.now)
 		l.sortImages(t)
 		l.observe(t, change)
@@ -123,18 +123,18 @@ func (l *loop) handle(change argo.Change) {
 	l.releaseImages()
 	for _, t := range l.trackers {
 		if !t.done && t.wake <= l.now {
-			l.observe(t, argo.Change{})
+			l.observe(t, model.Change{})
 		}
 	}
 	l.enforceLimits()
 	l.beat()
 }
 
-func (l *loop) input(t *tracker, change argo.Change) judge.Input {
+func (l *loop) input(t *tracker, change model.Change) judge.Input {
 	return judge.Input{Snapshot: &t.snapshot, Now: l.now, Change: change, Blind: l.outage != "", Unsorted: l.unsorted(t)}
 }
 
-func (l *loop) observe(t *tracker, change argo.Change) {
+func (l *loop) observe(t *tracker, change model.Change) {
 	if t.done || l.held(t) {
 		t.wake = judge.Never
 		return
@@ -150,7 +150,7 @@ func (l *loop) carryOut(t *tracker, d judge.Decision) {
 		l.say(t.key, line)
 	}
 	if d.Read {
-		l.record(argo.Change{Op: argo.OpAsk, Target: t.key})
+		l.record(model.Change{Op: model.OpAsk, Target: t.key})
 		l.source.Read(t.key)
 	}
 	if d.Write != nil {
@@ -175,18 +175,18 @@ func (l *loop) fault(t *tracker, problem *result.Problem) {
 	}
 	for _, t := range trackers {
 		if !t.done {
-			l.carryOut(t, t.judge.Stop(l.input(t, argo.Change{}), problem.Reason, problem.Message))
+			l.carryOut(t, t.judge.Stop(l.input(t, model.Change{}), problem.Reason, problem.Message))
 		}
 	}
 }
 
-func (l *loop) setSight(change argo.Change) {
+func (l *loop) setSight(change model.Change) {
 	switch {
-	case change.Op == argo.OpBlind && l.outage == "":
+	case change.Op == model.OpBlind && l.outage == "":
 		l.blindSince = l.now
-		l.say(argo.Key{}, result.Line{Kind: result.WarningLine, Text: change.Message + "; retrying, stall clock stopped"})
-	case change.Op == argo.OpSight && l.outage != "":
-		l.say(argo.Key{}, result.Line{Text: "the cluster is back after " + result.Duration(l.now-l.blindSince)})
+		l.say(model.Ref{}, result.Line{Kind: result.WarningLine, Text: change.Message + "; retrying, stall clock stopped"})
+	case change.Op == model.OpSight && l.outage != "":
+		l.say(model.Ref{}, result.Line{Text: "the cluster is back after " + result.Duration(l.now-l.blindSince)})
 	}
 	l.outage = change.Message
 	for _, t := range l.trackers {
@@ -228,7 +228,7 @@ func (l *loop) nextWake() time.Duration {
 	return wake
 }
 
-func (l *loop) say(about argo.Key, line result.Line) {
+func (l *loop) say(about model.Ref, line result.Line) {
 	l.lastLine = l.now
 	l.Say(l.now, about, line)
 }
@@ -238,11 +238,11 @@ func (l *loop) beat() {
 	switch {
 	case l.now < l.lastLine+heartbeat:
 	case l.outage != "":
-		l.say(argo.Key{}, result.Line{Text: "still retrying: " + l.outage})
+		l.say(model.Ref{}, result.Line{Text: "still retrying: " + l.outage})
 	case len(l.trackers) == 1:
 		l.say(l.trackers[0].key, l.trackers[0].judge.Heartbeat(l.now))
 	default:
-		l.say(argo.Key{}, result.Line{Text: fmt.Sprintf("still following %d of %d Rollouts", l.open, len(l.trackers))})
+		l.say(model.Ref{}, result.Line{Text: fmt.Sprintf("still following %d of %d Rollouts", l.open, len(l.trackers))})
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -19,24 +19,24 @@ type Player struct {
 	length time.Duration
 	now    time.Duration
 	// reading holds the Rollouts for which a recorded read is under way.
-	reading map[argo.Key]bool
+	reading map[model.Ref]bool
 	// answers are the player's own, in order of time.
 	answers []Entry
 }
 
 // Play returns a Player at the start of the recording.
 func (r *Recording) Play() *Player {
-	return &Player{rest: r.Entries, length: r.Length, reading: map[argo.Key]bool{}}
+	return &Player{rest: r.Entries, length: r.Length, reading: map[model.Ref]bool{}}
 }
 
 // Next returns the next change, or a tick if wake comes first.
-func (p *Player) Next(_ context.Context, wake time.Duration) (argo.Change, time.Duration) {
+func (p *Player) Next(_ context.Context, wake time.Duration) (model.Change, time.Duration) {
 	queue := &p.rest
 	if len(p.answers) > 0 && (len(p.rest) == 0 || p.answers[0].Millis < p.rest[0].Millis) {
 		queue = &p.answers
 	}
-	next := Entry{Millis: p.length.Milliseconds(), Change: argo.Change{
-		Op: argo.OpFault, Reason: string(result.RecordingEnded),
+	next := Entry{Millis: p.length.Milliseconds(), Change: model.Change{
+		Op: model.OpFault, Reason: string(result.RecordingEnded),
 		Message: "the recording ends after " + result.Duration(p.length) + ", before there is a verdict under these flags",
 	}}
 	if len(*queue) > 0 {
@@ -44,43 +44,43 @@ func (p *Player) Next(_ context.Context, wake time.Duration) (argo.Change, time.
 	}
 	if wake <= next.at() && (wake < next.at() || len(*queue) == 0) {
 		p.now = max(p.now, wake)
-		return argo.Change{}, p.now
+		return model.Change{}, p.now
 	}
 	if len(*queue) > 0 {
 		*queue = (*queue)[1:]
 	}
-	if next.Op == argo.OpAsk || next.Op == argo.OpRead {
-		p.reading[next.Target] = next.Op == argo.OpAsk
+	if next.Op == model.OpAsk || next.Op == model.OpRead {
+		p.reading[next.Target] = next.Op == model.OpAsk
 	}
 	p.now = max(p.now, next.at())
 	return next.Change, p.now
 }
 
 // Read is answered by the recorded run's own read if it made one about now.
-func (p *Player) Read(key argo.Key) {
+func (p *Player) Read(key model.Ref) {
 	soon := p.now + catchUp
 	for _, e := range p.rest {
 		if p.reading[key] || e.at() > soon {
 			break
 		}
-		p.reading[key] = e.Op == argo.OpAsk && e.Target == key
+		p.reading[key] = e.Op == model.OpAsk && e.Target == key
 	}
 	if !p.reading[key] {
-		p.answer(min(soon, p.length), argo.Change{Op: argo.OpRead, Target: key})
+		p.answer(min(soon, p.length), model.Change{Op: model.OpRead, Target: key})
 	}
 }
 
 // Write does nothing. The judge of a replay is read-only, and asks for none.
-func (*Player) Write(argo.Key, argo.Write) {}
+func (*Player) Write(model.Ref, model.Write) {}
 
 // Logs answers that there are none.
-func (p *Player) Logs(key argo.Key, refs []argo.LogRef) {
-	p.answer(p.now-time.Millisecond, argo.Change{
-		Op: argo.OpLogs, Target: key, Logs: slices.Repeat([]argo.Log{{Missing: "recordings hold none"}}, len(refs)),
+func (p *Player) Logs(key model.Ref, refs []model.LogRef) {
+	p.answer(p.now-time.Millisecond, model.Change{
+		Op: model.OpLogs, Target: key, Logs: slices.Repeat([]model.Log{{Missing: "recordings hold none"}}, len(refs)),
 	})
 }
 
-func (p *Player) answer(at time.Duration, change argo.Change) {
+func (p *Player) answer(at time.Duration, change model.Change) {
 	p.answers = append(p.answers, Entry{Millis: at.Milliseconds(), Change: change})
 	slices.SortStableFunc(p.answers, func(a, b Entry) int { return int(a.Millis - b.Millis) })
 }

@@ -12,9 +12,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
-	"github.com/OWNER/rollout-gate/gate/internal/plain"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
+	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
 const (
@@ -34,7 +34,7 @@ type Recording struct {
 // Read reads a recording to its end before any of it is judged, so that a
 // damaged one can never pass. Line endings and a byte order mark do not matter.
 func Read(r io.Reader) (*Recording, error) {
-	lines := bufio.NewScanner(plain.UTF8(r))
+	lines := bufio.NewScanner(sanitize.UTF8(r))
 	lines.Buffer(nil, maxLine)
 	var rec *Recording
 	sum, ended := sha256.New(), false
@@ -84,8 +84,11 @@ func readHeader(line []byte) (*Recording, error) {
 	if err := json.Unmarshal(line, &rec.Header); err != nil {
 		return nil, fmt.Errorf("the header is damaged: %w", err)
 	}
+	for i := range rec.Targets {
+		rec.Targets[i].Kind = model.KindRollout
+	}
 	for i, t := range rec.Targets {
-		if t.Name == "" || slices.ContainsFunc(rec.Targets[:i], func(other argo.Target) bool { return other.Key == t.Key }) {
+		if t.Name == "" || slices.ContainsFunc(rec.Targets[:i], func(other model.Target) bool { return other.Ref == t.Ref }) {
 			return nil, errors.New("the header is damaged: a Rollout is unnamed or named twice")
 		}
 	}
@@ -104,6 +107,9 @@ func (r *Recording) add(line []byte, sum string) (ended bool, err error) {
 		return false, errors.New("the recording is damaged: it claims to last over a year")
 	}
 	r.Length = e.at()
+	if e.Target != (model.Ref{}) {
+		e.Target.Kind = model.KindRollout
+	}
 	if e.Op == opEnd {
 		if e.SHA256 != sum {
 			return false, errors.New("the recording is damaged: its checksum does not match")
@@ -111,21 +117,21 @@ func (r *Recording) add(line []byte, sum string) (ended bool, err error) {
 		return true, nil
 	}
 	if !wellFormed(e.Change) {
-		return false, fmt.Errorf("the recording is damaged: it has a malformed %q", plain.Clip(string(e.Op), 40))
+		return false, fmt.Errorf("the recording is damaged: it has a malformed %q", sanitize.Clip(string(e.Op), 40))
 	}
 	r.Entries = append(r.Entries, e)
 	return false, nil
 }
 
-func wellFormed(c argo.Change) bool {
+func wellFormed(c model.Change) bool {
 	switch c.Op {
-	case argo.OpList, argo.OpPut, argo.OpDelete, argo.OpAsk, argo.OpRead:
+	case model.OpList, model.OpPut, model.OpDelete, model.OpAsk, model.OpRead:
 		return true
-	case argo.OpWrote:
+	case model.OpWrote:
 		return c.Wrote != nil
-	case argo.OpBlind, argo.OpSight:
-		return (c.Message == "") == (c.Op == argo.OpSight)
-	case argo.OpFault:
+	case model.OpBlind, model.OpSight:
+		return (c.Message == "") == (c.Op == model.OpSight)
+	case model.OpFault:
 		// A verdict on the update must be judged, never read from the file.
 		verdict := result.Reason(c.Reason).Verdict()
 		return verdict == result.Error || verdict == result.Cancelled

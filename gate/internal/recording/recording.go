@@ -11,7 +11,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
 const (
@@ -29,18 +29,18 @@ type Header struct {
 	Start time.Time `json:"start"`
 	// Flags holds the flags that bear on the verdict, as they were typed.
 	Flags   map[string][]string `json:"flags,omitempty"`
-	Targets []argo.Target       `json:"targets"`
+	Targets []model.Target      `json:"targets"`
 }
 
 // Entry is each later line. The last has the op "end" and the checksum of all before it.
 type Entry struct {
 	// Millis is the time since the run began.
 	Millis int64 `json:"ms"`
-	argo.Change
+	model.Change
 	SHA256 string `json:"sha256,omitempty"`
 }
 
-const opEnd argo.Op = "end"
+const opEnd model.Op = "end"
 
 func (e Entry) at() time.Duration { return time.Duration(e.Millis) * time.Millisecond }
 
@@ -60,13 +60,13 @@ func NewWriter(w io.Writer, h Header) *Writer {
 }
 
 // Add writes a change. Any error is kept for Close.
-func (w *Writer) Add(at time.Duration, change argo.Change) {
+func (w *Writer) Add(at time.Duration, change model.Change) {
 	w.line(Entry{Millis: at.Milliseconds(), Change: change})
 }
 
 // Close writes the last line, without which the recording counts as cut off.
 func (w *Writer) Close(at time.Duration) error {
-	w.line(Entry{Millis: at.Milliseconds(), Change: argo.Change{Op: opEnd}, SHA256: hex.EncodeToString(w.sum.Sum(nil))})
+	w.line(Entry{Millis: at.Milliseconds(), Change: model.Change{Op: opEnd}, SHA256: hex.EncodeToString(w.sum.Sum(nil))})
 	if w.err != nil {
 		return w.err
 	}

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/OWNER/rollout-gate/gate/internal/plain"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
+	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
 // JSON renders the result for a program.
@@ -48,7 +48,7 @@ var unexpandable = strings.NewReplacer("$", "\uff04", "`", "'", "%", "\uff05", `
 func Dotenv(run result.Run) []byte {
 	var b bytes.Buffer
 	for _, o := range Outputs(run) {
-		fmt.Fprintf(&b, "GATE_%s=%s\n", strings.ToUpper(strings.ReplaceAll(o.Name, "-", "_")), plain.Clip(unexpandable.Replace(o.Value), 2000))
+		fmt.Fprintf(&b, "GATE_%s=%s\n", strings.ToUpper(strings.ReplaceAll(o.Name, "-", "_")), sanitize.Clip(unexpandable.Replace(o.Value), 2000))
 	}
 	return b.Bytes()
 }

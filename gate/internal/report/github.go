@@ -10,8 +10,8 @@ import (
 
 	"github.com/sethvargo/go-githubactions"
 
-	"github.com/OWNER/rollout-gate/gate/internal/plain"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
+	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
 // maxResultOutput keeps the result usable under env:, where Linux allows 128 KiB a variable.
@@ -99,7 +99,7 @@ func resultOutput(run result.Run) string {
 			r.Analysis, r.Evidence, r.Warnings = []result.Analysis{}, []result.Evidence{}, []result.Warning{}
 		},
 		func(r *result.Rollout) {
-			r.Message, r.Next, r.Actions = plain.Clip(r.Message, 100), "", []result.Action{}
+			r.Message, r.Next, r.Actions = sanitize.Clip(r.Message, 100), "", []result.Action{}
 		},
 	} {
 		if len(encode(run, "")) <= maxResultOutput {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/OWNER/rollout-gate/gate/internal/plain"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
+	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
 // maxPage fits a pull request comment (65,536 characters), and so a job
@@ -189,7 +189,7 @@ func logTail(lines []string) string {
 	tail := ""
 	for _, line := range slices.Backward(lines[max(len(lines)-100, 0):]) {
 		// The prefix keeps any line from closing the fence.
-		line = "| " + plain.Clip(line, limit/2) + "\n"
+		line = "| " + sanitize.Clip(line, limit/2) + "\n"
 		if len(line)+len(tail) > limit {
 			break
 		}

@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
-	"github.com/OWNER/rollout-gate/gate/internal/plain"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
+	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
 // Progress prints append-only lines. Each begins with the time, so that no
@@ -17,7 +17,7 @@ import (
 type Progress struct {
 	Out     io.Writer
 	Style   Style
-	Secrets *plain.Secrets
+	Secrets *sanitize.Secrets
 
 	mu    sync.Mutex
 	named bool
@@ -31,12 +31,12 @@ func (p *Progress) NameEachLine() {
 }
 
 // Say prints one line.
-func (p *Progress) Say(at time.Duration, about argo.Key, line result.Line) {
+func (p *Progress) Say(at time.Duration, about model.Ref, line result.Line) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	parts := []string{p.Style.paint(faint, clock(at))}
-	if about != (argo.Key{}) && (p.named || line.Kind == result.NoteLine) {
-		parts = append(parts, plain.Line(about.String()))
+	if about != (model.Ref{}) && (p.named || line.Kind == result.NoteLine) {
+		parts = append(parts, sanitize.Line(about.String()))
 	}
 	switch {
 	case line.Kind == result.WarningLine:

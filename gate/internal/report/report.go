@@ -5,19 +5,19 @@
 package report
 
 import (
-	"github.com/OWNER/rollout-gate/gate/internal/plain"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
+	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
 const maxText = 4000
 
 // sanitise is the one way by which foreign text reaches any output.
-func sanitise(secrets *plain.Secrets, text string) string {
+func sanitise(secrets *sanitize.Secrets, text string) string {
 	// Masking first and last: cleaning can join a secret, and masking can leave a command.
-	return plain.Line(plain.Clip(secrets.Mask(plain.Line(secrets.Mask(text))), maxText))
+	return sanitize.Line(sanitize.Clip(secrets.Mask(sanitize.Line(secrets.Mask(text))), maxText))
 }
 
 // Clean returns the run with all its text sanitised.
-func Clean(secrets *plain.Secrets, run result.Run) result.Run {
+func Clean(secrets *sanitize.Secrets, run result.Run) result.Run {
 	return run.Map(func(text string) string { return sanitise(secrets, text) })
 }

@@ -18,9 +18,9 @@ import (
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/text"
 
-	"github.com/OWNER/rollout-gate/gate/internal/argo"
-	"github.com/OWNER/rollout-gate/gate/internal/plain"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
+	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
 // failure is a result with s in every place that a cluster can fill.
@@ -40,7 +40,7 @@ func failure(s string) result.Rollout {
 }
 
 func cleaned(rollouts ...result.Rollout) result.Run {
-	return Clean(&plain.Secrets{}, result.Of(rollouts))
+	return Clean(&sanitize.Secrets{}, result.Of(rollouts))
 }
 
 func publish(t *testing.T, run result.Run) (log, outputs string) {
@@ -63,7 +63,7 @@ func structure(t *testing.T, s string) map[string]any {
 	run := cleaned(failure(s))
 	annotations, outputs := publish(t, run)
 	var progress bytes.Buffer
-	(&Progress{Out: &progress, Secrets: &plain.Secrets{}}).Say(0, argo.Key{}, result.Line{Text: s})
+	(&Progress{Out: &progress, Secrets: &sanitize.Secrets{}}).Say(0, model.Ref{}, result.Line{Text: s})
 	shape := map[string]any{"markdown": markdownShape(Markdown(run)), "xml": xmlShape(t, JUnit(run)), "json valid": json.Valid(JSON(run))}
 	for name, output := range map[string]string{
 		"progress": progress.String(), "text": string(Text(run, Style{})), "json": string(JSON(run)),
@@ -112,7 +112,7 @@ func FuzzClusterTextStaysText(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, s string) {
 		// Text that cleans away to nothing takes its line with it, which is no injection.
-		if strings.TrimSpace(sanitise(&plain.Secrets{}, s)) == "" || len(s) > 500 {
+		if strings.TrimSpace(sanitise(&sanitize.Secrets{}, s)) == "" || len(s) > 500 {
 			return
 		}
 		if diff := cmp.Diff(structure(t, "x"), structure(t, s)); diff != "" {

@@ -1,0 +1,108 @@
+package model
+
+import "time"
+
+// Collection is a group of objects of one type that are read together.
+type Collection string
+
+// The collections. Events are about the Rollout, PodEvents about its pods.
+const (
+	Rollouts    Collection = "rollouts"
+	Workloads   Collection = "workloads"
+	ReplicaSets Collection = "replicasets"
+	Services    Collection = "services"
+	Runs        Collection = "analysisruns"
+	Experiments Collection = "experiments"
+	Events      Collection = "events"
+	Pods        Collection = "pods"
+	PodEvents   Collection = "podevents"
+)
+
+// Optional reports whether the kind only ever adds a failure or a cause, so that nothing waits for it.
+func (k Collection) Optional() bool { return k == Pods || k == PodEvents }
+
+// Needs lists the kinds that judging r takes, beside r itself. It depends on
+// no flag, so that a recording can be replayed under other flags.
+func Needs(r *Rollout) []Collection {
+	kinds := []Collection{ReplicaSets}
+	if r.WorkloadRef != nil {
+		kinds = append(kinds, Workloads)
+	}
+	if r.UnreportedService() != "" {
+		kinds = append(kinds, Services)
+	}
+	if r.DeclaresAnalysis() {
+		kinds = append(kinds, Runs)
+	}
+	if r.HasStep(StepExperiment) {
+		kinds = append(kinds, Experiments)
+	}
+	settled := r.Promoted() && r.Healthy()
+	if r.DeclaresAnalysis() || !settled {
+		kinds = append(kinds, Events)
+	}
+	if !settled {
+		kinds = append(kinds, Pods, PodEvents)
+	}
+	return kinds
+}
+
+// Objects holds objects that belong to one Rollout, each list in name order.
+type Objects struct {
+	Rollouts    []Rollout    `json:"rollouts,omitempty"`
+	Workloads   []Workload   `json:"workloads,omitempty"`
+	ReplicaSets []ReplicaSet `json:"replicaSets,omitempty"`
+	Services    []Service    `json:"services,omitempty"`
+	Runs        []Run        `json:"runs,omitempty"`
+	Experiments []Run        `json:"experiments,omitempty"`
+	Events      []Event      `json:"events,omitempty"`
+	Pods        []Pod        `json:"pods,omitempty"`
+	PodEvents   []Event      `json:"podEvents,omitempty"`
+}
+
+// Batch is one answer of the API server about one kind.
+type Batch struct {
+	Collection Collection `json:"kind"`
+	// Version is the resourceVersion of a list.
+	Version uint64 `json:"version,omitempty"`
+	// Unreadable says why the kind cannot be read.
+	Unreadable string `json:"unreadable,omitempty"`
+	Objects
+}
+
+// Op is what a Change does.
+type Op string
+
+// The operations.
+const (
+	OpTick   Op = ""       // time passed, and nothing else
+	OpList   Op = "list"   // a watch began, or began again, with these objects
+	OpPut    Op = "put"    // a watch saw objects appear or change
+	OpDelete Op = "delete" // a watch saw objects go
+	OpAsk    Op = "ask"    // the loop asked for a fresh read
+	OpRead   Op = "read"   // the fresh read that the loop asked for
+	OpWrote  Op = "wrote"  // the answer to a write
+	OpLogs   Op = "logs"   // the logs that the loop asked for; never recorded
+	OpBlind  Op = "blind"  // the cluster went out of reach, or still is
+	OpSight  Op = "sight"  // the cluster is back
+	OpFault  Op = "fault"  // a signal arrived, or retrying will not help
+)
+
+// Change is one thing that happened. A run is a sequence of them, whether they
+// come from a cluster or from a recording.
+type Change struct {
+	Op Op `json:"op"`
+	// Target is the Rollout concerned; zero for all of them.
+	Target  Ref     `json:"for,omitzero"`
+	Batches []Batch `json:"batches,omitempty"`
+	// ServerTime is the API server's clock. The runner's may be minutes off.
+	ServerTime time.Time `json:"serverTime,omitzero"`
+	// Nearby holds names like that of a missing Rollout.
+	Nearby []string `json:"nearby,omitempty"`
+	// Stale is how long the view may have been out of date before OpBlind.
+	Stale   time.Duration `json:"stale,omitempty"`
+	Reason  string        `json:"reason,omitempty"`
+	Message string        `json:"message,omitempty"`
+	Wrote   *Wrote        `json:"wrote,omitempty"`
+	Logs    []Log         `json:"-"`
+}

@@ -1,0 +1,52 @@
+package model
+
+import (
+	"slices"
+	"time"
+)
+
+// ConditionType is the subject of a condition.
+type ConditionType string
+
+// The types that the judge reads.
+const (
+	Progressing    ConditionType = "Progressing"
+	Completed      ConditionType = "Completed"
+	InvalidSpec    ConditionType = "InvalidSpec"
+	ReplicaFailure ConditionType = "ReplicaFailure"
+)
+
+// Useful reports whether the judge reads such conditions. Others are not kept.
+func (t ConditionType) Useful() bool {
+	return slices.Contains([]ConditionType{Progressing, Completed, InvalidSpec, ReplicaFailure}, t)
+}
+
+// The reasons of the Progressing condition that the judge reads.
+const (
+	ReasonAborted          = "RolloutAborted"
+	ReasonDeadlineExceeded = "ProgressDeadlineExceeded"
+	ReasonCreateError      = "ReplicaSetCreateError"
+)
+
+// Condition is one entry of status.conditions.
+type Condition struct {
+	Type    ConditionType `json:"type"`
+	True    bool          `json:"true,omitempty"`
+	Reason  string        `json:"reason,omitempty"`
+	Message string        `json:"message,omitempty"`
+	Updated time.Time     `json:"updated,omitzero"`
+	Changed time.Time     `json:"changed,omitzero"`
+}
+
+// Conditions is status.conditions.
+type Conditions []Condition
+
+// Get returns the condition of that type, or the zero Condition.
+func (cs Conditions) Get(t ConditionType) Condition {
+	for _, c := range cs {
+		if c.Type == t {
+			return c
+		}
+	}
+	return Condition{}
+}

@@ -1,0 +1,58 @@
+package model
+
+// Verb is a kind of write.
+type Verb string
+
+// The writes that the gate can make.
+const (
+	Promote     Verb = "promote"
+	PromoteFull Verb = "promote-full"
+	Abort       Verb = "abort"
+	Restore     Verb = "restore"
+)
+
+// AbortManager prefixes the field manager of an abort; the reason follows it.
+// The API server keeps it for as long as that abort stands, so a gate that is
+// started again can give the verdict that caused it.
+const AbortManager = "rollout-gate/"
+
+// Write is a change to the cluster that the judge wants.
+type Write struct {
+	Verb Verb
+	// Version is the resourceVersion that the decision was made on.
+	Version uint64
+	// Reason is why an abort is made.
+	Reason string
+	// From is the ReplicaSet whose template a restore copies, into Workload if
+	// that is set and into the Rollout if not.
+	From     string
+	Workload *WorkloadRef
+}
+
+// Wrote is the API server's answer to a Write.
+type Wrote struct {
+	Verb Verb `json:"verb"`
+	// Conflict is set when the object had changed, and nothing was written.
+	Conflict bool   `json:"conflict,omitempty"`
+	Error    string `json:"error,omitempty"`
+	// Refused is set when the error is a plain no. After any other error the
+	// write may have landed.
+	Refused bool `json:"refused,omitempty"`
+	// Digest is that of the template after a restore.
+	Digest string `json:"digest,omitempty"`
+}
+
+// LogRef names a container's log, or that of a Job's failed pod.
+type LogRef struct {
+	Namespace string
+	Pod       string
+	Container string
+	Previous  bool
+	Job       string
+}
+
+// Log is the tail of a log, or the reason why there is none.
+type Log struct {
+	Lines   []string
+	Missing string
+}

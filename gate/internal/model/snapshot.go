@@ -1,0 +1,124 @@
+package model
+
+import (
+	"slices"
+	"time"
+)
+
+// Snapshot is all that is known of one Rollout. Its lists may still hold
+// objects of an earlier Rollout of that name: match on Owner.
+type Snapshot struct {
+	Objects
+	// Unbroken is set when no state of the Rollout can have been missed
+	// between its previous version and this one.
+	Unbroken bool
+	// Versions counts the states of the Rollout that have been seen.
+	Versions int
+	// Nearby holds names like that of a missing Rollout.
+	Nearby []string
+
+	lists map[Collection]listState
+	// epoch is the API server's time when the run began.
+	epoch time.Time
+}
+
+type listState struct {
+	version    uint64
+	unreadable string
+}
+
+// Rollout returns the Rollout, or nil if there is none.
+func (s *Snapshot) Rollout() *Rollout {
+	if len(s.Rollouts) == 0 {
+		return nil
+	}
+	return &s.Rollouts[0]
+}
+
+// Workload returns the object that the Rollout refers to, or nil.
+func (s *Snapshot) Workload() *Workload {
+	r := s.Rollout()
+	if r == nil || r.WorkloadRef == nil {
+		return nil
+	}
+	if at, ok := find(s.Workloads, r.WorkloadRef.Name); ok {
+		return &s.Workloads[at]
+	}
+	return nil
+}
+
+// Template returns the template in force, wherever it is kept.
+func (s *Snapshot) Template() (Template, bool) {
+	if w := s.Workload(); w != nil {
+		return w.Template, true
+	}
+	if r := s.Rollout(); r != nil && r.WorkloadRef == nil {
+		return r.Template, true
+	}
+	return Template{}, false
+}
+
+// ReplicaSet returns the Rollout's ReplicaSet with that pod hash, or nil.
+func (s *Snapshot) ReplicaSet(hash string) *ReplicaSet {
+	r := s.Rollout()
+	for i := range s.ReplicaSets {
+		if rs := &s.ReplicaSets[i]; r != nil && rs.Owner == r.UID && rs.Hash == hash {
+			return rs
+		}
+	}
+	return nil
+}
+
+// Answered reports whether the API server has listed or refused the kind.
+func (s *Snapshot) Answered(kind Collection) bool {
+	_, ok := s.lists[kind]
+	return ok
+}
+
+// Unreadable returns why the kind cannot be read, or "".
+func (s *Snapshot) Unreadable(kind Collection) string { return s.lists[kind].unreadable }
+
+// Readable reports whether the kind has been listed.
+func (s *Snapshot) Readable(kind Collection) bool {
+	return s.Answered(kind) && s.Unreadable(kind) == ""
+}
+
+// Loaded reports whether every kind that a judgement rests on has been answered.
+func (s *Snapshot) Loaded() bool {
+	r := s.Rollout()
+	if r == nil {
+		return s.Answered(Rollouts)
+	}
+	return !slices.ContainsFunc(Needs(r), func(k Collection) bool { return !k.Optional() && !s.Answered(k) })
+}
+
+// ServerTime returns the API server's clock at the given time into the run.
+func (s *Snapshot) ServerTime(now time.Duration) (time.Time, bool) {
+	return s.epoch.Add(now), !s.epoch.IsZero()
+}
+
+// Apply takes in a change. Anything older than what is held is dropped, so
+// changes may repeat, and a watch may lag behind a fresh read.
+func (s *Snapshot) Apply(c Change, now time.Duration) {
+	if !c.ServerTime.IsZero() {
+		s.epoch = c.ServerTime.Add(-now)
+	}
+	if c.Op == OpRead {
+		s.Nearby = c.Nearby
+	}
+	before := s.rolloutVersion()
+	for _, b := range c.Batches {
+		s.applyBatch(c.Op, b)
+	}
+	if s.rolloutVersion() != before {
+		s.Unbroken = c.Op == OpPut
+		s.Versions++
+	}
+}
+
+func (s *Snapshot) rolloutVersion() uint64 {
+	if r := s.Rollout(); r != nil {
+		return r.Version
+	}
+	return 0
+}

@@ -1,0 +1,47 @@
+package model
+
+import "slices"
+
+// Template is a pod template without its values: those may be secret.
+type Template struct {
+	Containers []Container `json:"containers,omitempty"`
+	// Annotations holds only the keys that the user expects.
+	Annotations map[string]string `json:"annotations,omitempty"`
+	// Digest tells two versions of one object's template apart. Marks are
+	// digests of single fields that survive the copy into a ReplicaSet. All
+	// are keyed with a secret that dies with the process.
+	Digest          string   `json:"digest,omitempty"`
+	Marks           []string `json:"marks,omitempty"`
+	AnnotationMarks []string `json:"annotationMarks,omitempty"`
+	// Unmet lists the fields that differ from the user's manifest.
+	Unmet []string `json:"unmet,omitempty"`
+}
+
+// Container is a container or init container of a template.
+type Container struct {
+	Name  string `json:"name"`
+	Image string `json:"image"`
+	Init  bool   `json:"init,omitempty"`
+}
+
+// Images lists the images of the main containers.
+func (t Template) Images() []string {
+	var images []string
+	for _, c := range t.Containers {
+		if !c.Init && !slices.Contains(images, c.Image) {
+			images = append(images, c.Image)
+		}
+	}
+	return images
+}
+
+// Holds reports whether the ReplicaSet was made from template t of Rollout r.
+// The pod hash cannot say: it depends on the controller's library versions.
+func (rs *ReplicaSet) Holds(t Template, r *Rollout) bool {
+	return subset(t.Marks, rs.Template.Marks) &&
+		(r.EphemeralAnnotations || subset(t.AnnotationMarks, rs.Template.AnnotationMarks))
+}
+
+func subset(some, all []string) bool {
+	return !slices.ContainsFunc(some, func(mark string) bool { return !slices.Contains(all, mark) })
+}

@@ -1,0 +1,144 @@
+// Package kube is the gate's side of the Kubernetes API: it lists, watches,
+// patches and reads logs, and turns all of that into model.Change values.
+package kube
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // kubeconfigs that still use auth-provider: oidc
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/util/connrotation"
+	"k8s.io/klog/v2"
+
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
+)
+
+// klog writes to stderr, around the sanitiser.
+func init() { klog.SetLogger(logr.Discard()) }
+
+// Config is kubectl's connection flags, and where to find the kubeconfig.
+type Config struct {
+	// Kubeconfig is the flag, and KubeconfigEnv the KUBECONFIG variable.
+	Kubeconfig, KubeconfigEnv string
+	Overrides                 clientcmd.ConfigOverrides
+	// RequestTimeout is how long a request may stay silent.
+	RequestTimeout time.Duration
+	UserAgent      string
+	// Secrets learns the credentials, and masks errors and logs.
+	Secrets *sanitize.Secrets
+	// PluginOutput takes each line that a credential plugin writes to stderr.
+	// If it is nil, the plugin has the terminal, and can ask questions there.
+	PluginOutput func(string)
+}
+
+// Files lists the kubeconfigs, certificates and keys that the user's settings name.
+func (c Config) Files() []string {
+	user := c.Overrides.AuthInfo
+	return append(filepath.SplitList(c.KubeconfigEnv), c.Kubeconfig, clientcmd.RecommendedHomeFile,
+		c.Overrides.ClusterInfo.CertificateAuthority, user.ClientCertificate, user.ClientKey)
+}
+
+// load reads the kubeconfig. client-go skips a file that is missing or empty
+// and falls back to in-cluster credentials, which on a runner in Kubernetes are
+// those of the wrong cluster. So that happens only when no file was named.
+func (c Config) load() (clientcmd.ClientConfig, error) {
+	source, paths := "--kubeconfig", []string{c.Kubeconfig}
+	if c.Kubeconfig == "" {
+		source, paths = "KUBECONFIG", filepath.SplitList(c.KubeconfigEnv)
+	}
+	if named := cmp.Or(c.Kubeconfig, c.KubeconfigEnv); named == "" {
+		rules := &clientcmd.ClientConfigLoadingRules{Precedence: []string{clientcmd.RecommendedHomeFile}}
+		return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &c.Overrides), nil
+	} else if strings.ContainsAny(named, "\n{") || len(named) > 1024 {
+		return nil, result.Problemf(result.BadKubeconfig, "%s seems to hold a kubeconfig itself; write that to a file, and give the path", source)
+	}
+	for _, path := range paths {
+		if _, err := os.Stat(path); path != "" && errors.Is(err, fs.ErrNotExist) {
+			return nil, result.Problemf(result.BadKubeconfig, "%s names %s, which does not exist", source, path)
+		}
+	}
+	rules := &clientcmd.ClientConfigLoadingRules{Precedence: paths}
+	merged, err := rules.Load()
+	if err != nil {
+		return nil, result.Problemf(result.BadKubeconfig, "%v", err)
+	}
+	return clientcmd.NewNonInteractiveClientConfig(*merged, "", &c.Overrides, rules), nil
+}
+
+// Connect reads the configuration. It sends no request.
+func Connect(c Config) (*Client, error) {
+	loader, err := c.load()
+	if err != nil {
+		return nil, err
+	}
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, result.Problemf(result.BadKubeconfig, "no cluster is configured: found no kubeconfig with a current context")
+	}
+	client := &Client{secrets: c.Secrets, patience: c.RequestTimeout}
+	if err == nil {
+		client.Namespace, _, err = loader.Namespace()
+	}
+	if err == nil {
+		err = client.open(config, c)
+	}
+	if err != nil {
+		return nil, result.Problemf(result.BadKubeconfig, "%v", err)
+	}
+	if raw, err := loader.RawConfig(); err == nil {
+		client.Context = cmp.Or(c.Overrides.CurrentContext, raw.CurrentContext)
+	}
+	return client, nil
+}
+
+func (c *Client) open(config *rest.Config, from Config) error {
+	c.secrets.Add(config.BearerToken)
+	c.secrets.Add(config.Password)
+	c.dialer = connrotation.NewDialer((&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext)
+	config.Dial, config.UserAgent = c.dialer.DialContext, from.UserAgent
+	if config.ExecProvider != nil && from.PluginOutput != nil {
+		restore, err := divertStderr(from.PluginOutput)
+		if err != nil {
+			return err
+		}
+		defer restore()
+	}
+	var err error
+	if c.server, _, err = rest.DefaultServerUrlFor(config); err != nil {
+		return err
+	}
+	c.http, err = rest.HTTPClientFor(config)
+	return err
+}
+
+// divertStderr sends to output whatever is written to the os.Stderr of now.
+// client-go hands that file to credential plugins, and has no setting for it.
+func divertStderr(output func(string)) (restore func(), err error) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	go func() {
+		for lines := bufio.NewReader(r); ; {
+			line, _, err := lines.ReadLine()
+			if err != nil {
+				return
+			}
+			output(string(line))
+		}
+	}()
+	original := os.Stderr
+	os.Stderr = w
+	return func() { os.Stderr = original }, nil
+}

@@ -1,0 +1,113 @@
+package kube
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
+)
+
+const (
+	maxLogLine  = 400
+	maxLogBytes = 4 << 20
+)
+
+// Logs reads the tail of each log, within evidenceTime.
+func (s *Source) Logs(key model.Ref, refs []model.LogRef) {
+	s.workers.Go(func() {
+		ctx, cancel := context.WithTimeout(s.ctx, evidenceTime)
+		defer cancel()
+		logs := make([]model.Log, len(refs))
+		var all sync.WaitGroup
+		for i, ref := range refs {
+			all.Go(func() {
+				lines, err := s.tail(ctx, ref)
+				switch logs[i].Lines = lines; {
+				case errors.Is(err, context.DeadlineExceeded):
+					logs[i].Missing = "it did not come within " + evidenceTime.String()
+				case err != nil:
+					logs[i].Missing = s.client.describe(err)
+				case len(lines) == 0:
+					logs[i].Missing = "it is empty"
+				}
+			})
+		}
+		all.Wait()
+		s.emit(model.Change{Op: model.OpLogs, Target: key, Logs: logs})
+	})
+}
+
+func (s *Source) tail(ctx context.Context, ref model.LogRef) ([]string, error) {
+	if ref.Job != "" {
+		if err := s.client.findJobPod(ctx, &ref); err != nil {
+			return nil, err
+		}
+	}
+	lines, err := s.readLog(ctx, ref)
+	if statusCode(err) == http.StatusBadRequest && ref.Job == "" {
+		ref.Previous = !ref.Previous // the container has restarted, or stopped, since it was seen
+		if other, otherErr := s.readLog(ctx, ref); otherErr == nil {
+			return other, nil
+		}
+	}
+	return lines, err
+}
+
+func (s *Source) readLog(ctx context.Context, ref model.LogRef) ([]string, error) {
+	var lines []string
+	err := s.client.do(ctx, request{
+		method: http.MethodGet, path: Pods.path(ref.Namespace, ref.Pod, "log"), accept: "*/*,",
+		query: url.Values{"container": {ref.Container}, "previous": {strconv.FormatBool(ref.Previous)}, "tailLines": {strconv.Itoa(s.logLines)}},
+	}, func(body io.Reader, _ time.Time) error {
+		in := bufio.NewScanner(io.LimitReader(body, maxLogBytes))
+		in.Buffer(nil, maxLogBytes+1)
+		for in.Scan() {
+			// Masked before it is cut, so that no half of a secret is left.
+			line := s.client.secrets.Mask(sanitize.Line(sanitize.Clip(in.Text(), 16*maxLogLine)))
+			lines = append(lines[max(len(lines)+1-s.logLines, 0):], sanitize.Clip(line, maxLogLine))
+		}
+		return in.Err()
+	})
+	return lines, err
+}
+
+// findJobPod points ref at the container that made the Job fail.
+func (c *Client) findJobPod(ctx context.Context, ref *model.LogRef) error {
+	type status struct {
+		Name  string
+		State struct{ Terminated struct{ ExitCode int } }
+	}
+	var pods struct {
+		Items []struct {
+			Metadata struct {
+				Name              string
+				CreationTimestamp time.Time
+			}
+			Status struct{ InitContainerStatuses, ContainerStatuses []status }
+		}
+	}
+	if err := c.call(ctx, query{resource: Pods, namespace: ref.Namespace, labels: "job-name=" + ref.Job}.request(), &pods); err != nil {
+		return err
+	}
+	var newest time.Time
+	for _, pod := range pods.Items {
+		statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+		failed := slices.IndexFunc(statuses, func(s status) bool { return s.State.Terminated.ExitCode != 0 })
+		if failed >= 0 && !pod.Metadata.CreationTimestamp.Before(newest) {
+			ref.Pod, ref.Container, newest = pod.Metadata.Name, statuses[failed].Name, pod.Metadata.CreationTimestamp
+		}
+	}
+	if ref.Pod == "" {
+		return errors.New("the Job has no failed pod left")
+	}
+	return nil
+}
