@@ -33,9 +33,16 @@ lint: ## Build, vet and lint both modules
 demo: ## Start a local cluster and gate a live canary
 	cd e2e && go run ./cmd/demo
 
-recordings: tools ## Capture the recordings again, and update the golden files
+# A recording is called SCENARIO or SCENARIO.SITUATION.
+recordings: tools ## Capture the recordings again, or ONLY=NAME, and update the golden files
+ifdef ONLY
+	rm -f gate/testdata/recordings/$(ONLY).{golden,jsonl} examples/recordings/$(ONLY).jsonl
+	cd e2e && go test ./scenarios -count=1 -run '/^$(basename $(ONLY))$$' -capture -capture-only $(ONLY)
+	@test -f gate/testdata/recordings/$(ONLY).golden || { echo "no scenario records $(ONLY)"; exit 1; }
+else
 	rm -f gate/testdata/recordings/* examples/recordings/*.jsonl
 	cd e2e && go test ./scenarios -count=1 -timeout 45m -capture
+endif
 	go test ./gate -run 'Golden|README' -update
 
 bench: tools ## Measure the gate on a local cluster

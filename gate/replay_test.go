@@ -10,7 +10,7 @@ import (
 )
 
 func TestReplayFlags(t *testing.T) {
-	paused, cut := recordingPath("pause-outlasts-deadline"), recordingPath("analysis-cut-short.2")
+	paused, cut := recordingPath("pause-outlasts-deadline"), recordingPath("analysis-cut-short.late")
 	runGate(nil, "", "replay", paused, "--on-pause", "exit").expect(t, 3, "AwaitingPromotion")
 	runGate([]string{"ROLLOUT_GATE_ON_PAUSE=exit"}, "", "replay", paused).expect(t, 3)
 	runGate([]string{"ROLLOUT_GATE_ON_PAUSE=exit"}, "", "replay", paused, "--on-pause", "wait").expect(t, 0)
@@ -58,7 +58,7 @@ func TestReplayDoesNotOverwriteItsRecording(t *testing.T) {
 // FuzzRecording seals each input with a right checksum, so that odd content
 // gets past the reader and reaches the judge.
 func FuzzRecording(f *testing.F) {
-	for _, name := range []string{"analysis-cut-short.2", "already-stable", "inconclusive.2", "crash-loop", "routing-error-stall"} {
+	for _, name := range []string{"analysis-cut-short.late", "already-stable", "inconclusive.on-pause-pass", "crash-loop", "routing-error-stall"} {
 		whole := strings.TrimSpace(slurp(f, recordingPath(name)))
 		f.Add(whole[:strings.LastIndexByte(whole, '\n')+1])
 	}

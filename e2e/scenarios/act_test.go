@@ -20,7 +20,7 @@ func TestPromote(t *testing.T) {
 	on(t, "promote-blue-green", func(s *scenario) {
 		a := s.deploy(app{strategy: s.blueGreen("autoPromotionEnabled: false", "previewReplicaCount: 1", "prePromotionAnalysis: "+templates(s.webMetric("success-rate", 1, thrice)))})
 		s.release(a.at("v2"), promoting...).ends(passed, "Completed").acted(1, "promote").metrics("success-rate=passed")
-		s.gate(checkout, "--until", "step=1").ends(errored, "TargetOutOfRange", "needs a canary")
+		s.gate(checkout, "--until", "step=1").named("until-step").ends(errored, "TargetOutOfRange", "needs a canary")
 	}, v110, v17)
 	on(t, "promote-with-no-weight-to-apply", func(s *scenario) {
 		a := s.deploy(app{replicas: "0", strategy: canaryWith(s.istio(), half, manualPause)})
@@ -39,16 +39,16 @@ func TestPromote(t *testing.T) {
 		}
 		s.apply(a.at("v2").yaml())
 		until("weight=20").ends(passed, "TargetReached").reached(2, 20).acted(0)
-		s.gate(checkout, "--until", "weight=40", "--on-pause", "exit").ends(atPause, "AwaitingPromotion")
-		until("step=8").ends(errored, "TargetOutOfRange", "7 steps").acted(0)
-		until("weight=101").ends(errored, "TargetOutOfRange").acted(0)
-		until("weight=40").ends(passed, "TargetReached").reached(6, 60).acted(1, "promote")
-		until("weight=40").ends(passed, "TargetReached").reached(6, 60).acted(0)
-		until("step=7").ends(passed, "TargetReached").reached(7, 60).acted(1, "promote")
-		until("weight=100").ends(passed, "Completed").acted(1, "promote")
+		s.gate(checkout, "--until", "weight=40", "--on-pause", "exit").named("exit-at-earlier-pause").ends(atPause, "AwaitingPromotion")
+		until("step=8").named("step-out-of-range").ends(errored, "TargetOutOfRange", "7 steps").acted(0)
+		until("weight=101").named("weight-out-of-range").ends(errored, "TargetOutOfRange").acted(0)
+		until("weight=40").named("next-stage").ends(passed, "TargetReached").reached(6, 60).acted(1, "promote")
+		until("weight=40").named("same-stage-again").ends(passed, "TargetReached").reached(6, 60).acted(0)
+		until("step=7").named("last-step").ends(passed, "TargetReached").reached(7, 60).acted(1, "promote")
+		until("weight=100").named("full-weight").ends(passed, "Completed").acted(1, "promote")
 		s.apply(a.at("v3").yaml())
 		s.await(revision(3), paused, has("status.currentStepIndex", "1"))
-		until("weight=100").ends(superseded, "NewerUpdate").acted(0)
+		until("weight=100").named("after-newer-update").ends(superseded, "NewerUpdate").acted(0)
 	}, v110)
 }
 
@@ -89,7 +89,7 @@ func TestAbort(t *testing.T) {
 			s.behave(pod, "unready")
 		}
 		s.await(has("status.availableReplicas", ""))
-		s.gate(checkout, "--on-failure", "rollback", "--progress-deadline", "2s").
+		s.gate(checkout, "--on-failure", "rollback", "--progress-deadline", "2s").named("pods-turn-unready").
 			ends(stalled, "PodsNotReady", "already stable when the gate started").acted(0, "rollback?")
 	}, v110)
 	on(t, "no-write-after-timeout", func(s *scenario) {

@@ -38,10 +38,10 @@ func TestAnalysisResults(t *testing.T) {
 	on(t, "inconclusive", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(half, analysis(s.webMetric("success-rate", 0.7, unsure)))})
 		waiting := s.release(a.at("v2")).await("inconclusive")
-		s.gate(checkout, "--on-pause", "pass").ends(unverified, "AnalysisInconclusive", "0.7").metrics("success-rate=inconclusive")
-		s.gate(checkout, "--on-pause", "promote").ends(unverified, "AnalysisInconclusive").acted(0)
-		s.gate(checkout, "--timeout", "3s").ends(unverified, "AnalysisInconclusive", "--timeout 3s ran out")
-		s.gate(checkout, "--on-pause", "promote", "--on-unverified", "warn", "--timeout", "3s").ends(atPause, "AwaitingPromotion").acted(0)
+		s.gate(checkout, "--on-pause", "pass").named("on-pause-pass").ends(unverified, "AnalysisInconclusive", "0.7").metrics("success-rate=inconclusive")
+		s.gate(checkout, "--on-pause", "promote").named("on-pause-promote").ends(unverified, "AnalysisInconclusive").acted(0)
+		s.gate(checkout, "--timeout", "3s").named("times-out").ends(unverified, "AnalysisInconclusive", "--timeout 3s ran out")
+		s.gate(checkout, "--on-pause", "promote", "--on-unverified", "warn", "--timeout", "3s").named("promote-and-warn").ends(atPause, "AwaitingPromotion").acted(0)
 		s.must(s.Promote(checkout))
 		waiting.ends(passed, "Completed", "somebody moved past it")
 	}, v110, v17)
@@ -75,7 +75,7 @@ func TestAnalysisResults(t *testing.T) {
 			s.webMetric("errors", 1, endless), s.jobMetric("soak", "pass-10m"))
 		a := s.deploy(app{strategy: canaryWith(background, half, pause(1), pause(4))})
 		s.release(a.at("v2")).beside().ends(passed, "Completed").metrics("errors=stopped", "soak=stopped")
-		s.gate(checkout, "--revision", "2").ends(passed, "Completed")
+		s.gate(checkout, "--revision", "2").named("late").ends(passed, "Completed")
 	}, v110, v17)
 	on(t, "background-fails", func(s *scenario) {
 		a := s.deploy(app{strategy: canaryWith("analysis: "+templates(s.webMetric("errors", 1, endless)), half, manualPause)})

@@ -18,7 +18,7 @@ func TestAudit(t *testing.T) {
 		s.must(s.Promote(checkout))
 		g.ends(unverified, "AnalysisCutShort", `metric "success-rate"`, "does not overrule").metrics("success-rate=cut short").acted(0, "abort?")
 		s.await(stableAt(2))
-		s.gate(checkout).ends(unverified, "AnalysisCutShort")
+		s.gate(checkout).named("late").ends(unverified, "AnalysisCutShort")
 	}, v110, v17)
 	on(t, "promote-full-after-analysis", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(analysis(s.webMetric("success-rate", 1, "")), manualPause, manualPause)})
@@ -35,7 +35,7 @@ func TestAudit(t *testing.T) {
 		time.Sleep(4 * time.Second) // only the timestamps will tell it from a normal end
 		s.must(s.Promote(checkout))
 		s.await(stableAt(2))
-		s.gate(checkout).ends(unverified, "AnalysisCutShort", "background")
+		s.gate(checkout).named("late").ends(unverified, "AnalysisCutShort", "background")
 	}, v110)
 	on(t, "steps-edited", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(half, analysis(s.webMetric("slow", 1, lengthy)))}).at("v2")
@@ -43,7 +43,7 @@ func TestAudit(t *testing.T) {
 		a.strategy = canary(pause(2), analysis(s.webMetric("quick", 1, "")))
 		s.apply(a.yaml())
 		g.ends(passed, "Completed").pinned(2).metrics("quick=passed").warns()
-		s.gate(checkout, "--revision", "2").ends(passed, "Completed").warns()
+		s.gate(checkout, "--revision", "2").named("late").ends(passed, "Completed").warns()
 	}, v110, v17)
 	on(t, "analysis-removed", func(s *scenario) {
 		a := s.deploy(app{strategy: s.blueGreen("prePromotionAnalysis: " + templates(s.webMetric("slow", 1, lengthy)))}).at("v2")
@@ -57,7 +57,7 @@ func TestAudit(t *testing.T) {
 		a := s.deploy(app{strategy: canaryWith(s.istio(), scaled(analysis(s.webMetric("success-rate", 1, lengthy))))})
 		s.follow(a.at("slow-1s")).ends(unverified, "AnalysisCutShort", "the analysis of step 1", "setCanaryScale").metrics("success-rate=cut short")
 		s.await(stableAt(2))
-		s.gate(checkout).ends(unverified, "AnalysisCutShort", "setCanaryScale")
+		s.gate(checkout).named("late").ends(unverified, "AnalysisCutShort", "setCanaryScale")
 	}, v110, v17)
 	on(t, "inconclusive-shares-its-step", func(s *scenario) {
 		a := s.deploy(app{replicas: "1", strategy: canaryWith(s.istio(), scaled(analysis(s.webMetric("success-rate", 0.7, unsure))))}).at("v2")
@@ -75,11 +75,11 @@ func TestAudit(t *testing.T) {
 		background := fmt.Sprintf("analysis: {startingStep: 3, templates: [{templateName: %s}]}", s.webMetric("errors", 0, endless))
 		a := s.deploy(app{strategy: canaryWith(background, half, pause(1))})
 		s.follow(a.at("v2")).ends(unverified, "AnalysisSkipped", "background analysis never ran", "startingStep")
-		s.gate(checkout).ends(unverified, "AnalysisSkipped", "startingStep")
+		s.gate(checkout).named("late").ends(unverified, "AnalysisSkipped", "startingStep")
 		// Without steps, the controller starts it at once.
 		s.measure("errors", 1)
 		a.strategy = canaryWith(background)
-		s.follow(a.at("slow-2s")).ends(passed, "Completed").metrics("errors=stopped")
+		s.follow(a.at("slow-2s")).named("no-steps").ends(passed, "Completed").metrics("errors=stopped")
 	}, v110, v17)
 	on(t, "run-label-overwritten", func(s *scenario) {
 		step := fmt.Sprintf("{analysis: {analysisRunMetadata: {labels: {rollout-type: canary}}, templates: [{templateName: %s}]}}", s.webMetric("success-rate", 1, lengthy))
@@ -94,7 +94,7 @@ func TestAudit(t *testing.T) {
 		step := analysis(s.webMetric("success-rate", 1, ""))
 		a := s.deploy(app{spec: "analysis: {successfulRunHistoryLimit: 0}", strategy: canary(step, step, pause(1))})
 		s.follow(a.at("v2")).beside().ends(passed, "Completed")
-		s.gate(checkout, "--revision", "2").ends(passed, "Completed", "may have been pruned").warns("AnalysisNotFound", "AnalysisNotFound")
+		s.gate(checkout, "--revision", "2").named("late").ends(passed, "Completed", "may have been pruned").warns("AnalysisNotFound", "AnalysisNotFound")
 	}, v110)
 
 	rollback := func(s *scenario, a app) {
@@ -102,9 +102,9 @@ func TestAudit(t *testing.T) {
 		time.Sleep(time.Second) // the controller orders ReplicaSets by whole seconds
 		s.release(a.at("v2")).ends(passed, "Completed")
 		s.measure("success-rate", 0)
-		s.follow(a).ends(passed, "Completed", "rollback may skip analysis").pinned(3).warns()
+		s.follow(a).named("going-back").ends(passed, "Completed", "rollback may skip analysis").pinned(3).warns()
 		// Whether this one warns of a missing run depends on the controller's event budget.
-		s.gate(checkout, "--revision", "3").beside().ends(passed, "Completed")
+		s.gate(checkout, "--revision", "3").named("going-back-late").beside().ends(passed, "Completed")
 	}
 	on(t, "rollback-window", func(s *scenario) {
 		rollback(s, app{spec: "rollbackWindow: {revisions: 2}", strategy: canary(half, analysis(s.webMetric("success-rate", 1, "")))})
@@ -128,7 +128,7 @@ func TestAudit(t *testing.T) {
 		a := s.deploy(app{strategy: canary(half, manualPause, analysis(s.webMetric("success-rate", 1, "")))})
 		time.Sleep(time.Second)
 		s.release(a.at("v2"), "--on-pause", "promote").ends(passed, "Completed")
-		g := s.release(a).await("paused until promoted")
+		g := s.release(a).named("going-back").await("paused until promoted")
 		s.must(s.PromoteFull(checkout))
 		g.ends(unverified, "AnalysisSkipped")
 	}, v110)

@@ -45,8 +45,8 @@ func TestCredentials(t *testing.T) {
 		s.check(!strings.Contains("\n"+g.stderr.String(), "\n::error"), "the plugin's output went around the sanitiser")
 	}, v110)
 	on(t, "plugin-hangs", func(s *scenario) {
-		for _, flags := range [][]string{nil, aborting} {
-			g := s.prepare(append([]string{checkout, "--timeout", "2s"}, flags...)...)
+		for situation, flags := range map[string][]string{"read-only": nil, "may-abort": aborting} {
+			g := s.prepare(append([]string{checkout, "--timeout", "2s"}, flags...)...).named(situation)
 			g.usePlugin("while kill -0 $PPID 2>/dev/null; do sleep 1; done")
 			began := time.Now()
 			g.start().ends(errored, "ClusterUnreachable", "credential plugin")

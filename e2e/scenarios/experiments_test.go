@@ -37,7 +37,7 @@ func TestExperiments(t *testing.T) {
 		g := s.release(s.deploy(app{strategy: canary(experiment("duration: 10m", ""))}).at("v2"))
 		s.terminate(s.awaitKind(cluster.AnalysisRun, "", measuring))
 		g.ends(unverified, "AnalysisCutShort", `metric "compare"`)
-		s.gate(checkout).ends(unverified, "AnalysisCutShort", `metric "compare"`)
+		s.gate(checkout).named("late").ends(unverified, "AnalysisCutShort", `metric "compare"`)
 	}, v110, v17)
 	on(t, "experiment-never-ended", func(s *scenario) {
 		step := fmt.Sprintf("{experiment: {templates: [{name: trial, specRef: canary}], analyses: [{name: a, templateName: %s, requiredForCompletion: true}, {name: b, templateName: %s}]}}",
@@ -55,7 +55,7 @@ func TestExperiments(t *testing.T) {
 	}
 	on(t, "experiment-repeated", func(s *scenario) {
 		repeated(s, "initialDelay: 2s").ends(unverified, "AnalysisInconclusive", "without waiting for anyone")
-		s.gate(checkout).ends(unverified, "AnalysisInconclusive", "without waiting for anyone")
+		s.gate(checkout).named("late").ends(unverified, "AnalysisInconclusive", "without waiting for anyone")
 	}, v110, v17)
 	on(t, "experiment-repeated-and-resumed", func(s *scenario) {
 		g := repeated(s, "initialDelay: 6s")

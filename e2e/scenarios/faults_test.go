@@ -33,8 +33,8 @@ func TestControllerFaults(t *testing.T) {
 		on(t, name, func(s *scenario) {
 			churn(s, hook, "fail-10m").ends(unverified, "AnalysisCutShort", `metric "smoke-test"`).metrics("smoke-test=cut short")
 			s.await(stableAt(2))
-			s.gate(checkout).beside().ends(unverified, "AnalysisCutShort", `metric "smoke-test"`).metrics("smoke-test=cut short")
-			s.gate(checkout, "--on-unverified", "warn", "--revision", "2").ends(passed, "Completed", "did not finish").warns("AnalysisCutShort")
+			s.gate(checkout).named("late").beside().ends(unverified, "AnalysisCutShort", `metric "smoke-test"`).metrics("smoke-test=cut short")
+			s.gate(checkout, "--on-unverified", "warn", "--revision", "2").named("late-warn").ends(passed, "Completed", "did not finish").warns("AnalysisCutShort")
 		}, v17)
 		on(t, name+"-fixed", func(s *scenario) {
 			churn(s, hook, "pass-5s").ends(passed, "Completed").metrics("smoke-test=passed").warns()

@@ -18,8 +18,8 @@ func TestEvidenceFromEvents(t *testing.T) {
 		s.must(s.PromoteFull(checkout))
 		g.ends(unverified, "AnalysisSkipped", "promote --full", "does not overrule").acted(0, "rollback?")
 		s.awaitCompletion(2)
-		s.gate(checkout).ends(unverified, "AnalysisSkipped", "promote --full")
-		s.prepareAs(without(s.leastRole(), "events"), checkout, "--revision", "2").start().ends(passed, "Completed").warns("AnalysisNotFound", "MissingAccess")
+		s.gate(checkout).named("late").ends(unverified, "AnalysisSkipped", "promote --full")
+		s.prepareAs(without(s.leastRole(), "events"), checkout, "--revision", "2").named("late-without-events").start().ends(passed, "Completed").warns("AnalysisNotFound", "MissingAccess")
 	}, v110, v17)
 	on(t, "promote-full-stops-background", func(s *scenario) {
 		a := s.deploy(app{strategy: canaryWith("analysis: "+templates(s.webMetric("errors", 1, endless)), half, manualPause)})
@@ -27,7 +27,7 @@ func TestEvidenceFromEvents(t *testing.T) {
 		s.must(s.PromoteFull(checkout))
 		g.ends(unverified, "AnalysisCutShort", "promote --full")
 		s.awaitCompletion(2)
-		s.gate(checkout).ends(unverified, "AnalysisCutShort", "promote --full")
+		s.gate(checkout).named("late").ends(unverified, "AnalysisCutShort", "promote --full")
 	}, v110)
 	on(t, "promote-full-overrides-abort", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(analysis(s.webMetric("success-rate", 0, "")))})
@@ -46,7 +46,7 @@ func TestEvidenceFromEvents(t *testing.T) {
 		s.service("active")
 		g.beside().ends(unverified, "AnalysisSkipped", "pre-promotion analysis never ran")
 		s.awaitCompletion(2)
-		s.gate(checkout).ends(unverified, "AnalysisSkipped", "took revision 2 for a first deploy")
+		s.gate(checkout).named("late").ends(unverified, "AnalysisSkipped", "took revision 2 for a first deploy")
 	}, v110, v17)
 	on(t, "stable-replicaset-deleted", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(half, manualPause, analysis(s.webMetric("success-rate", 0, "")))})
@@ -54,16 +54,16 @@ func TestEvidenceFromEvents(t *testing.T) {
 		s.must(s.Delete(cluster.ReplicaSet, s.awaitKind(cluster.ReplicaSet, "", revision(1)).GetName()))
 		g.ends(unverified, "AnalysisSkipped")
 		s.awaitCompletion(2)
-		s.gate(checkout).ends(unverified, "AnalysisSkipped", "took revision 2 for a first deploy")
+		s.gate(checkout).named("late").ends(unverified, "AnalysisSkipped", "took revision 2 for a first deploy")
 	}, v110)
 	on(t, "rolled-back", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(half, manualPause, analysis(s.webMetric("never", 0, "")))})
 		g := s.release(a.at("v2")).await("paused until promoted")
-		undo := s.follow(a)
+		undo := s.follow(a).named("going-back")
 		g.ends(superseded, "RolledBack", "revision 3 (checkout:v1)")
 		undo.ends(passed, "Completed").pinned(3).warns()
 		s.awaitKind(cluster.Event, "", has("reason", "SkipSteps"))
-		s.gate(checkout, "--image", a.image()).ends(passed, "Completed").warns()
+		s.gate(checkout, "--image", a.image()).named("going-back-late").ends(passed, "Completed").warns()
 	}, v110, v17)
 	// An abort starts a scale-down delay, and blue-green takes a retry within it for a rollback.
 	retry := func(s *scenario, revision int) {
@@ -98,7 +98,7 @@ func TestEvidenceFromEvents(t *testing.T) {
 		s.release(a, "--progress-deadline", "1m").beside().ends(stalled, "ProgressDeadlineAbort", "not ready", "retry")
 		s.await(mentions("status.message", "RolloutAborted"))
 		s.awaitKind(cluster.Event, "", has("reason", "RolloutAborted"), mentions("message", "timed out"))
-		s.gate(checkout).ends(stalled, "ProgressDeadlineAbort")
+		s.gate(checkout).named("late").ends(stalled, "ProgressDeadlineAbort")
 	}, v110, v17)
 	on(t, "failing-probe", func(s *scenario) {
 		s.deploy(app{})
@@ -111,6 +111,6 @@ func TestEvidenceFromEvents(t *testing.T) {
 		g.ends(failed, "ImagePullFailed", "checkout:missing", "not found").warns("ImagePullFailed")
 		s.check(g.exitedAt.Sub(firstError) < 7*time.Second, "took %s from the first error, with a grace of 5s", g.exitedAt.Sub(firstError))
 		// A gate that starts during the back-off finds the registry's answer in an event.
-		s.gate(checkout, "--grace", "0").ends(failed, "ImagePullFailed", "not found")
+		s.gate(checkout, "--grace", "0").named("during-back-off").ends(failed, "ImagePullFailed", "not found")
 	}, v110)
 }

@@ -21,6 +21,7 @@ import (
 // gate is one run of the binary.
 type gate struct {
 	*scenario
+	// label names its recording: the scenario, and then the situation given to named.
 	label string
 	args  []string
 	env   []string
@@ -86,16 +87,19 @@ func (s *scenario) prepareAs(rules []rbacv1.PolicyRule, args ...string) *gate {
 	s.Helper()
 	s.gates++
 	g := &gate{scenario: s, label: s.name, args: args, dir: s.TempDir(), exited: make(chan struct{})}
-	if s.gates > 1 {
-		g.label += fmt.Sprint(".", s.gates)
-	}
 	var err error
 	g.access, err = s.Identity(fmt.Sprint("gate-", s.gates), rules...)
 	s.must(err)
-	g.proxy, err = faultproxy.Start(g.access.Server, g.access.CA)
+	g.proxy, err = faultproxy.Interpose(&g.access)
 	s.must(err)
 	s.Cleanup(g.proxy.Close)
-	g.access.Server, g.access.CA = g.proxy.URL, g.proxy.CA
+	return g
+}
+
+// named says which situation this gate is in, such as "late" for one that starts
+// after the update has ended. Only one gate of a scenario may go without.
+func (g *gate) named(situation string) *gate {
+	g.label = g.name + "." + situation
 	return g
 }
 

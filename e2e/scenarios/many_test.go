@@ -25,46 +25,47 @@ func fromPowerShell(text string) []byte {
 
 // TestFiftyRollouts runs alone: it keeps both cores busy.
 func TestFiftyRollouts(t *testing.T) {
-	s := begin(t, "fifty", v110)
-	outcomes := []struct{ tag, strategy, reason string }{
-		{"v2", canary(half, analysis(s.webMetric("good", 1, ""))), "Completed"},
-		{"v2", canary(analysis(s.webMetric("bad", 0, ""))), "AnalysisFailed"},
-		{"missing", canary(half), "ImagePullFailed"},
-		{"v2", canary(manualPause), "AwaitingPromotion"},
-		{"v2", canary(analysis(s.webMetric("vague", 0.7, unsure))), "AnalysisInconclusive"},
-	}
-	var before, after []app
-	want := map[string]string{}
-	for i := range 50 {
-		o := outcomes[i%len(outcomes)]
-		a := app{name: fmt.Sprintf("app-%02d", i), replicas: "1", strategy: o.strategy, meta: "labels: {release: shop}"}
-		before, after, want[a.name] = append(before, a), append(after, a.at(o.tag)), o.reason
-	}
-	s.apply(manifests(before...))
-	for _, a := range before {
-		s.awaitNamed(a.name, cluster.Healthy)
-	}
-	flags := []string{"--on-pause", "exit", "--on-failure", "abort", "--grace", "2s"}
-	g := s.prepareAs(s.leastRole(flags...), append([]string{"-f", "-"}, flags...)...)
-	g.stdin = manifests(after...)
-	g.start().await("waiting: ")
-	s.apply(g.stdin)
-	g.ends(failed, "AnalysisFailed").reasons(want)
-
-	for _, write := range g.patches() {
-		reason := want[filepath.Base(filepath.Dir(write.Path))]
-		s.check(reason == "ImagePullFailed" || reason == "AnalysisInconclusive", "%s was written to", write.Path)
-	}
-	s.check(len(g.patches()) == 20, "got %d aborts, want 20", len(g.patches()))
-	var watches []string
-	for _, r := range g.proxy.Requests() {
-		if r.IsWatch() {
-			watches = append(watches, r.Path+r.Query.Get("fieldSelector")+r.Query.Get("labelSelector"))
+	on(t, "fifty", func(s *scenario) {
+		outcomes := []struct{ tag, strategy, reason string }{
+			{"v2", canary(half, analysis(s.webMetric("good", 1, ""))), "Completed"},
+			{"v2", canary(analysis(s.webMetric("bad", 0, ""))), "AnalysisFailed"},
+			{"missing", canary(half), "ImagePullFailed"},
+			{"v2", canary(manualPause), "AwaitingPromotion"},
+			{"v2", canary(analysis(s.webMetric("vague", 0.7, unsure))), "AnalysisInconclusive"},
 		}
-	}
-	slices.Sort(watches)
-	s.check(len(slices.Compact(watches)) <= 6, "the watches are not shared: %q", slices.Compact(watches))
-	s.gate("-l", "release=shop", "--on-pause", "exit").ends(failed, "AnalysisFailed")
+		var before, after []app
+		want := map[string]string{}
+		for i := range 50 {
+			o := outcomes[i%len(outcomes)]
+			a := app{name: fmt.Sprintf("app-%02d", i), replicas: "1", strategy: o.strategy, meta: "labels: {release: shop}"}
+			before, after, want[a.name] = append(before, a), append(after, a.at(o.tag)), o.reason
+		}
+		s.apply(manifests(before...))
+		for _, a := range before {
+			s.awaitNamed(a.name, cluster.Healthy)
+		}
+		flags := []string{"--on-pause", "exit", "--on-failure", "abort", "--grace", "2s"}
+		g := s.prepareAs(s.leastRole(flags...), append([]string{"-f", "-"}, flags...)...)
+		g.stdin = manifests(after...)
+		g.start().await("waiting: ")
+		s.apply(g.stdin)
+		g.ends(failed, "AnalysisFailed").reasons(want)
+
+		for _, write := range g.patches() {
+			reason := want[filepath.Base(filepath.Dir(write.Path))]
+			s.check(reason == "ImagePullFailed" || reason == "AnalysisInconclusive", "%s was written to", write.Path)
+		}
+		s.check(len(g.patches()) == 20, "got %d aborts, want 20", len(g.patches()))
+		var watches []string
+		for _, r := range g.proxy.Requests() {
+			if r.IsWatch() {
+				watches = append(watches, r.Path+r.Query.Get("fieldSelector")+r.Query.Get("labelSelector"))
+			}
+		}
+		slices.Sort(watches)
+		s.check(len(slices.Compact(watches)) <= 6, "the watches are not shared: %q", slices.Compact(watches))
+		s.gate("-l", "release=shop", "--on-pause", "exit").named("by-label").ends(failed, "AnalysisFailed")
+	}, v110)
 }
 
 func TestManyRollouts(t *testing.T) {
@@ -75,13 +76,13 @@ func TestManyRollouts(t *testing.T) {
 		g := s.gate("web", "worker", "cache", "--image", "web:v2", "--image", "worker:missing", "--grace", "2s").await("expected image web:v2")
 		s.apply(manifests(web.at("v2"), worker.at("missing")))
 		g.ends(failed, "ImagePullFailed").reasons(map[string]string{"web": "Completed", "worker": "ImagePullFailed", "cache": "AlreadyStable"})
-		s.gate("web", "cache", "--image", "web:v2", "--image", "typo:v2", "--sync-timeout", "2s").
+		s.gate("web", "cache", "--image", "web:v2", "--image", "typo:v2", "--sync-timeout", "2s").named("image-fits-none").
 			ends(timedOut, "UpdateNotSynced", "no Rollout uses the repository of the expected image typo:v2").
 			reasons(map[string]string{"web": "Completed", "cache": "AlreadyStable"})
-		broken := s.prepareAs(nil, "-f", "-")
+		broken := s.prepareAs(nil, "-f", "-").named("bad-manifest")
 		broken.stdin = "kind: Rollout\n  spec: {}"
 		broken.start().ends(errored, "BadManifest", "standard input: line 2")
-		s.gate("-l", "team=none").ends(errored, "NoRollouts", "team=none")
+		s.gate("-l", "team=none").named("selector-matches-none").ends(errored, "NoRollouts", "team=none")
 	}, v110)
 	on(t, "image-changes-repository", func(s *scenario) {
 		s.deploy(app{name: "web"})

@@ -158,9 +158,10 @@ func TestConnectionFaults(t *testing.T) {
 
 // TestAPIServerRestart runs alone: every scenario on the cluster would notice.
 func TestAPIServerRestart(t *testing.T) {
-	s := begin(t, "api-server-restart", v110)
-	disturbed(s, func(g *gate) func() {
-		s.must(s.cluster.RestartAPIServer())
-		return func() { g.await("the cluster is back") }
-	})
+	on(t, "api-server-restart", func(s *scenario) {
+		disturbed(s, func(g *gate) func() {
+			s.must(s.cluster.RestartAPIServer())
+			return func() { g.await("the cluster is back") }
+		})
+	}, v110)
 }

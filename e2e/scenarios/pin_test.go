@@ -30,7 +30,7 @@ func TestPinning(t *testing.T) {
 		a := s.deploy(app{replicas: "4", strategy: canary(half, analysis(s.webMetric("success-rate", 0.2, "")))}).at("v2")
 		a.replicas = "2"
 		blind := s.prepareAs(without(s.leastRole(checkout), "replicasets"), checkout, "--image", a.image()).start().await("waiting: ")
-		s.follow(a).beside().ends(failed, "AnalysisFailed").pinned(2)
+		s.follow(a).named("with-replicasets").beside().ends(failed, "AnalysisFailed").pinned(2)
 		blind.ends(failed, "AnalysisFailed").pinned(2)
 	}, v110, v17)
 	on(t, "limits-and-replicas-raised", func(s *scenario) {
@@ -51,7 +51,7 @@ func TestPinning(t *testing.T) {
 			a.replicas, a.container = replicas, "resources: {limits: {memory: 1Gi}}"
 			s.apply(a.yaml())
 			g := s.gate(checkout).await("on hold").keepsWaiting(4 * time.Second)
-			s.gate(checkout, "--on-pause", "pass").ends(atPause, "OnHold")
+			s.gate(checkout, "--on-pause", "pass").named("on-pause-pass").ends(atPause, "OnHold")
 			s.must(s.Patch(cluster.Rollout, checkout, "{spec: {paused: false}}"))
 			g.ends(passed, "Completed").pinned(2)
 		}, v17)
@@ -67,7 +67,7 @@ func TestPinning(t *testing.T) {
 		s.deploy(app{})
 		s.gate(checkout, "--image", "checkout:1", "--sync-timeout", "2s").
 			ends(timedOut, "UpdateNotSynced", "expected image checkout:1, found checkout:v1").warns("NearMiss")
-		s.gate("ghost", "--sync-timeout", "1s").ends(timedOut, "UpdateNotSynced", `no Rollout "ghost"`)
+		s.gate("ghost", "--sync-timeout", "1s").named("no-such-rollout").ends(timedOut, "UpdateNotSynced", `no Rollout "ghost"`)
 	}, v110)
 	on(t, "invalid-spec-heals", func(s *scenario) {
 		a := s.deploy(app{}).at("v2")
@@ -91,8 +91,8 @@ func TestPinning(t *testing.T) {
 		a := s.deploy(app{strategy: canary(half, analysis(s.webMetric("first", 1, "")), analysis(s.webMetric("second", 0, "")))}).at("v2")
 		s.release(a).ends(failed, "AnalysisFailed", "kubectl argo rollouts retry rollout checkout")
 		s.measure("second", 1)
-		s.release(a).beside().ends(failed, "AnalysisFailed", "applying the same template again does not clear an abort").reached(3, 50)
-		g := s.prepare(checkout)
+		s.release(a).named("applied-again").beside().ends(failed, "AnalysisFailed", "applying the same template again does not clear an abort").reached(3, 50)
+		g := s.prepare(checkout).named("retried")
 		s.must(s.Retry(checkout))
 		g.start().beside().ends(passed, "Completed").pinned(2).metrics("first=passed", "second=passed").warns()
 	}, v110, v17)
@@ -107,7 +107,7 @@ func TestPinning(t *testing.T) {
 		g := s.release(a.at("v2"), "--on-failure", "rollback").await("analysis running")
 		s.apply(a.at("v3").yaml())
 		g.ends(superseded, "NewerUpdate", "revision 3 (checkout:v3)").pinned(2).acted(0)
-		s.gate(checkout, "--revision", "2").ends(superseded, "NewerUpdate", "revision 3")
+		s.gate(checkout, "--revision", "2").named("late").ends(superseded, "NewerUpdate", "revision 3")
 	}, v110, v17)
 	on(t, "scaled-mid-update", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(half, manualPause)}).at("v2")

@@ -40,8 +40,8 @@ func TestEarlyFailure(t *testing.T) {
 		a := s.deploy(app{strategy: canary(half, manualPause)})
 		v := s.release(a.at("crash"), "--grace", "4s", "--log-lines", "3").ends(failed, "CrashLoop", node.PanicLine).recorded(`"ready":true,"restarts"`)
 		s.check(len(v.only().Evidence[0].Log) == 3, "got log %q, want 3 lines", v.only().Evidence[0].Log)
-		s.prepareAs(without(s.leastRole(), "pods/log"), checkout, "--grace", "2s").start().ends(failed, "CrashLoop", "no log:", "forbidden")
-		v = s.gate(checkout, "--grace", "2s", "--log-lines", "0").ends(failed, "CrashLoop")
+		s.prepareAs(without(s.leastRole(), "pods/log"), checkout, "--grace", "2s").named("logs-forbidden").start().ends(failed, "CrashLoop", "no log:", "forbidden")
+		v = s.gate(checkout, "--grace", "2s", "--log-lines", "0").named("no-log-lines").ends(failed, "CrashLoop")
 		s.check(len(v.only().Evidence[0].Log) == 0, "got a log under --log-lines 0")
 	}, v110)
 	on(t, "crash-during-analysis", func(s *scenario) {

@@ -40,7 +40,7 @@ func TestSuccess(t *testing.T) {
 		a := s.deploy(app{replicas: "0", strategy: canary(half, pause(1), analysis(s.webMetric("success-rate", 1, "")))})
 		s.release(a.at("v2")).beside().ends(passed, "Completed").metrics("success-rate=passed")
 		s.measure("success-rate", 0)
-		s.release(a.at("v3")).beside().ends(failed, "AnalysisFailed")
+		s.release(a.at("v3")).named("analysis-fails").beside().ends(failed, "AnalysisFailed")
 	}, v110)
 	on(t, "already-stable", func(s *scenario) {
 		a := s.deploy(app{})
@@ -48,10 +48,10 @@ func TestSuccess(t *testing.T) {
 		for _, r := range v.proxy.Requests() {
 			s.check(strings.HasSuffix(r.Path, "/rollouts") || strings.HasSuffix(r.Path, "/replicasets"), "a healthy update cost a read of %s", r.Path)
 		}
-		s.gate(checkout, "--image", "app=docker.io/library/"+a.image()).beside().ends(passed, "Completed").warns()
+		s.gate(checkout, "--image", "app=docker.io/library/"+a.image()).named("image-expected").beside().ends(passed, "Completed").warns()
 		s.must(s.Patch(cluster.Rollout, checkout, "{spec: {paused: true}}"))
 		s.await(has("status.phase", "Paused"))
-		s.gate(checkout, "--revision", "1").ends(passed, "Completed").warns("OnHold")
+		s.gate(checkout, "--revision", "1").named("on-hold").ends(passed, "Completed").warns("OnHold")
 	}, v110)
 	on(t, "workload-ref", func(s *scenario) {
 		a := s.deploy(app{viaDeployment: true, strategy: canary(half, pause(2))})
@@ -60,7 +60,7 @@ func TestSuccess(t *testing.T) {
 		s.dismissController()
 		time.Sleep(2 * time.Second) // nothing shows when the controller has let go
 		s.must(s.Patch(cluster.Deployment, "checkout-pods", `{spec: {template: {metadata: {annotations: {change: "1"}}}}}`))
-		s.gate(checkout, "--progress-deadline", "2s").ends(stalled, "ControllerNotActing", `Deployment "checkout-pods"`)
+		s.gate(checkout, "--progress-deadline", "2s").named("change-not-observed").ends(stalled, "ControllerNotActing", `Deployment "checkout-pods"`)
 	}, v110, v17)
 	on(t, "restart", func(s *scenario) {
 		s.deploy(app{tag: "slow-1s", replicas: "3"})
@@ -77,9 +77,9 @@ func TestSuccess(t *testing.T) {
 		}
 		s.deploy(app{})
 		s.release(app{tag: "v2", strategy: plugin("Successful")}).beside().ends(passed, "Completed")
-		s.release(app{tag: "v3", strategy: plugin("Failed")}).beside().ends(failed, "StepPluginFailed", cluster.StepPlugin)
-		s.release(app{tag: "v4", strategy: plugin("Error")}, "--progress-deadline", "5s").ends(stalled, "StepPluginError", cluster.StepPlugin)
-		s.release(app{tag: "v5", strategy: plugin("Running"), spec: deadline(5)}, "--timeout", "10s", "--grace", "1s").
+		s.release(app{tag: "v3", strategy: plugin("Failed")}).named("fails").beside().ends(failed, "StepPluginFailed", cluster.StepPlugin)
+		s.release(app{tag: "v4", strategy: plugin("Error")}, "--progress-deadline", "5s").named("errors").ends(stalled, "StepPluginError", cluster.StepPlugin)
+		s.release(app{tag: "v5", strategy: plugin("Running"), spec: deadline(5)}, "--timeout", "10s", "--grace", "1s").named("never-ends").
 			ends(timedOut, "TimedOut", "plugin "+cluster.StepPlugin+" running")
 	}, v110)
 }
@@ -100,10 +100,10 @@ func TestPauses(t *testing.T) {
 		a := s.deploy(app{strategy: canary(half, manualPause)}).at("v2")
 		a.spec = deadline(6)
 		waiting := s.release(a).beside().await("paused until promoted")
-		s.gate(checkout, "--on-pause", "exit").ends(atPause, "AwaitingPromotion", "kubectl argo rollouts promote checkout").reached(2, 50)
-		v := s.gate(checkout, "--on-pause", "pass").ends(passed, "PauseReached")
+		s.gate(checkout, "--on-pause", "exit").named("on-pause-exit").ends(atPause, "AwaitingPromotion", "kubectl argo rollouts promote checkout").reached(2, 50)
+		v := s.gate(checkout, "--on-pause", "pass").named("on-pause-pass").ends(passed, "PauseReached")
 		s.check(v.Verdict == "paused", "got verdict %s", v.Verdict)
-		s.gate(checkout, "--timeout", "7s").ends(atPause, "AwaitingPromotion", "--timeout 7s ran out")
+		s.gate(checkout, "--timeout", "7s").named("times-out").ends(atPause, "AwaitingPromotion", "--timeout 7s ran out")
 		s.must(s.Promote(checkout))
 		waiting.ends(passed, "Completed")
 	}, v110)
@@ -111,8 +111,8 @@ func TestPauses(t *testing.T) {
 		a := s.deploy(app{strategy: canary(half, pause(1))}).at("v2")
 		a.spec = "paused: true, " + deadline(6)
 		waiting := s.release(a, "--grace", "1s").beside().await("on hold")
-		s.gate(checkout, "--on-pause", "pass").ends(atPause, "OnHold", "spec.paused")
-		s.gate(checkout, "--on-pause", "promote", "--timeout", "8s").ends(atPause, "OnHold").acted(0)
+		s.gate(checkout, "--on-pause", "pass").named("on-pause-pass").ends(atPause, "OnHold", "spec.paused")
+		s.gate(checkout, "--on-pause", "promote", "--timeout", "8s").named("on-pause-promote").ends(atPause, "OnHold").acted(0)
 		s.must(s.Patch(cluster.Rollout, checkout, "{spec: {paused: false}}"))
 		waiting.ends(passed, "Completed")
 	}, v110, v17)
@@ -123,7 +123,7 @@ func TestPauses(t *testing.T) {
 		s.behave(s.currentPods()[0], "unready")
 		s.await(has("status.availableReplicas", "1"))
 		promoting := s.gate(checkout, "--on-pause", "promote", "--progress-deadline", "3s")
-		s.gate(checkout, "--on-pause", "pass", "--progress-deadline", "3s").ends(stalled, "PodsNotReady")
+		s.gate(checkout, "--on-pause", "pass", "--progress-deadline", "3s").named("on-pause-pass").ends(stalled, "PodsNotReady")
 		promoting.ends(stalled, "PodsNotReady").acted(0)
 	}, v110)
 }
@@ -167,10 +167,10 @@ func TestStalls(t *testing.T) {
 		s.must(err)
 		s.check(mentions("spec.selector", hash)(service), "passed before the Service was switched")
 		s.deny("", "services", "UPDATE", "services are frozen", func() error { return s.Patch("Service", "stable", `{metadata: {labels: {probe: "yes"}}}`) })
-		s.release(a.at("v3"), "--progress-deadline", "8s").ends(stalled, "TrafficNotShifted", `the stable Service "stable" still selects the old pods`)
+		s.release(a.at("v3"), "--progress-deadline", "8s").named("services-frozen").ends(stalled, "TrafficNotShifted", `the stable Service "stable" still selects the old pods`)
 		s.deploy(app{name: "other"})
-		s.gate(checkout, "other", "--progress-deadline", "1s").ends(stalled, "TrafficNotShifted")
-		s.prepareAs(without(s.leastRole(), "services"), checkout, "--revision", "3").start().ends(passed, "Completed").warns("MissingAccess")
+		s.gate(checkout, "other", "--progress-deadline", "1s").named("late-with-another-rollout").ends(stalled, "TrafficNotShifted")
+		s.prepareAs(without(s.leastRole(), "services"), checkout, "--revision", "3").named("services-unreadable").start().ends(passed, "Completed").warns("MissingAccess")
 	}, v110)
 	on(t, "no-controller", func(s *scenario) {
 		s.release(app{meta: foreignInstance, spec: deadline(3)}, "--on-failure", "abort").

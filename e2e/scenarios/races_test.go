@@ -19,6 +19,7 @@ func TestRaces(t *testing.T) {
 			g := s.prepare(checkout, "--revision", "2", "--on-pause", "promote", "--request-timeout", "1m")
 			gates, releases = append(gates, g), append(releases, g.hold(isPatch))
 		}
+		gates[1].named("loses-the-race")
 		for _, g := range gates {
 			g.start().awaitPatch()
 		}
@@ -71,18 +72,18 @@ func TestRaces(t *testing.T) {
 	on(t, "killed-after-promote", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(manualPause, analysis(s.webMetric("success-rate", 1, "count: 5, interval: 1s")), manualPause)})
 		s.release(a.at("v2"), promoting...).await("promoted past").kill()
-		s.release(a.at("v2"), promoting...).ends(passed, "Completed").metrics("success-rate=passed").acted(1, "promote")
+		s.release(a.at("v2"), promoting...).named("run-again").ends(passed, "Completed").metrics("success-rate=passed").acted(1, "promote")
 	}, v110)
 	on(t, "killed-after-abort", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(half)}).at("unready")
 		flags := append([]string{"--progress-deadline", "4s"}, aborting...)
 		s.release(a, flags...).await("aborting revision 2").kill()
-		s.release(a, flags...).ends(stalled, "PodsNotReady", "an earlier run of the gate").acted(0, "abort")
+		s.release(a, flags...).named("run-again").ends(stalled, "PodsNotReady", "an earlier run of the gate").acted(0, "abort")
 		// The note goes with the abort that it was made for.
 		s.must(s.Retry(checkout))
 		s.await(func(o *cluster.Object) bool { return !aborted(o) })
 		s.must(s.Abort(checkout))
-		v := s.gate(checkout).ends(failed, "Aborted")
+		v := s.gate(checkout).named("then-aborted-by-hand").ends(failed, "Aborted")
 		s.check(!strings.Contains(v.Message, "earlier run"), "a person's abort was put down to the gate")
 	}, v110, v17)
 }

@@ -3,17 +3,13 @@ package scenarios
 import (
 	"encoding/json"
 	"encoding/xml"
-	"fmt"
 	"html"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/OWNER/rollout-gate/e2e/internal/faultproxy"
-	"github.com/OWNER/rollout-gate/e2e/internal/tools"
 )
 
 // Exit codes.
@@ -66,6 +62,7 @@ type rolloutResult struct {
 // report holds each cause.
 func (g *gate) ends(code int, reason string, causes ...string) verdict {
 	g.Helper()
+	g.reserveLabel()
 	g.eventually("the gate to exit", func() bool { return !g.running() })
 	v := verdict{gate: g}
 	g.must(json.Unmarshal([]byte(g.read("result.json")), &v))
@@ -132,27 +129,6 @@ func (v verdict) replays() {
 	v.must(json.Unmarshal(printed, &again))
 	same := slices.EqualFunc(v.Rollouts, again.Rollouts, func(a, b rolloutResult) bool { return a.Reason == b.Reason && a.Revision == b.Revision })
 	v.check(same && again.Reason == v.Reason && replay.ProcessState.ExitCode() == v.ExitCode, "the replay differs: %s: %s", again.Reason, again.Message)
-}
-
-var examples = []string{"canary-passes", "pause-outlasts-deadline", "analysis-fails", "routing-error-stall", "analysis-cut-short"}
-
-// capture keeps the recording as a golden test, with the verdict that this scenario demands.
-func (v verdict) capture() {
-	v.Helper()
-	root, err := tools.Root()
-	v.must(err)
-	if len(v.Rollouts) == 0 || len(v.Rollouts) > 5 {
-		return // nothing to judge, or too large to be worth keeping
-	}
-	goldens := filepath.Join(root, "gate", "testdata", "recordings")
-	folder := goldens
-	if slices.Contains(examples, v.label) {
-		folder = filepath.Join(root, "examples", "recordings")
-	}
-	v.must(os.MkdirAll(goldens, 0o755))
-	v.must(os.MkdirAll(folder, 0o755))
-	v.must(os.WriteFile(filepath.Join(folder, v.label+".jsonl"), []byte(v.read("recording.jsonl")), 0o644))
-	v.must(os.WriteFile(filepath.Join(goldens, v.label+".golden"), fmt.Appendf(nil, "exit %d %s\n", v.ExitCode, v.Reason), 0o644))
 }
 
 func (v verdict) only() rolloutResult {

@@ -69,13 +69,12 @@ func (b *bench) oneLatency(ns *cluster.Namespace, tag, strategy string) (time.Du
 // behindProxy runs a gate on a paused update until wait returns, and gives its cost.
 func (b *bench) behindProxy(ns *cluster.Namespace, hook faultproxy.Hook, wait func(*faultproxy.Proxy)) (sample, error) {
 	access := ns.Admin()
-	proxy, err := faultproxy.Start(access.Server, access.CA)
+	proxy, err := faultproxy.Interpose(&access)
 	if err != nil {
 		return sample{}, err
 	}
 	defer proxy.Close()
 	proxy.SetHook(hook)
-	access.Server, access.CA = proxy.URL, proxy.CA
 	kubeconfig, err := b.WriteKubeconfig(access)
 	if err != nil {
 		return sample{}, err
