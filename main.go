@@ -8,6 +8,8 @@ import (
 	"runtime/debug"
 	"syscall"
 
+	"golang.org/x/term"
+
 	"github.com/OWNER/rollout-gate/gate"
 )
 
@@ -26,6 +28,13 @@ func main() {
 	command := gate.Command{
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		Env: os.Environ(), Signals: signals, Version: version,
+	}
+	// client-go gives os.Stderr to credential plugins, and has no setting for it. On a
+	// terminal a plugin may ask questions there; in a log, its output must be masked.
+	if !term.IsTerminal(int(os.Stderr.Fd())) {
+		if r, w, err := os.Pipe(); err == nil {
+			command.PluginStderr, os.Stderr = r, w
+		}
 	}
 	os.Exit(command.Run(os.Args[1:]))
 }

@@ -26,6 +26,9 @@ import (
 type Command struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// PluginStderr yields what kubeconfig credential plugins write to os.Stderr, if the
+	// caller has diverted that. Each line then goes to the log. It may be nil.
+	PluginStderr io.Reader
 	// Env holds KEY=value pairs, as os.Environ returns them.
 	Env []string
 	// Signals cancels the run. It may be nil.

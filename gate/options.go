@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/kind"
 	"github.com/OWNER/rollout-gate/gate/internal/source/kube"
 )
 
@@ -119,6 +120,7 @@ func (in *invocation) options(scope group, recorded values) (*options, error) {
 	}
 	o.judge.Logs, o.judge.Start = o.logLines > 0, in.start
 	o.cluster.KubeconfigEnv, o.cluster.Secrets = in.getenv("KUBECONFIG"), &in.secrets
+	o.cluster.Plans = kind.PlanOf
 	o.cluster.UserAgent = "rollout-gate/" + in.version()
 	o.cluster.RequestTimeout = cmp.Or(o.cluster.RequestTimeout, time.Minute) // kubectl's 0 means none, and a dead connection must end
 	o.inputs = slices.Concat(o.filenames, o.cluster.Files())

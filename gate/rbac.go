@@ -3,13 +3,15 @@ package gate
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
+	"github.com/OWNER/rollout-gate/gate/internal/access"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/kind"
 	"github.com/OWNER/rollout-gate/gate/internal/manifest"
 	"github.com/OWNER/rollout-gate/gate/internal/report"
-	"github.com/OWNER/rollout-gate/gate/internal/source/kube"
 )
 
 func (in *invocation) rbac(args []string) {
@@ -49,64 +51,32 @@ func (in *invocation) roles(args []string) ([]string, error) {
 	return roles, nil
 }
 
+// role prints the rules that each kind asks for.
 func role(namespace string, rollouts []manifest.Rollout, o *options) string {
 	var b strings.Builder
-	rule := func(why string, r kube.Resource, subresource, verbs string, names ...string) {
-		fmt.Fprintf(&b, "  # %s\n  - apiGroups: [%q]\n    resources: [%q]\n", why, r.Group, r.Name+subresource)
-		if len(names) > 0 {
-			fmt.Fprintf(&b, "    resourceNames: %s\n", strings.ReplaceAll(fmt.Sprintf("%q", names), `" "`, `", "`))
-		}
-		fmt.Fprintf(&b, "    verbs: [%s]\n", verbs)
-	}
 	b.WriteString("apiVersion: rbac.authorization.k8s.io/v1\nkind: Role\nmetadata:\n  name: rollout-gate\n")
 	if namespace != "" {
 		fmt.Fprintf(&b, "  namespace: %q\n", namespace)
 	}
 	b.WriteString("rules:\n")
-
-	var names, inline []string
-	workloads := map[string][]string{}
-	for _, r := range rollouts {
-		names = append(names, r.Name)
-		if r.WorkloadRef == nil {
-			inline = append(inline, r.Name)
-		} else if _, known := kube.Workloads[r.WorkloadRef.Kind]; known {
-			workloads[r.WorkloadRef.Kind] = append(workloads[r.WorkloadRef.Kind], r.WorkloadRef.Name)
+	for _, k := range kind.All() {
+		use := access.Use{FromManifests: len(o.filenames) > 0, Logs: o.logLines > 0, Writes: o.writes(), Rollback: o.judge.OnFailure == judge.FailureRollback}
+		for _, r := range rollouts {
+			if r.Kind == k.Name {
+				use.Workloads = append(use.Workloads, access.Workload{Name: r.Name, WorkloadRef: r.WorkloadRef})
+			}
 		}
-	}
-	const read = "list, watch"
-	rule("Follow the update.", kube.Rollouts, "", "get, "+read, names...)
-	rule("Cross-check the status.", kube.ReplicaSets, "", read)
-	rule("See that the stable Service of a canary with no router is switched.", kube.Services, "", read)
-	rule("Audit analysis.", kube.AnalysisRuns, "", read)
-	rule("Audit experiments.", kube.Experiments, "", read)
-	rule("See routing errors, skipped analysis and failing probes.", kube.Events, "", read)
-	rule("Fail early on pods that cannot start.", kube.Pods, "", read)
-	if o.logLines > 0 {
-		rule("Show the log of a failed container; --log-lines 0 does without.", kube.Pods, "/log", "get")
-	}
-	fromManifests := len(o.filenames) > 0
-	if !fromManifests {
-		rule("Read a workloadRef's template. With -f, this rule fits the manifests.", kube.Workloads["Deployment"], "", read)
-	}
-	for _, kind := range slices.Sorted(maps.Keys(workloads)) {
-		if len(rollouts) == 1 {
-			rule("Read the workloadRef's template.", kube.Workloads[kind], "", read, workloads[kind]...)
-		} else {
-			rule("Read the workloadRefs' templates, in one watch.", kube.Workloads[kind], "", read)
+		for _, rule := range k.Rules(use) {
+			writeRule(&b, rule)
 		}
-	}
-	if o.writes() {
-		rule("Promote and abort.", kube.Rollouts, "/status", "patch", names...)
-	}
-	if o.judge.OnFailure != judge.FailureRollback {
-		return b.String()
-	}
-	if !fromManifests || len(inline) > 0 {
-		rule("Roll back, which allows any change to the Rollout. For a workloadRef, give -f.", kube.Rollouts, "", "patch", inline...)
-	}
-	for _, kind := range slices.Sorted(maps.Keys(workloads)) {
-		rule("Roll back, which allows any change to the workload.", kube.Workloads[kind], "", "patch", workloads[kind]...)
 	}
 	return b.String()
+}
+
+func writeRule(b *strings.Builder, rule access.Rule) {
+	fmt.Fprintf(b, "  # %s\n  - apiGroups: [%q]\n    resources: [%q]\n", rule.Why, rule.Resource.Group, path.Join(rule.Resource.Name, rule.Subresource))
+	if len(rule.Names) > 0 {
+		fmt.Fprintf(b, "    resourceNames: %s\n", strings.ReplaceAll(fmt.Sprintf("%q", rule.Names), `" "`, `", "`))
+	}
+	fmt.Fprintf(b, "    verbs: [%s]\n", strings.Join(rule.Verbs, ", "))
 }

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -52,8 +53,8 @@ func (s *session) prepare(ctx context.Context, args []string) (*plan, error) {
 	if len(names) == 0 && o.selector == "" && len(o.filenames) == 0 {
 		return nil, errors.New("name a Rollout, or give --selector or --filename")
 	}
-	if !isTerminal(s.Stderr) {
-		o.cluster.PluginOutput = func(line string) { s.note(result.NoteLine, "credential plugin: "+line) }
+	if s.PluginStderr != nil {
+		go s.relayPluginOutput()
 	}
 	client, err := kube.Connect(o.cluster)
 	if err != nil {
@@ -68,7 +69,7 @@ func (s *session) prepare(ctx context.Context, args []string) (*plan, error) {
 		s.note(result.WarningLine, note)
 	}
 	if o.selector != "" {
-		if names, err = client.Select(ctx, client.Namespace, o.selector); err != nil {
+		if names, err = client.Select(ctx, model.KindRollout, client.Namespace, o.selector); err != nil {
 			return nil, err
 		}
 		if len(names) == 0 {
@@ -90,4 +91,15 @@ func (s *session) prepare(ctx context.Context, args []string) (*plan, error) {
 		err = client.CheckWrites(ctx, p.keys, o.judge.OnFailure == judge.FailureRollback)
 	}
 	return p, err
+}
+
+// relayPluginOutput logs what credential plugins print, as text and with secrets masked.
+func (s *session) relayPluginOutput() {
+	for lines := bufio.NewReader(s.PluginStderr); ; {
+		line, _, err := lines.ReadLine()
+		if err != nil {
+			return
+		}
+		s.note(result.NoteLine, "credential plugin: "+string(line))
+	}
 }

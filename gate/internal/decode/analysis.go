@@ -82,7 +82,7 @@ func (d *Decoder) run(w *run, target model.Ref) model.Run {
 	for _, spec := range w.Spec.Metrics {
 		r.Metrics = append(r.Metrics, d.metric(w, spec))
 	}
-	r.Message = d.text(w.Status.Message)
+	r.Message = d.message(w.Status.Message)
 	return r
 }
 
@@ -91,7 +91,7 @@ func (d *Decoder) metric(w *run, spec metricSpec) model.Metric {
 		d.secrets.AddNamed(header.Key, header.Value)
 	}
 	m := model.Metric{
-		Name: spec.Name, Condition: d.text(spec.condition()),
+		Name: spec.Name, Condition: d.message(spec.condition()),
 		Wanted: w.resolve(spec.Count), WantedStreak: w.resolve(spec.ConsecutiveSuccessLimit),
 	}
 	if (spec.Count == "" || spec.Count == "0") && spec.Interval == "" {
@@ -106,11 +106,11 @@ func (d *Decoder) metric(w *run, spec metricSpec) model.Metric {
 		return m
 	}
 	result := w.Status.MetricResults[at]
-	m.Phase, m.Message, m.DryRun = result.Phase, d.text(result.Message), result.DryRun
+	m.Phase, m.Message, m.DryRun = result.Phase, d.message(result.Message), result.DryRun
 	m.Taken, m.Good, m.Failed, m.Errors, m.Streak = result.Count, result.Successful, result.Failed, result.Error, result.ConsecutiveSuccess
 	for _, taken := range result.Measurements[max(len(result.Measurements)-keptMeasurements, 0):] {
 		m.Last = append(m.Last, model.Measurement{
-			Phase: taken.Phase, Value: sanitize.Clip(d.text(taken.Value), maxValue), Message: d.text(taken.Message),
+			Phase: taken.Phase, Value: sanitize.Clip(d.message(taken.Value), maxValue), Message: d.message(taken.Message),
 			Interrupted: strings.EqualFold(taken.Message, "Metric Terminated"),
 			Job:         taken.Metadata["job-name"], JobNamespace: taken.Metadata["job-namespace"],
 		})
@@ -164,7 +164,7 @@ type experiment struct {
 func (d *Decoder) experiment(w *experiment, target model.Ref) model.Run {
 	e := model.Run{
 		Meta: w.Metadata.meta(), Role: model.RoleExperiment, Revision: w.Metadata.revision(),
-		Terminated: w.Spec.Terminate, Phase: w.Status.Phase, Message: d.text(w.Status.Message),
+		Terminated: w.Spec.Terminate, Phase: w.Status.Phase, Message: d.message(w.Status.Message),
 	}
 	// Only the name holds the step: ROLLOUT-HASH-REVISION-STEP, then -ATTEMPT.
 	name := strings.TrimPrefix(e.Name, target.Name+"-")

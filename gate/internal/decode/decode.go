@@ -1,4 +1,4 @@
-// Package decode turns the API server's JSON into argo objects. It is the one
+// Package decode turns the API server's JSON into the model's objects. It is the one
 // place that sees env values, analysis arguments and headers, and it lets none
 // of them through.
 package decode
@@ -30,16 +30,17 @@ type Decoder struct {
 	secrets     *sanitize.Secrets
 	annotations []string
 	manifests   map[model.Ref]expect.Template
-	key         []byte
+	// key makes the digests of this run useless for guessing the values behind them.
+	key []byte
 }
 
 // New returns a Decoder that keeps the named annotations, compares templates
-// with the given manifests, and tells secrets of the secret values it meets.
+// with the given manifests, and adds the secret values that it meets to secrets.
 func New(secrets *sanitize.Secrets, annotations []string, manifests map[model.Ref]expect.Template) *Decoder {
 	return &Decoder{secrets: secrets, annotations: annotations, manifests: manifests, key: []byte(rand.Text())}
 }
 
-// Append decodes one object that belongs to the Rollout target into the batch.
+// Append decodes one object that belongs to the target workload into the batch.
 func (d *Decoder) Append(b *model.Batch, target model.Ref, raw []byte) error {
 	var err error
 	switch b.Collection {
@@ -84,14 +85,16 @@ func Version(resourceVersion string) uint64 {
 	return version
 }
 
-func (d *Decoder) text(s string) string {
+// message masks the secrets in a message from the cluster, and bounds its length.
+func (d *Decoder) message(s string) string {
 	if s == "" {
 		return ""
 	}
 	return sanitize.Clip(d.secrets.Mask(s), maxMessage)
 }
 
-func (d *Decoder) expected(annotations map[string]string) map[string]string {
+// expectedAnnotations keeps only the annotations that the user asked about: others may hold secrets.
+func (d *Decoder) expectedAnnotations(annotations map[string]string) map[string]string {
 	var kept map[string]string
 	for _, key := range d.annotations {
 		if value, ok := annotations[key]; ok {
@@ -178,6 +181,7 @@ func (s *scalar) UnmarshalJSON(raw []byte) error {
 	return nil
 }
 
+// number reads a whole number; anything else counts as 0.
 func number[S ~string](s S) int {
 	n, _ := strconv.Atoi(string(s))
 	return n

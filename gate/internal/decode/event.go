@@ -18,7 +18,7 @@ type event struct {
 
 func (d *Decoder) event(w *event) model.Event {
 	e := model.Event{
-		Meta: w.Metadata.meta(), Reason: w.Reason, Message: d.text(w.Message), Count: max(w.Count, 1),
+		Meta: w.Metadata.meta(), Reason: w.Reason, Message: d.message(w.Message), Count: max(w.Count, 1),
 		First: cmp.Or(w.FirstTimestamp, w.Metadata.CreationTimestamp), Last: cmp.Or(w.LastTimestamp, w.Metadata.CreationTimestamp),
 	}
 	e.Owner, e.UID, e.Created = w.InvolvedObject.UID, "", time.Time{}

@@ -6,13 +6,13 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
-// Head is just enough of any object to tell which Rollout it belongs to.
+// Head is just enough of any object to tell which workload it belongs to.
 type Head struct {
 	Name, ResourceVersion string
 	// OwnerKind and OwnerName are those of the controlling object, or of an event's subject.
 	OwnerKind, OwnerName string
-	// Noise is set for an event that the judge never reads.
-	Noise bool
+	// Irrelevant is set for an event that the judge never reads.
+	Irrelevant bool
 }
 
 // Peek reads the head of an object.
@@ -32,6 +32,6 @@ func Peek(raw []byte) (Head, error) {
 	return Head{
 		Name: w.Metadata.Name, ResourceVersion: w.Metadata.ResourceVersion,
 		OwnerKind: subject.Kind, OwnerName: subject.Name,
-		Noise: w.InvolvedObject != nil && !w.Reason.Useful(),
+		Irrelevant: w.InvolvedObject != nil && !w.Reason.Useful(),
 	}, nil
 }

@@ -70,7 +70,7 @@ func (d *Decoder) pod(w *pod) model.Pod {
 		case c.Type == "DisruptionTarget" && holds:
 			p.Disrupted = true
 		case c.Type == "PodScheduled" && !holds:
-			p.Unschedulable = d.text(cmp.Or(c.Message, c.Reason))
+			p.Unschedulable = d.message(cmp.Or(c.Message, c.Reason))
 		}
 	}
 	statuses := slices.Concat(w.Status.InitContainerStatuses, w.Status.ContainerStatuses)
@@ -90,7 +90,7 @@ func (d *Decoder) container(c container, s containerStatus, init bool) model.Con
 		Container:   model.Container{Name: c.Name, Image: c.Image, Init: init},
 		MemoryLimit: string(c.Resources.Limits.Memory), Probe: c.ReadinessProbe.String(),
 		Ready: s.Ready, Restarts: s.RestartCount,
-		Waiting: s.State.Waiting.Reason, Message: d.text(s.State.Waiting.Message),
+		Waiting: s.State.Waiting.Reason, Message: d.message(s.State.Waiting.Message),
 		Exited: s.State.Terminated != nil,
 	}
 	if running := s.State.Running; running != nil {
@@ -100,7 +100,7 @@ func (d *Decoder) container(c container, s containerStatus, init bool) model.Con
 		state.Exit = &model.Exit{Code: exit.ExitCode, Reason: exit.Reason}
 		// Any other termination message is the application's own output.
 		if state.Exit.NeverRan() {
-			state.Exit.Message = d.text(exit.Message)
+			state.Exit.Message = d.message(exit.Message)
 		}
 	}
 	return state

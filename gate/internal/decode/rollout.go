@@ -67,14 +67,14 @@ func (d *Decoder) rollout(w *rollout, target model.Ref) model.Rollout {
 	spec := w.Spec
 	r := model.Rollout{
 		Meta: w.Metadata.meta(), Generation: w.Metadata.Generation, Revision: w.Metadata.revision(),
-		Annotations: d.expected(w.Metadata.Annotations), GitOps: w.Metadata.gitOps(),
+		Annotations: d.expectedAnnotations(w.Metadata.Annotations), GitOps: w.Metadata.gitOps(),
 		InstanceID: w.Metadata.Labels[model.InstanceLabel],
 		Replicas:   valueOr(spec.Replicas, 1), WorkloadRef: spec.WorkloadRef, Held: spec.Paused,
 		DeadlineSeconds: valueOr(spec.ProgressDeadlineSeconds, 600), DeadlineAbort: spec.ProgressDeadlineAbort,
 		RestartAt: spec.RestartAt, RollbackWindow: spec.RollbackWindow.Revisions,
 	}
 	if r.WorkloadRef == nil {
-		r.Template = d.source(spec.Template, d.manifests[target])
+		r.Template = d.specTemplate(spec.Template, d.manifests[target])
 	}
 	if selector, err := metav1.LabelSelectorAsSelector(spec.Selector); err == nil {
 		r.Selector = selector.String()
@@ -85,14 +85,14 @@ func (d *Decoder) rollout(w *rollout, target model.Ref) model.Rollout {
 		r.EphemeralAnnotations = len(b.ActiveMetadata.Annotations)+len(b.PreviewMetadata.Annotations) > 0
 		r.BlueGreen = &model.BlueGreen{
 			Manual: !valueOr(b.AutoPromotionEnabled, true), PauseSeconds: b.AutoPromotionSeconds,
-			Pre: d.declared(b.PrePromotionAnalysis), Post: d.declared(b.PostPromotionAnalysis),
+			Pre: d.declaresAnalysis(b.PrePromotionAnalysis), Post: d.declaresAnalysis(b.PostPromotionAnalysis),
 		}
 	} else if c := spec.Strategy.Canary; c != nil {
 		maxUnavailable = c.MaxUnavailable
 		r.EphemeralAnnotations = len(c.CanaryMetadata.Annotations)+len(c.StableMetadata.Annotations) > 0
 		r.Canary = d.canary(c)
 	}
-	r.MaxUnavailable = share(valueOr(maxUnavailable, "25%"), r.Replicas)
+	r.MaxUnavailable = intOrPercent(valueOr(maxUnavailable, "25%"), r.Replicas)
 	for _, field := range w.Metadata.ManagedFields {
 		if reason, ours := strings.CutPrefix(field.Manager, model.AbortManager); ours && field.FieldsV1.Status.Abort != nil {
 			r.AbortedFor = reason
@@ -103,14 +103,16 @@ func (d *Decoder) rollout(w *rollout, target model.Ref) model.Rollout {
 	return r
 }
 
-func (d *Decoder) declared(a analysisRef) bool {
+// declaresAnalysis reports whether the reference names a template, and learns its secret arguments.
+func (d *Decoder) declaresAnalysis(a analysisRef) bool {
 	for _, arg := range a.Args {
 		d.secrets.AddNamed(arg.Name, string(arg.Value))
 	}
 	return len(a.Templates) > 0
 }
 
-func share(s scalar, total int) int {
+// intOrPercent reads a count, or a percentage of total, rounded down.
+func intOrPercent(s scalar, total int) int {
 	if percent, ok := strings.CutSuffix(string(s), "%"); ok {
 		return number(percent) * total / 100
 	}
@@ -123,7 +125,7 @@ var routerNames = map[string]string{
 }
 
 func (d *Decoder) canary(w *canary) *model.Canary {
-	c := &model.Canary{MaxWeight: 100, StableService: w.StableService, Background: d.declared(w.Analysis), BackgroundFrom: w.Analysis.StartingStep}
+	c := &model.Canary{MaxWeight: 100, StableService: w.StableService, Background: d.declaresAnalysis(w.Analysis), BackgroundFrom: w.Analysis.StartingStep}
 	if limit := number(string(w.TrafficRouting["maxTrafficWeight"])); limit > 0 {
 		c.MaxWeight = limit
 	}
@@ -157,7 +159,7 @@ func (d *Decoder) step(s step) model.Step {
 		return model.Step{Kind: model.StepWeight, Weight: *s.SetWeight}
 	case s.Experiment != nil:
 		return model.Step{Kind: model.StepExperiment, Scales: s.SetCanaryScale != nil}
-	case d.declared(s.Analysis):
+	case d.declaresAnalysis(s.Analysis):
 		return model.Step{Kind: model.StepAnalysis, Scales: s.SetCanaryScale != nil}
 	case s.SetCanaryScale != nil:
 		return model.Step{Kind: model.StepScale}

@@ -50,7 +50,7 @@ type rolloutStatus struct {
 func (d *Decoder) status(w rolloutStatus) model.Status {
 	s := model.Status{
 		ObservedGeneration: int64(number(w.ObservedGeneration)), WorkloadGeneration: int64(number(w.WorkloadObservedGeneration)),
-		Phase: w.Phase, Message: d.text(w.Message),
+		Phase: w.Phase, Message: d.message(w.Message),
 		Hash: w.CurrentPodHash, StableHash: w.StableRS, ActiveHash: w.BlueGreen.ActiveSelector,
 		StepIndex: w.CurrentStepIndex, StepHash: w.CurrentStepHash, ControllerPause: w.ControllerPause,
 		Abort: w.Abort, AbortedAt: w.AbortedAt, PromoteFull: w.PromoteFull, RestartedAt: w.RestartedAt,
@@ -60,7 +60,7 @@ func (d *Decoder) status(w rolloutStatus) model.Status {
 	for _, c := range w.Conditions {
 		if kind := model.ConditionType(c.Type); kind.Useful() {
 			s.Conditions = append(s.Conditions, model.Condition{
-				Type: kind, True: c.Status == "True", Reason: c.Reason, Message: d.text(c.Message),
+				Type: kind, True: c.Status == "True", Reason: c.Reason, Message: d.message(c.Message),
 				Updated: c.LastUpdateTime, Changed: c.LastTransitionTime,
 			})
 		}
@@ -77,7 +77,7 @@ func (d *Decoder) status(w rolloutStatus) model.Status {
 	}
 	for _, p := range w.Canary.StepPluginStatuses {
 		if p.Operation == "Run" && !p.Disabled {
-			p.Message = d.text(p.Message)
+			p.Message = d.message(p.Message)
 			s.Plugins = append(s.Plugins, p.Plugin)
 		}
 	}

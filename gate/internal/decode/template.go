@@ -56,10 +56,10 @@ func (t *podTemplate) UnmarshalJSON(raw []byte) error {
 	return json.Unmarshal(raw, &t.fields)
 }
 
-// source decodes the template that an update is made from.
-func (d *Decoder) source(w podTemplate, want expect.Template) model.Template {
+// specTemplate decodes the template that an update is made from, and compares it with the user's manifest.
+func (d *Decoder) specTemplate(w podTemplate, want expect.Template) model.Template {
 	t := d.template(w)
-	t.Annotations = d.expected(w.fields.Metadata.Annotations)
+	t.Annotations = d.expectedAnnotations(w.fields.Metadata.Annotations)
 	var live map[string]any
 	_ = json.Unmarshal(w.raw, &live) // decoded once already; no template counts as an empty one
 	t.Unmet = want.Diff(live)
@@ -85,8 +85,9 @@ func dropEmpty(value any) bool {
 	return value == nil
 }
 
-// template marks the fields that releases change and that neither defaulting
-// nor the controller alters on the way into a ReplicaSet.
+// template keeps the containers, and a digest (a mark) of each field that releases
+// change and that neither defaulting nor the controller alters on the way into a
+// ReplicaSet. Comparing marks then shows which template a ReplicaSet was made from.
 func (d *Decoder) template(w podTemplate) model.Template {
 	var t model.Template
 	mark := func(parts ...string) { t.Marks = append(t.Marks, d.mark(parts...)) }
@@ -117,6 +118,7 @@ func (d *Decoder) template(w podTemplate) model.Template {
 	return t
 }
 
+// mark returns a short keyed digest, which can be compared but not read.
 func (d *Decoder) mark(parts ...string) string {
 	mac := hmac.New(sha256.New, d.key)
 	mac.Write([]byte(strings.Join(parts, "\x01")))

@@ -13,8 +13,12 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/connrotation"
 
+	"github.com/OWNER/rollout-gate/gate/internal/access"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
@@ -25,11 +29,13 @@ type Client struct {
 	// Namespace and Context are those that the configuration selects.
 	Namespace, Context string
 
-	server   *url.URL
-	http     *http.Client
-	dialer   *connrotation.Dialer
-	secrets  *sanitize.Secrets
-	patience time.Duration
+	server  *url.URL
+	http    *http.Client
+	dialer  *connrotation.Dialer
+	secrets *sanitize.Secrets
+	plans   func(model.Kind) (access.Plan, error)
+	// silenceLimit is how long an answer may stay silent.
+	silenceLimit time.Duration
 }
 
 // Server returns the API server's address.
@@ -40,24 +46,8 @@ type request struct {
 	query               url.Values
 	accept, contentType string
 	body                []byte
-	// patience is how long the answer may stay silent; 0 for the client's.
-	patience time.Duration
-}
-
-// apiError is the API server's refusal.
-type apiError struct {
-	Code       int
-	Message    string
-	retryAfter time.Duration
-}
-
-func (e *apiError) Error() string { return e.Message }
-
-func statusCode(err error) int {
-	if e, ok := errors.AsType[*apiError](err); ok {
-		return e.Code
-	}
-	return 0
+	// silenceLimit is how long the answer may stay silent; 0 for the client's.
+	silenceLimit time.Duration
 }
 
 // silenceError is a request that got no answer and no refusal.
@@ -71,22 +61,22 @@ func (e *silenceError) Error() string {
 // the answer stays silent it drops every connection: the others are as dead,
 // and HTTP/2 would go on using them.
 func (c *Client) do(ctx context.Context, r request, read func(body io.Reader, serverTime time.Time) error) error {
-	if r.patience == 0 {
-		r.patience = c.patience
+	if r.silenceLimit == 0 {
+		r.silenceLimit = c.silenceLimit
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog := time.AfterFunc(r.patience, func() { cancel(&silenceError{r.patience}) })
+	watchdog := time.AfterFunc(r.silenceLimit, func() { cancel(&silenceError{r.silenceLimit}) })
 	defer watchdog.Stop()
 
 	response, err := c.send(ctx, r)
 	if err == nil {
-		body := &watchedReader{response.Body, watchdog, r.patience}
+		body := &watchedReader{response.Body, watchdog, r.silenceLimit}
 		if response.StatusCode/100 == 2 {
 			serverTime, _ := http.ParseTime(response.Header.Get("Date")) // zero means unknown
 			err = read(body, serverTime)
 		} else {
-			err = refusal(response, body)
+			err = statusError(response, body)
 		}
 		_ = response.Body.Close()
 	}
@@ -130,30 +120,32 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 	}
 }
 
+// watchedReader restarts the watchdog whenever bytes are awaited.
 type watchedReader struct {
 	io.Reader
-	watchdog *time.Timer
-	patience time.Duration
+	watchdog     *time.Timer
+	silenceLimit time.Duration
 }
 
 // Read times only the wait for the server, not the time that the caller takes.
 func (r *watchedReader) Read(p []byte) (int, error) {
-	r.watchdog.Reset(r.patience)
+	r.watchdog.Reset(r.silenceLimit)
 	defer r.watchdog.Stop()
 	return r.Reader.Read(p)
 }
 
-func refusal(response *http.Response, body io.Reader) error {
+// statusError reads a refusal. A proxy's need not be a Status, nor JSON at all.
+func statusError(response *http.Response, body io.Reader) error {
 	raw, _ := io.ReadAll(io.LimitReader(body, 16<<10)) // the code is enough if the body breaks off
-	e := &apiError{}
-	if json.Unmarshal(raw, e) != nil || e.Message == "" {
-		e.Message = strings.TrimSuffix(response.Status+": "+sanitize.Clip(strings.TrimSpace(string(raw)), 200), ": ")
+	var status metav1.Status
+	if _ = json.Unmarshal(raw, &status); status.Message == "" {
+		status.Message = strings.TrimSuffix(response.Status+": "+sanitize.Clip(strings.TrimSpace(string(raw)), 200), ": ")
 	}
-	e.Code = response.StatusCode
-	if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil {
-		e.retryAfter = time.Duration(seconds) * time.Second
+	status.Code = int32(response.StatusCode)
+	if seconds, err := strconv.ParseInt(response.Header.Get("Retry-After"), 10, 32); err == nil {
+		status.Details = &metav1.StatusDetails{RetryAfterSeconds: int32(seconds)}
 	}
-	return e
+	return &apierrors.StatusError{ErrStatus: status}
 }
 
 // call sends a request and decodes its JSON answer.

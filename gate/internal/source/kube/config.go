@@ -1,9 +1,9 @@
 // Package kube is the gate's side of the Kubernetes API: it lists, watches,
 // patches and reads logs, and turns all of that into model.Change values.
+// It knows no kind of workload: each kind describes itself in an access.Plan.
 package kube
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"io/fs"
@@ -20,11 +20,13 @@ import (
 	"k8s.io/client-go/util/connrotation"
 	"k8s.io/klog/v2"
 
+	"github.com/OWNER/rollout-gate/gate/internal/access"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
-// klog writes to stderr, around the sanitiser.
+// client-go logs through klog, which would write to stderr with no secret masked.
 func init() { klog.SetLogger(logr.Discard()) }
 
 // Config is kubectl's connection flags, and where to find the kubeconfig.
@@ -37,9 +39,8 @@ type Config struct {
 	UserAgent      string
 	// Secrets learns the credentials, and masks errors and logs.
 	Secrets *sanitize.Secrets
-	// PluginOutput takes each line that a credential plugin writes to stderr.
-	// If it is nil, the plugin has the terminal, and can ask questions there.
-	PluginOutput func(string)
+	// Plans says what to read and write for a kind of workload.
+	Plans func(model.Kind) (access.Plan, error)
 }
 
 // Files lists the kubeconfigs, certificates and keys that the user's settings name.
@@ -86,7 +87,7 @@ func Connect(c Config) (*Client, error) {
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, result.Problemf(result.BadKubeconfig, "no cluster is configured: found no kubeconfig with a current context")
 	}
-	client := &Client{secrets: c.Secrets, patience: c.RequestTimeout}
+	client := &Client{secrets: c.Secrets, plans: c.Plans, silenceLimit: c.RequestTimeout}
 	if err == nil {
 		client.Namespace, _, err = loader.Namespace()
 	}
@@ -107,38 +108,10 @@ func (c *Client) open(config *rest.Config, from Config) error {
 	c.secrets.Add(config.Password)
 	c.dialer = connrotation.NewDialer((&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext)
 	config.Dial, config.UserAgent = c.dialer.DialContext, from.UserAgent
-	if config.ExecProvider != nil && from.PluginOutput != nil {
-		restore, err := divertStderr(from.PluginOutput)
-		if err != nil {
-			return err
-		}
-		defer restore()
-	}
 	var err error
 	if c.server, _, err = rest.DefaultServerUrlFor(config); err != nil {
 		return err
 	}
 	c.http, err = rest.HTTPClientFor(config)
 	return err
-}
-
-// divertStderr sends to output whatever is written to the os.Stderr of now.
-// client-go hands that file to credential plugins, and has no setting for it.
-func divertStderr(output func(string)) (restore func(), err error) {
-	r, w, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	go func() {
-		for lines := bufio.NewReader(r); ; {
-			line, _, err := lines.ReadLine()
-			if err != nil {
-				return
-			}
-			output(string(line))
-		}
-	}()
-	original := os.Stderr
-	os.Stderr = w
-	return func() { os.Stderr = original }, nil
 }

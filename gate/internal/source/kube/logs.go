@@ -12,6 +12,9 @@ import (
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/OWNER/rollout-gate/gate/internal/access"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
@@ -22,7 +25,7 @@ const (
 )
 
 // Logs reads the tail of each log, within evidenceTime.
-func (s *Source) Logs(key model.Ref, refs []model.LogRef) {
+func (s *Source) Logs(workload model.Ref, refs []model.LogRef) {
 	s.workers.Go(func() {
 		ctx, cancel := context.WithTimeout(s.ctx, evidenceTime)
 		defer cancel()
@@ -42,7 +45,7 @@ func (s *Source) Logs(key model.Ref, refs []model.LogRef) {
 			})
 		}
 		all.Wait()
-		s.emit(model.Change{Op: model.OpLogs, Target: key, Logs: logs})
+		s.emit(model.Change{Op: model.OpLogs, Target: workload, Logs: logs})
 	})
 }
 
@@ -53,7 +56,7 @@ func (s *Source) tail(ctx context.Context, ref model.LogRef) ([]string, error) {
 		}
 	}
 	lines, err := s.readLog(ctx, ref)
-	if statusCode(err) == http.StatusBadRequest && ref.Job == "" {
+	if apierrors.IsBadRequest(err) && ref.Job == "" {
 		ref.Previous = !ref.Previous // the container has restarted, or stopped, since it was seen
 		if other, otherErr := s.readLog(ctx, ref); otherErr == nil {
 			return other, nil
@@ -65,7 +68,7 @@ func (s *Source) tail(ctx context.Context, ref model.LogRef) ([]string, error) {
 func (s *Source) readLog(ctx context.Context, ref model.LogRef) ([]string, error) {
 	var lines []string
 	err := s.client.do(ctx, request{
-		method: http.MethodGet, path: Pods.path(ref.Namespace, ref.Pod, "log"), accept: "*/*,",
+		method: http.MethodGet, path: resourcePath(access.Pods, ref.Namespace, ref.Pod, "log"), accept: "*/*,",
 		query: url.Values{"container": {ref.Container}, "previous": {strconv.FormatBool(ref.Previous)}, "tailLines": {strconv.Itoa(s.logLines)}},
 	}, func(body io.Reader, _ time.Time) error {
 		in := bufio.NewScanner(io.LimitReader(body, maxLogBytes))
@@ -95,7 +98,7 @@ func (c *Client) findJobPod(ctx context.Context, ref *model.LogRef) error {
 			Status struct{ InitContainerStatuses, ContainerStatuses []status }
 		}
 	}
-	if err := c.call(ctx, query{resource: Pods, namespace: ref.Namespace, labels: "job-name=" + ref.Job}.request(), &pods); err != nil {
+	if err := c.call(ctx, query{resource: access.Pods, namespace: ref.Namespace, selector: access.Selector{Labels: "job-name=" + ref.Job}}.request(), &pods); err != nil {
 		return err
 	}
 	var newest time.Time

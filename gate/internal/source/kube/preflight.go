@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/OWNER/rollout-gate/gate/internal/access"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
@@ -20,21 +21,28 @@ type attributes struct {
 	Name        string `json:"name,omitempty"`
 }
 
-// CheckWrites makes sure that the status of each Rollout may be patched, and
+// CheckWrites makes sure that the status of each workload may be patched, and
 // its template too if restore is set. An hour's wait is too late to find out.
-func (c *Client) CheckWrites(ctx context.Context, keys []model.Ref, restore bool) error {
+func (c *Client) CheckWrites(ctx context.Context, workloads []model.Ref, restore bool) error {
 	answers := map[attributes]bool{}
-	for _, key := range keys {
-		needs := []attributes{{key.Namespace, "patch", Rollouts.Group, Rollouts.Name, "status", key.Name}}
-		if restore {
-			holder, name, err := c.templateHolder(ctx, key)
+	for _, w := range workloads {
+		plan, err := c.plans(w.Kind)
+		if err != nil {
+			return err
+		}
+		var needs []attributes
+		if len(plan.StatusPatches) > 0 {
+			needs = append(needs, attributes{w.Namespace, "patch", plan.Resource.Group, plan.Resource.Name, "status", w.Name})
+		}
+		if restore && plan.History != (access.Resource{}) {
+			holder, name, err := c.templateHolder(ctx, plan, w)
 			if err != nil {
 				return err
 			}
-			needs = append(needs, attributes{key.Namespace, "patch", holder.Group, holder.Name, "", name})
+			needs = append(needs, attributes{w.Namespace, "patch", holder.Group, holder.Name, "", name})
 		}
 		for _, need := range needs {
-			if err := c.require(ctx, need, len(keys) > 1, answers); err != nil {
+			if err := c.require(ctx, need, len(workloads) > 1, answers); err != nil {
 				return err
 			}
 		}
@@ -73,7 +81,7 @@ func (c *Client) review(ctx context.Context, question attributes) (bool, error) 
 		return false, err
 	}
 	var answer struct{ Status struct{ Allowed bool } }
-	err = c.persist(ctx, func(ctx context.Context) error {
+	err = c.retryAtStart(ctx, func(ctx context.Context) error {
 		return c.call(ctx, request{
 			method: http.MethodPost, path: "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", contentType: "application/json",
 			body: []byte(`{"apiVersion":"authorization.k8s.io/v1","kind":"SelfSubjectAccessReview","spec":{"resourceAttributes":` + string(asked) + `}}`),
@@ -86,18 +94,21 @@ func (c *Client) review(ctx context.Context, question attributes) (bool, error) 
 }
 
 // templateHolder returns the object that a rollback would patch.
-func (c *Client) templateHolder(ctx context.Context, key model.Ref) (Resource, string, error) {
+func (c *Client) templateHolder(ctx context.Context, plan access.Plan, w model.Ref) (access.Resource, string, error) {
+	if len(plan.TemplateHolders) == 0 {
+		return plan.Resource, w.Name, nil
+	}
 	var r struct {
 		Spec struct{ WorkloadRef model.WorkloadRef }
 	}
-	err := c.persist(ctx, func(ctx context.Context) error {
-		return c.call(ctx, request{method: http.MethodGet, path: Rollouts.path(key.Namespace, key.Name)}, &r)
+	err := c.retryAtStart(ctx, func(ctx context.Context) error {
+		return c.call(ctx, request{method: http.MethodGet, path: resourcePath(plan.Resource, w.Namespace, w.Name)}, &r)
 	})
 	if denied(err) {
 		err = nil // the watch reports that, with a better message
 	}
-	if holder, ok := Workloads[r.Spec.WorkloadRef.Kind]; ok {
+	if holder, ok := plan.TemplateHolders[r.Spec.WorkloadRef.Kind]; ok {
 		return holder, r.Spec.WorkloadRef.Name, err
 	}
-	return Rollouts, key.Name, err
+	return plan.Resource, w.Name, err
 }

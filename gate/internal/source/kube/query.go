@@ -6,29 +6,12 @@ import (
 	"path"
 	"strings"
 
+	"github.com/OWNER/rollout-gate/gate/internal/access"
 	"github.com/OWNER/rollout-gate/gate/internal/decode"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
-// Resource is a type of object in the API.
-type Resource struct{ Group, Version, Name string }
-
-// The resources that the gate uses.
-var (
-	Rollouts     = Resource{"argoproj.io", "v1alpha1", "rollouts"}
-	AnalysisRuns = Resource{"argoproj.io", "v1alpha1", "analysisruns"}
-	Experiments  = Resource{"argoproj.io", "v1alpha1", "experiments"}
-	ReplicaSets  = Resource{"apps", "v1", "replicasets"}
-	Services     = Resource{"", "v1", "services"}
-	Events       = Resource{"", "v1", "events"}
-	Pods         = Resource{"", "v1", "pods"}
-	// Workloads holds, by kind, those that a workloadRef may name.
-	Workloads = map[string]Resource{
-		"Deployment": {"apps", "v1", "deployments"}, "ReplicaSet": ReplicaSets, "PodTemplate": {"", "v1", "podtemplates"},
-	}
-)
-
-func (r Resource) path(namespace string, rest ...string) string {
+func resourcePath(r access.Resource, namespace string, rest ...string) string {
 	root := "/api"
 	if r.Group != "" {
 		root = "/apis/" + r.Group
@@ -36,76 +19,94 @@ func (r Resource) path(namespace string, rest ...string) string {
 	return path.Join(append([]string{root, r.Version, "namespaces", namespace, r.Name}, rest...)...)
 }
 
-// query selects objects of one kind in a namespace.
+// query selects objects of one resource in a namespace.
 type query struct {
-	kind           model.Collection
-	resource       Resource
-	namespace      string
-	labels, fields string
+	collection model.Collection
+	resource   access.Resource
+	namespace  string
+	selector   access.Selector
 }
 
 func (q query) request() request {
 	values := url.Values{}
-	if q.labels != "" {
-		values.Set("labelSelector", q.labels)
+	if q.selector.Labels != "" {
+		values.Set("labelSelector", q.selector.Labels)
 	}
-	if q.fields != "" {
-		values.Set("fieldSelector", q.fields)
+	if q.selector.Fields != "" {
+		values.Set("fieldSelector", q.selector.Fields)
 	}
-	return request{method: http.MethodGet, path: q.resource.path(q.namespace), query: values}
+	return request{method: http.MethodGet, path: resourcePath(q.resource, q.namespace), query: values}
 }
 
-// right is the part of a query that RBAC rules on.
-func (q query) right() query {
-	q.labels = ""
-	if !strings.HasPrefix(q.fields, "metadata.name=") {
-		q.fields = ""
+// forRBAC drops the selectors that RBAC does not look at: all but one of a name.
+func (q query) forRBAC() query {
+	q.selector.Labels = ""
+	if !strings.HasPrefix(q.selector.Fields, "metadata.name=") {
+		q.selector.Fields = ""
 	}
 	return q
 }
 
-func rolloutQuery(key model.Ref) query {
-	return query{kind: model.Rollouts, resource: Rollouts, namespace: key.Namespace, fields: "metadata.name=" + key.Name}
+// subscription is a query, and the workloads that get its objects.
+type subscription struct {
+	query
+	// optional is set when no verdict waits for the objects.
+	optional bool
+	// byName maps the name of an object to the workloads that are it, or refer to it.
+	byName map[string][]model.Ref
+	// owners and owns are set instead for objects that workloads own.
+	owners []model.Ref
+	owns   func(workload string, owner access.Owner) bool
 }
 
-// wideQuery selects the objects of that kind of every Rollout in the namespace.
-func wideQuery(kind model.Collection, namespace string, r *model.Rollout) query {
-	q := query{kind: kind, namespace: namespace}
-	switch kind {
-	case model.Rollouts:
-		q.resource = Rollouts
-	case model.Workloads:
-		q.resource = Workloads[r.WorkloadRef.Kind]
-	case model.ReplicaSets:
-		q.resource, q.labels = ReplicaSets, decode.HashLabel
-	case model.Services:
-		q.resource = Services
-	case model.Runs:
-		q.resource = AnalysisRuns // an experiment's runs have no labels
-	case model.Experiments:
-		q.resource = Experiments
-	case model.Events:
-		q.resource, q.fields = Events, "involvedObject.kind=Rollout"
-	case model.Pods:
-		q.resource, q.labels = Pods, decode.HashLabel
-	case model.PodEvents:
-		q.resource, q.fields = Events, "involvedObject.kind=Pod"
+// subscribeToWorkloads reads the workloads themselves, which are of one kind and namespace.
+func subscribeToWorkloads(plan access.Plan, workloads ...model.Ref) subscription {
+	s := subscription{
+		query:  query{collection: plan.Collection, resource: plan.Resource, namespace: workloads[0].Namespace},
+		byName: map[string][]model.Ref{},
 	}
-	return q
+	for _, w := range workloads {
+		s.byName[w.Name] = []model.Ref{w}
+	}
+	if len(workloads) == 1 {
+		s.selector = access.ByName(workloads[0].Name)
+	}
+	return s
 }
 
-// narrowQuery selects as little beyond the objects of r as the API allows.
-func narrowQuery(kind model.Collection, namespace string, r *model.Rollout) query {
-	q := wideQuery(kind, namespace, r)
-	switch {
-	case referenced(kind):
-		q.fields = "metadata.name=" + audienceOf(kind, r)
-	case kind == model.ReplicaSets && r.Selector != "":
-		q.labels = r.Selector
-	case kind == model.Pods, kind == model.Runs && !r.HasStep(model.StepExperiment):
-		q.labels = decode.HashLabel + "=" + r.Status.Hash
-	case kind == model.Events:
-		q.fields = "involvedObject.uid=" + r.UID
+// subscribeToNeed reads one need of one workload, narrowly.
+func subscribeToNeed(need access.Need, workload model.Ref) subscription {
+	s := subscription{query: query{need.Collection, need.Resource, workload.Namespace, need.Narrow}, optional: need.Optional}
+	if need.Owns == nil {
+		s.byName = map[string][]model.Ref{need.Name: {workload}}
+	} else {
+		s.owners, s.owns = []model.Ref{workload}, need.Owns
 	}
-	return q
+	return s
+}
+
+// workloads lists every workload that gets objects.
+func (s subscription) workloads() []model.Ref {
+	all := append([]model.Ref(nil), s.owners...)
+	for _, workloads := range s.byName {
+		all = append(all, workloads...)
+	}
+	return all
+}
+
+// recipients returns the workloads that an object may belong to.
+func (s subscription) recipients(head decode.Head) []model.Ref {
+	if head.Irrelevant {
+		return nil
+	}
+	if s.owns == nil {
+		return s.byName[head.Name]
+	}
+	var workloads []model.Ref
+	for _, w := range s.owners {
+		if s.owns(w.Name, access.Owner{Kind: head.OwnerKind, Name: head.OwnerName}) {
+			workloads = append(workloads, w)
+		}
+	}
+	return workloads
 }

@@ -7,70 +7,80 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
+
+	"github.com/OWNER/rollout-gate/gate/internal/access"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
-// evidenceTime bounds the collection of anything that is only evidence.
+// evidenceTime bounds the reading of anything that no verdict waits for.
 const evidenceTime = 5 * time.Second
 
-// Read reads a Rollout afresh, and then all that it needs. In that order, what
+// Read lists a workload afresh, and then all that it needs. In that order, what
 // it owns is never older than its status.
-func (s *Source) Read(key model.Ref) {
-	s.errand(key, func() (model.Change, bool) {
+func (s *Source) Read(workload model.Ref) {
+	s.runAsync(workload, func(plan access.Plan) (model.Change, bool) {
 		change := model.Change{Op: model.OpRead}
-		own, l, err := s.fresh(s.ctx, rolloutQuery(key), audience{key.Name: {key.Name}}, key.Name)
+		own, l, err := s.listUntilAnswered(s.ctx, subscribeToWorkloads(plan, workload), workload)
 		if denied(err) {
-			problem := s.client.rolloutsDenied(err)
-			s.fault(key, problem.Reason, problem.Message)
+			s.fault(workload, s.client.explainDenial(plan, err))
 		}
 		if err != nil {
 			return change, false
 		}
-		change.Batches, change.ServerTime = []model.Batch{own}, l.serverTime
-		if len(own.Rollouts) == 0 {
-			change.Nearby = s.nearby(key)
-			return change, true
+		change.ServerTime = l.serverTime
+		if !plan.Exists(&own.Objects) {
+			change.Nearby = s.similarNames(plan, workload)
 		}
-		change.Batches = append(change.Batches, s.owned(key.Namespace, &own.Rollouts[0])...)
+		change.Batches = append([]model.Batch{own}, s.readNeeds(workload, plan.Needs(workload.Name, &own.Objects))...)
 		return change, s.ctx.Err() == nil
 	})
 }
 
-// owned reads all that r needs. Pods come last, so that an outage cannot use up their time.
-func (s *Source) owned(namespace string, r *model.Rollout) []model.Batch {
-	var required []query
-	needs := model.Needs(r)
-	for _, kind := range needs {
-		if q := narrowQuery(kind, namespace, r); !q.kind.Optional() {
-			required = append(required, q)
+// readNeeds reads the optional needs last, so that an outage cannot use up their time.
+func (s *Source) readNeeds(workload model.Ref, needs []access.Need) []model.Batch {
+	var required, optional, podEvents []access.Need
+	for _, need := range needs {
+		switch {
+		case need.Dormant:
+		case need.Collection == model.PodEvents:
+			podEvents = append(podEvents, need)
+		case need.Optional:
+			optional = append(optional, need)
+		default:
+			required = append(required, need)
 		}
 	}
-	batches := s.freshAll(s.ctx, required, r)
-	if !slices.Contains(needs, model.Pods) {
-		return batches
-	}
+	batches := s.listAll(s.ctx, workload, required)
 	ctx, cancel := context.WithTimeout(s.ctx, evidenceTime)
 	defer cancel()
-	pods := s.freshAll(ctx, []query{narrowQuery(model.Pods, namespace, r)}, r)
-	// Events cost a scan of the namespace, and explain only pods that are not ready.
-	if slices.ContainsFunc(pods[0].Pods, func(p model.Pod) bool { return !p.Ready }) {
-		pods = append(pods, s.freshAll(ctx, []query{narrowQuery(model.PodEvents, namespace, r)}, r)...)
+	batches = append(batches, s.listAll(ctx, workload, optional)...)
+	// Pod events cost a scan of the namespace, and explain only pods that are not ready.
+	if slices.ContainsFunc(batches, hasUnreadyPod) {
+		batches = append(batches, s.listAll(ctx, workload, podEvents)...)
 	}
-	return append(batches, pods...)
+	return batches
 }
 
-func (s *Source) freshAll(ctx context.Context, queries []query, r *model.Rollout) []model.Batch {
-	batches := make([]model.Batch, len(queries))
+func hasUnreadyPod(b model.Batch) bool {
+	return slices.ContainsFunc(b.Pods, func(p model.Pod) bool { return !p.Ready })
+}
+
+// listAll lists the needs side by side. One that cannot be listed gives a batch that says why.
+func (s *Source) listAll(ctx context.Context, workload model.Ref, needs []access.Need) []model.Batch {
+	batches := make([]model.Batch, len(needs))
 	var all sync.WaitGroup
-	for i, q := range queries {
+	for i, need := range needs {
 		all.Go(func() {
+			sub := subscribeToNeed(need, workload)
 			var err error
-			if batches[i], _, err = s.fresh(ctx, q, audience{audienceOf(q.kind, r): {r.Name}}, r.Name); err == nil {
+			if batches[i], _, err = s.listUntilAnswered(ctx, sub, workload); err == nil {
 				return
 			}
-			batches[i] = model.Batch{Collection: q.kind, Unreadable: s.client.describe(err)}
-			if q.kind.Optional() && s.health.denial(q) == nil {
-				s.scopes[q.namespace].relist(q) // the snapshot now drops them, and a watch brings only changes
+			batches[i] = model.Batch{Collection: need.Collection, Unreadable: s.client.describe(err)}
+			if need.Optional && s.contact.denial(sub.query) == nil {
+				// The snapshot now drops these objects, and a watch would bring only changes.
+				s.groupOf(workload).relist(sub.query)
 			}
 		})
 	}
@@ -78,25 +88,31 @@ func (s *Source) freshAll(ctx context.Context, queries []query, r *model.Rollout
 	return batches
 }
 
-// fresh lists a query for one Rollout, trying until it is answered, denied or ctx ends.
-func (s *Source) fresh(ctx context.Context, q query, to audience, name string) (model.Batch, listing, error) {
-	if err := s.health.denial(q); err != nil {
-		return model.Batch{}, listing{}, err
+// listUntilAnswered lists objects for one workload, until it is answered or denied, or ctx ends.
+func (s *Source) listUntilAnswered(ctx context.Context, sub subscription, workload model.Ref) (batch model.Batch, l listing, err error) {
+	if err := s.contact.denial(sub.query); err != nil {
+		return batch, l, err
 	}
 	retry := newRetrier()
-	defer s.health.forget(retry)
+	defer s.contact.forget(retry)
 	last := errors.New("no answer in time")
-	for {
-		batches, l, err := s.fetch(ctx, q, to, retry.patience)
+	err = retry.do(ctx, func() error {
+		batches, answer, err := s.fetch(ctx, sub, retry.silenceLimit)
 		if err == nil {
-			s.health.answered(retry, q, false)
-			return *batches[name], l, nil
+			s.contact.answered(retry, sub.query, false)
+			batch, l = *batches[workload], answer
+			return nil
 		}
 		if ctx.Err() == nil {
-			last = err
+			last = err // the context's own error would hide the real one
 		}
-		if s.health.deny(q, false, err) || !s.stumble(ctx, retry, q, err) {
-			return model.Batch{}, l, last
+		if s.contact.noteDenial(sub.query, false, err) {
+			return backoff.Permanent(err)
 		}
+		return s.handleError(ctx, retry, sub, err)
+	})
+	if err != nil {
+		return batch, l, last
 	}
+	return batch, l, nil
 }

@@ -9,30 +9,34 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/OWNER/rollout-gate/gate/internal/access"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
 const (
 	// firstContact is how long a cluster may take to answer at all.
-	firstContact  = 20 * time.Second
-	maxRetryAfter = time.Minute
-	maxPatience   = time.Minute
+	firstContact    = 20 * time.Second
+	maxRetryAfter   = time.Minute
+	maxSilenceLimit = time.Minute
 	// A 401 makes client-go run the credential plugin again, so it is worth a
 	// few tries; more of them mid-run, when the API server may be restarting.
 	loginTriesAtStart, loginTriesLater = 3, 10
 )
 
-// retrier paces the tries of one request.
+// retrier is the backoff.BackOff of one request. It adds the server's Retry-After
+// to an exponential delay, and remembers how the earlier tries failed.
 type retrier struct {
-	backoff       *backoff.ExponentialBackOff
+	delays        *backoff.ExponentialBackOff
+	lastError     error
 	loginFailures int
-	// patience grows while a list times out, since the server may only be slow.
-	patience time.Duration
+	// silenceLimit grows while a list times out, since the server may only be slow.
+	silenceLimit time.Duration
 }
 
 func newRetrier() *retrier {
-	return &retrier{backoff: backoff.NewExponentialBackOff(
+	return &retrier{delays: backoff.NewExponentialBackOff(
 		backoff.WithInitialInterval(100*time.Millisecond),
 		backoff.WithMaxInterval(2*time.Second),
 		// The default gives up after 15 minutes, and counts the time that a healthy watch lived.
@@ -40,33 +44,37 @@ func newRetrier() *retrier {
 	)}
 }
 
-func (r *retrier) succeeded() {
-	r.backoff.Reset()
-	r.loginFailures, r.patience = 0, 0
+// do calls try until it returns nil or a backoff.Permanent error, or ctx ends.
+func (r *retrier) do(ctx context.Context, try func() error) error {
+	return backoff.RetryNotify(func() error {
+		r.lastError = try()
+		return r.lastError
+	}, backoff.WithContext(r, ctx), r.allowLongerSilence)
 }
 
-// wait sleeps until the next try, and reports whether ctx still runs.
-func (r *retrier) wait(ctx context.Context, err error) bool {
-	delay := r.backoff.NextBackOff()
-	if refused, ok := errors.AsType[*apiError](err); ok {
-		delay = max(delay, min(refused.retryAfter, maxRetryAfter))
-	}
+// Reset implements backoff.BackOff.
+func (r *retrier) Reset() {
+	r.delays.Reset()
+	r.loginFailures, r.silenceLimit = 0, 0
+}
+
+// NextBackOff implements backoff.BackOff.
+func (r *retrier) NextBackOff() time.Duration {
+	seconds, _ := apierrors.SuggestsClientDelay(r.lastError)
+	return max(r.delays.NextBackOff(), min(time.Duration(seconds)*time.Second, maxRetryAfter))
+}
+
+func (r *retrier) allowLongerSilence(err error, _ time.Duration) {
 	if silence, ok := errors.AsType[*silenceError](err); ok {
-		r.patience = max(min(2*silence.lasted, maxPatience), silence.lasted)
-	}
-	select {
-	case <-time.After(delay):
-		return true
-	case <-ctx.Done():
-		return false
+		r.silenceLimit = max(min(2*silence.lasted, maxSilenceLimit), silence.lasted)
 	}
 }
 
-// hopeless returns the reason why trying again will not help, or "".
-func (r *retrier) hopeless(err error, contacted bool) result.Reason {
+// countFailure notes a failed try. It returns the reason why trying again will not help, or "".
+func (r *retrier) countFailure(err error, contacted bool) result.Reason {
 	// client-go flattens a plugin's error into text.
 	pluginFailed := strings.Contains(err.Error(), "getting credentials")
-	if statusCode(err) == http.StatusUnauthorized || pluginFailed && !contacted {
+	if apierrors.IsUnauthorized(err) || pluginFailed && !contacted {
 		r.loginFailures++
 	} else {
 		r.loginFailures = 0
@@ -81,42 +89,47 @@ func (r *retrier) hopeless(err error, contacted bool) result.Reason {
 	return ""
 }
 
-// denied reports an answer that says "not for you" or "no such type".
-func denied(err error) bool {
-	code := statusCode(err)
-	return code == http.StatusForbidden || code == http.StatusNotFound
-}
+// denied reports whether the caller lacks the right, or the cluster lacks the resource.
+func denied(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) }
 
-// rolloutsDenied explains a denied request for Rollouts.
-func (c *Client) rolloutsDenied(err error) *result.Problem {
-	if statusCode(err) == http.StatusNotFound {
-		return &result.Problem{Reason: result.CRDMissing, Message: "the cluster at " + c.Server() + " has no Rollout resource: the Argo Rollouts CRDs are not installed"}
+// explainDenial words a denied request for the workloads themselves.
+func (c *Client) explainDenial(plan access.Plan, err error) *result.Problem {
+	if !apierrors.IsNotFound(err) {
+		return &result.Problem{Reason: result.Forbidden, Message: c.describe(err)}
 	}
-	return &result.Problem{Reason: result.Forbidden, Message: c.describe(err)}
+	message := "the cluster at " + c.Server() + " has no " + plan.Resource.Kind + " resource"
+	if plan.InstalledBy != "" {
+		message += ": the " + plan.InstalledBy + " CRDs are not installed"
+	}
+	return &result.Problem{Reason: result.CRDMissing, Message: message}
 }
 
 func (c *Client) cannotReach(err error) string {
 	return "cannot use the cluster at " + c.Server() + ": " + c.describe(err)
 }
 
-// persist retries a request made before the watches start. A denial is returned as it is.
-func (c *Client) persist(ctx context.Context, try func(context.Context) error) error {
+// retryAtStart retries a request that is made before the watches start, for up to
+// firstContact. A denial is returned as it is, and any other error as a *result.Problem.
+func (c *Client) retryAtStart(ctx context.Context, try func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, firstContact)
 	defer cancel()
 	var last error = &silenceError{firstContact}
-	for retry := newRetrier(); ; {
+	retry := newRetrier()
+	err := retry.do(ctx, func() error {
 		err := try(ctx)
 		if err == nil || denied(err) {
-			return err
+			return backoff.Permanent(err)
 		}
 		if ctx.Err() == nil {
 			last = err // the context's own error would hide the real one
 		}
-		if reason := retry.hopeless(err, false); reason != "" {
-			return &result.Problem{Reason: reason, Message: c.cannotReach(err)}
+		if reason := retry.countFailure(err, false); reason != "" {
+			return backoff.Permanent(&result.Problem{Reason: reason, Message: c.cannotReach(err)})
 		}
-		if !retry.wait(ctx, err) {
-			return &result.Problem{Reason: result.ClusterUnreachable, Message: c.cannotReach(last)}
-		}
+		return err
+	})
+	if err != nil && errors.Is(err, ctx.Err()) {
+		return &result.Problem{Reason: result.ClusterUnreachable, Message: c.cannotReach(last)}
 	}
+	return err
 }

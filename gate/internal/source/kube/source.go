@@ -6,13 +6,16 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
+
+	"github.com/OWNER/rollout-gate/gate/internal/access"
 	"github.com/OWNER/rollout-gate/gate/internal/decode"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// maxErrands bounds the fresh reads and writes under way, when many Rollouts end at once.
-const maxErrands = 8
+// maxAsync bounds the fresh reads and writes under way, when many workloads end at once.
+const maxAsync = 8
 
 // Source feeds the loop from a live cluster.
 type Source struct {
@@ -21,34 +24,63 @@ type Source struct {
 	start    time.Time
 	logLines int
 
-	ctx     context.Context
-	stop    context.CancelFunc
-	workers sync.WaitGroup
-	changes chan model.Change
-	errands chan struct{}
-	health  *health
-	scopes  map[string]*scope
+	ctx        context.Context
+	stop       context.CancelFunc
+	workers    sync.WaitGroup
+	changes    chan model.Change
+	asyncSlots chan struct{}
+	contact    *contact
+
+	mu     sync.Mutex
+	groups map[model.Ref]*watchGroup
 }
 
-// Follow starts to watch the Rollouts. Times are counted from start.
-func (c *Client) Follow(keys []model.Ref, decoder *decode.Decoder, start time.Time, logLines int) *Source {
+// Follow starts to watch the workloads. Times are counted from start.
+func (c *Client) Follow(workloads []model.Ref, decoder *decode.Decoder, start time.Time, logLines int) *Source {
 	s := &Source{
 		client: c, decoder: decoder, start: start, logLines: logLines,
-		changes: make(chan model.Change, 64), errands: make(chan struct{}, maxErrands), scopes: map[string]*scope{},
+		changes: make(chan model.Change, 64), asyncSlots: make(chan struct{}, maxAsync), groups: map[model.Ref]*watchGroup{},
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
-	s.health = newHealth(s.emit)
-	for _, key := range keys {
-		if s.scopes[key.Namespace] == nil {
-			s.scopes[key.Namespace] = newScope(s, key.Namespace)
-		}
-		s.scopes[key.Namespace].targets[key.Name] = []string{key.Name}
-	}
-	for _, scope := range s.scopes {
-		scope.begin()
-	}
-	s.workers.Go(s.awaitContact)
+	s.contact = newContact(s.emit)
+	s.Add(workloads)
 	return s
+}
+
+// Add starts to watch those of the workloads that are not watched yet. They get
+// watches of their own, so that the others' history has no gap.
+func (s *Source) Add(workloads []model.Ref) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.groups) == 0 && len(workloads) > 0 {
+		s.workers.Go(s.awaitContact)
+	}
+	added := map[model.Ref]*watchGroup{}
+	for _, w := range workloads {
+		if s.groups[w] != nil {
+			continue
+		}
+		plan, err := s.client.plans(w.Kind)
+		if err != nil {
+			s.workers.Go(func() { s.fault(w, &result.Problem{Reason: result.BadUsage, Message: err.Error()}) })
+			continue
+		}
+		key := model.Ref{Kind: w.Kind, Namespace: w.Namespace}
+		if added[key] == nil {
+			added[key] = &watchGroup{source: s, plan: plan, watches: map[watchKey]*runningWatch{}}
+		}
+		added[key].workloads = append(added[key].workloads, w)
+		s.groups[w] = added[key]
+	}
+	for _, group := range added {
+		group.start()
+	}
+}
+
+func (s *Source) groupOf(workload model.Ref) *watchGroup {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.groups[workload]
 }
 
 // Close ends every request.
@@ -79,65 +111,65 @@ func (s *Source) emit(c model.Change) {
 	}
 }
 
-func (s *Source) fault(target model.Ref, reason result.Reason, message string) {
-	s.emit(model.Change{Op: model.OpFault, Target: target, Reason: string(reason), Message: message})
+// fault ends one workload, or the whole run if the Ref is zero.
+func (s *Source) fault(workload model.Ref, problem *result.Problem) {
+	s.emit(model.Change{Op: model.OpFault, Target: workload, Reason: string(problem.Reason), Message: problem.Message})
 }
 
+// awaitContact ends the run if the cluster has not answered once within firstContact.
 func (s *Source) awaitContact() {
 	select {
 	case <-time.After(firstContact):
-		if contacted, lastError := s.health.status(); !contacted {
-			s.fault(model.Ref{}, result.ClusterUnreachable, cmp.Or(lastError, s.client.cannotReach(&silenceError{firstContact})))
+		if contacted, lastError := s.contact.status(); !contacted {
+			message := cmp.Or(lastError, s.client.cannotReach(&silenceError{firstContact}))
+			s.fault(model.Ref{}, &result.Problem{Reason: result.ClusterUnreachable, Message: message})
 		}
 	case <-s.ctx.Done():
 	}
 }
 
-// errand runs a job in the background, and emits the change that it returns.
-func (s *Source) errand(key model.Ref, job func() (model.Change, bool)) {
+// runAsync runs a job for a watched workload in the background, and emits the change that it returns.
+func (s *Source) runAsync(workload model.Ref, job func(access.Plan) (model.Change, bool)) {
 	s.workers.Go(func() {
 		select {
-		case s.errands <- struct{}{}:
+		case s.asyncSlots <- struct{}{}:
 		case <-s.ctx.Done():
 			return
 		}
-		change, ok := job()
-		<-s.errands
-		if change.Target = key; ok {
+		change, ok := job(s.groupOf(workload).plan)
+		<-s.asyncSlots
+		if change.Target = workload; ok {
 			s.emit(change)
 		}
 	})
 }
 
-// stumble handles a failed request, and reports whether to try again.
-func (s *Source) stumble(ctx context.Context, retry *retrier, q query, err error) bool {
-	if ctx.Err() != nil {
-		return false
+// handleError reports a failed list or watch, unless its objects are optional.
+// It returns the error, made permanent if trying again will not help.
+func (s *Source) handleError(ctx context.Context, retry *retrier, sub subscription, err error) error {
+	if ctx.Err() != nil || sub.optional {
+		return err
 	}
-	if !q.kind.Optional() {
-		contacted, _ := s.health.status()
-		if reason := retry.hopeless(err, contacted); reason != "" {
-			s.fault(model.Ref{}, reason, s.client.cannotReach(err))
-			return false
-		}
-		s.health.failed(retry, err, s.client.cannotReach(err))
+	contacted, _ := s.contact.status()
+	if reason := retry.countFailure(err, contacted); reason != "" {
+		s.fault(model.Ref{}, &result.Problem{Reason: reason, Message: s.client.cannotReach(err)})
+		return backoff.Permanent(err)
 	}
-	return retry.wait(ctx, err)
+	s.contact.failed(retry, err, s.client.cannotReach(err))
+	return err
 }
 
-// fetch lists a query, and sorts its objects into a batch for each Rollout of the audience.
-func (s *Source) fetch(ctx context.Context, q query, to audience, patience time.Duration) (map[string]*model.Batch, listing, error) {
-	batches := map[string]*model.Batch{}
-	for _, names := range to {
-		for _, name := range names {
-			batches[name] = &model.Batch{Collection: q.kind}
-		}
+// fetch lists a subscription once, and sorts its objects into a batch for each workload.
+func (s *Source) fetch(ctx context.Context, sub subscription, silenceLimit time.Duration) (map[model.Ref]*model.Batch, listing, error) {
+	batches := map[model.Ref]*model.Batch{}
+	for _, workload := range sub.workloads() {
+		batches[workload] = &model.Batch{Collection: sub.collection}
 	}
-	r := q.request()
-	r.patience = patience
+	r := sub.request()
+	r.silenceLimit = silenceLimit
 	l, err := s.client.list(ctx, r, func(head decode.Head, raw []byte) error {
-		for _, name := range to.route(q.kind, head) {
-			if err := s.decoder.Append(batches[name], model.Ref{Kind: model.KindRollout, Namespace: q.namespace, Name: name}, raw); err != nil {
+		for _, workload := range sub.recipients(head) {
+			if err := s.decoder.Append(batches[workload], workload, raw); err != nil {
 				return err
 			}
 		}

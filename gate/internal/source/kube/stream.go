@@ -10,15 +10,18 @@ import (
 	"strconv"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/OWNER/rollout-gate/gate/internal/decode"
 )
 
 const (
 	// watchLength makes the server end each watch, as proof of life. Nothing
 	// else notices a proxy that stays up while its upstream hangs. It costs five
-	// requests a minute, and finds a dead connection within watchPatience.
-	watchLength   = 12 * time.Second
-	watchPatience = watchLength + 4*time.Second
+	// requests a minute, and finds a dead connection within watchSilenceLimit.
+	watchLength       = 12 * time.Second
+	watchSilenceLimit = watchLength + 4*time.Second
 )
 
 // listing is what a list says beside its items.
@@ -86,8 +89,8 @@ func items(in *json.Decoder, each func(decode.Head, []byte) error) error {
 	return err
 }
 
-// watcher receives what one watch request yields.
-type watcher struct {
+// watchHandler receives what one watch request yields.
+type watchHandler struct {
 	connected func()
 	// changed gets each object that is added, modified or deleted.
 	changed func(deleted bool, head decode.Head, raw []byte) error
@@ -95,12 +98,12 @@ type watcher struct {
 
 // watch follows a query from a version until the stream ends, and returns the
 // version to go on from. A stream that breaks off is routine, and no error.
-func (c *Client) watch(ctx context.Context, r request, version string, w watcher) (string, error) {
+func (c *Client) watch(ctx context.Context, r request, version string, w watchHandler) (string, error) {
 	r.query.Set("watch", "true")
 	r.query.Set("allowWatchBookmarks", "true")
 	r.query.Set("resourceVersion", version)
 	r.query.Set("timeoutSeconds", strconv.Itoa(int(watchLength.Seconds())))
-	r.patience = watchPatience
+	r.silenceLimit = watchSilenceLimit
 	err := c.do(ctx, r, func(body io.Reader, _ time.Time) error {
 		w.connected()
 		var event struct {
@@ -112,9 +115,9 @@ func (c *Client) watch(ctx context.Context, r request, version string, w watcher
 				return fmt.Errorf("%w: %w", errStreamEnded, err)
 			}
 			if event.Type == "ERROR" {
-				refused := &apiError{Code: http.StatusInternalServerError, Message: "the watch failed"}
-				_ = json.Unmarshal(event.Object, refused) // the defaults stand for a malformed one
-				return refused
+				status := metav1.Status{Code: http.StatusInternalServerError, Message: "the watch failed"}
+				_ = json.Unmarshal(event.Object, &status) // the defaults stand for a malformed one
+				return &apierrors.StatusError{ErrStatus: status}
 			}
 			head, err := decode.Peek(event.Object)
 			if err == nil && event.Type != "BOOKMARK" {

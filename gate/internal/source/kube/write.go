@@ -10,6 +10,9 @@ import (
 	"net/url"
 	"strconv"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/OWNER/rollout-gate/gate/internal/access"
 	"github.com/OWNER/rollout-gate/gate/internal/decode"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
@@ -18,57 +21,56 @@ const fieldManager = "rollout-gate"
 
 // Write makes one write, once. Each carries the resourceVersion that was
 // judged, so it cannot land on an update that the judge has not seen.
-func (s *Source) Write(key model.Ref, w model.Write) {
-	s.errand(key, func() (model.Change, bool) {
+func (s *Source) Write(workload model.Ref, w model.Write) {
+	s.runAsync(workload, func(plan access.Plan) (model.Change, bool) {
 		wrote := &model.Wrote{Verb: w.Verb}
 		var err error
 		if w.Verb == model.Restore {
-			wrote.Digest, err = s.restore(key, w)
+			wrote.Digest, err = s.restore(plan, workload, w)
 		} else {
-			err = s.patchStatus(key, w)
+			err = s.patchStatus(plan, workload, w)
 		}
-		switch code := statusCode(err); {
-		case code == http.StatusConflict:
+		switch {
+		case apierrors.IsConflict(err):
 			wrote.Conflict = true
 		case err != nil:
-			wrote.Error = s.client.describe(err)
-			wrote.Refused = code/100 == 4 && code != http.StatusTooManyRequests && code != http.StatusUnauthorized
+			wrote.Error, wrote.Refused = s.client.describe(err), refusedForGood(err)
 		}
 		return model.Change{Op: model.OpWrote, Wrote: wrote}, true
 	})
 }
 
-var statusPatches = map[model.Verb]string{
-	// controllerPause stays true: that is how the controller knows of the resume.
-	model.Promote:     `{"pauseConditions":null}`,
-	model.PromoteFull: `{"promoteFull":true}`,
-	model.Abort:       `{"abort":true}`,
+// refusedForGood reports whether the write surely did not land, and would not if it were made again.
+func refusedForGood(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && status.ErrStatus.Code/100 == 4 && !apierrors.IsTooManyRequests(err) && !apierrors.IsUnauthorized(err)
 }
 
-func (s *Source) patchStatus(key model.Ref, w model.Write) error {
+func (s *Source) patchStatus(plan access.Plan, workload model.Ref, w model.Write) error {
 	manager := fieldManager
 	if w.Verb == model.Abort {
 		manager = model.AbortManager + w.Reason
 	}
 	return s.client.call(s.ctx, request{
-		method: http.MethodPatch, path: Rollouts.path(key.Namespace, key.Name, "status"),
+		method: http.MethodPatch, path: resourcePath(plan.Resource, workload.Namespace, workload.Name, "status"),
 		query: url.Values{"fieldManager": {manager}}, contentType: "application/merge-patch+json",
-		body: fmt.Appendf(nil, `{"metadata":{"resourceVersion":"%d"},"status":%s}`, w.Version, statusPatches[w.Verb]),
+		body: fmt.Appendf(nil, `{"metadata":{"resourceVersion":"%d"},"status":%s}`, w.Version, plan.StatusPatches[w.Verb]),
 	}, new(struct{}))
 }
 
-// restore copies a ReplicaSet's template back, and returns the digest of the result.
-func (s *Source) restore(key model.Ref, w model.Write) (string, error) {
-	template, err := s.client.originalTemplate(s.ctx, key.Namespace, w.From)
+// restore copies an earlier pod template back, and returns the digest of the result.
+func (s *Source) restore(plan access.Plan, workload model.Ref, w model.Write) (string, error) {
+	template, err := s.client.originalTemplate(s.ctx, plan.History, workload.Namespace, w.From)
 	if err != nil {
 		return "", err
 	}
-	kind, target, field := model.Rollouts, Rollouts.path(key.Namespace, key.Name), "/spec/template"
+	collection, holder, name := plan.Collection, plan.Resource, workload.Name
 	if ref := w.Workload; ref != nil {
-		kind, target = model.Workloads, Workloads[ref.Kind].path(key.Namespace, ref.Name)
-		if ref.Kind == "PodTemplate" {
-			field = "/template"
-		}
+		collection, holder, name = model.Workloads, plan.TemplateHolders[ref.Kind], ref.Name
+	}
+	field := "/spec/template"
+	if holder == access.PodTemplates {
+		field = "/template"
 	}
 	type operation struct {
 		Op    string `json:"op"`
@@ -84,11 +86,11 @@ func (s *Source) restore(key model.Ref, w model.Write) (string, error) {
 	}
 	var written json.RawMessage
 	err = s.client.call(s.ctx, request{
-		method: http.MethodPatch, path: target, query: url.Values{"fieldManager": {fieldManager}},
+		method: http.MethodPatch, path: resourcePath(holder, workload.Namespace, name), query: url.Values{"fieldManager": {fieldManager}},
 		contentType: "application/json-patch+json", body: body,
 	}, &written)
-	b := model.Batch{Collection: kind}
-	if err = cmp.Or(err, s.decoder.Append(&b, key, written)); err != nil {
+	b := model.Batch{Collection: collection}
+	if err = cmp.Or(err, s.decoder.Append(&b, workload, written)); err != nil {
 		return "", err
 	}
 	if w.Workload != nil {
@@ -98,15 +100,15 @@ func (s *Source) restore(key model.Ref, w model.Write) (string, error) {
 }
 
 // originalTemplate lists by name, where a get would need one more right.
-func (c *Client) originalTemplate(ctx context.Context, namespace, replicaSet string) (map[string]any, error) {
+func (c *Client) originalTemplate(ctx context.Context, history access.Resource, namespace, name string) (map[string]any, error) {
 	var template map[string]any
-	q := query{resource: ReplicaSets, namespace: namespace, fields: "metadata.name=" + replicaSet}
+	q := query{resource: history, namespace: namespace, selector: access.ByName(name)}
 	_, err := c.list(ctx, q.request(), func(_ decode.Head, raw []byte) (err error) {
 		template, err = decode.OriginalTemplate(raw)
 		return err
 	})
 	if err == nil && template == nil {
-		err = errors.New("ReplicaSet " + replicaSet + " is gone")
+		err = errors.New(history.Kind + " " + name + " is gone")
 	}
 	return template, err
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/util/connrotation"
 
 	"github.com/OWNER/rollout-gate/gate/internal/decode"
+	"github.com/OWNER/rollout-gate/gate/internal/kind"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
@@ -42,7 +43,7 @@ func follow(t *testing.T, watch func(n int, r *http.Request, stream *io.PipeWrit
 	secrets := &sanitize.Secrets{}
 	client := &Client{
 		server: &url.URL{Scheme: "https", Host: "127.0.0.1"}, http: &http.Client{Transport: transport},
-		dialer: connrotation.NewDialer(nil), secrets: secrets, patience: 10 * time.Second,
+		dialer: connrotation.NewDialer(nil), secrets: secrets, plans: kind.PlanOf, silenceLimit: 10 * time.Second,
 	}
 	source := client.Follow([]model.Ref{{Kind: model.KindRollout, Namespace: "shop", Name: "web"}}, decode.New(secrets, nil, nil), time.Now(), 0)
 	t.Cleanup(source.Close)
@@ -103,8 +104,8 @@ func TestSilentWatchIsNoticed(t *testing.T) {
 		source, _ := follow(t, func(int, *http.Request, *io.PipeWriter) error { return nil })
 		change, _ := awaitOp(t, source, model.OpBlind, 20*time.Second)
 		awaitOp(t, source, model.OpSight, 20*time.Second)
-		if change.Stale != watchPatience {
-			t.Errorf("got %s of stale view, want %s", change.Stale, watchPatience)
+		if change.Stale != watchSilenceLimit {
+			t.Errorf("got %s of stale view, want %s", change.Stale, watchSilenceLimit)
 		}
 	})
 }
@@ -130,4 +131,19 @@ func TestRequestRates(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestWorkloadAddedLaterIsListed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		source, watches := follow(t, func(int, *http.Request, *io.PipeWriter) error { return nil })
+		first, _ := awaitOp(t, source, model.OpList, time.Second)
+		added := model.Ref{Kind: model.KindRollout, Namespace: "shop", Name: "api"}
+		source.Add([]model.Ref{first.Target, added})
+		if change, _ := awaitOp(t, source, model.OpList, time.Second); change.Target != added {
+			t.Errorf("got a list for %s, want one for %s", change.Target, added)
+		}
+		if synctest.Wait(); watches.Load() != 2 {
+			t.Errorf("got %d watches, want one for each workload", watches.Load())
+		}
+	})
 }

@@ -1,0 +1,168 @@
+package rollout
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/OWNER/rollout-gate/gate/internal/access"
+	"github.com/OWNER/rollout-gate/gate/internal/decode"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+)
+
+var (
+	rolloutResource    = access.Resource{Group: "argoproj.io", Version: "v1alpha1", Name: "rollouts", Kind: "Rollout"}
+	runResource        = access.Resource{Group: "argoproj.io", Version: "v1alpha1", Name: "analysisruns", Kind: "AnalysisRun"}
+	experimentResource = access.Resource{Group: "argoproj.io", Version: "v1alpha1", Name: "experiments", Kind: "Experiment"}
+	templateHolders    = map[string]access.Resource{
+		"Deployment": access.Deployments, "ReplicaSet": access.ReplicaSets, "PodTemplate": access.PodTemplates,
+	}
+)
+
+// Plan says what a source reads and writes for a Rollout.
+var Plan = access.Plan{
+	Resource: rolloutResource, Collection: model.Rollouts, InstalledBy: "Argo Rollouts",
+	Exists: func(o *model.Objects) bool { return len(o.Rollouts) > 0 },
+	Needs:  describeNeeds,
+	StatusPatches: map[model.Verb]string{
+		// controllerPause stays true: that is how the controller knows that it was resumed.
+		model.Promote:     `{"pauseConditions":null}`,
+		model.PromoteFull: `{"promoteFull":true}`,
+		model.Abort:       `{"abort":true}`,
+	},
+	History: access.ReplicaSets, TemplateHolders: templateHolders,
+	Rules: roleRules,
+}
+
+// Needs lists the collections that judging r takes, beside r itself.
+func Needs(r *model.Rollout) []model.Collection {
+	needs := []model.Collection{model.ReplicaSets}
+	if r.WorkloadRef != nil {
+		needs = append(needs, model.Workloads)
+	}
+	if r.UnreportedService() != "" {
+		needs = append(needs, model.Services)
+	}
+	if r.DeclaresAnalysis() {
+		needs = append(needs, model.Runs)
+	}
+	if r.HasStep(model.StepExperiment) {
+		needs = append(needs, model.Experiments)
+	}
+	settled := r.Promoted() && r.Healthy()
+	if r.DeclaresAnalysis() || !settled {
+		needs = append(needs, model.Events)
+	}
+	if !settled {
+		needs = append(needs, model.Pods, model.PodEvents)
+	}
+	return needs
+}
+
+func describeNeeds(_ string, objects *model.Objects) []access.Need {
+	if len(objects.Rollouts) == 0 {
+		return nil
+	}
+	r := &objects.Rollouts[0]
+	collections := Needs(r)
+	var needs []access.Need
+	for _, collection := range collections {
+		needs = append(needs, describeNeed(collection, r))
+	}
+	// A watch on pods that was started earlier must still follow the pod hash.
+	if !slices.Contains(collections, model.Pods) {
+		pods := describeNeed(model.Pods, r)
+		pods.Dormant = true
+		needs = append(needs, pods)
+	}
+	return needs
+}
+
+// describeNeed says how the controller labels and names the objects of one collection.
+func describeNeed(collection model.Collection, r *model.Rollout) access.Need {
+	anyHash, thisHash := access.Selector{Labels: decode.HashLabel}, access.Selector{Labels: decode.HashLabel + "=" + r.Status.Hash}
+	need := access.Need{Collection: collection, Owns: ownedByRollout}
+	switch collection {
+	case model.Workloads:
+		return referredTo(collection, templateHolders[r.WorkloadRef.Kind], r.WorkloadRef.Name)
+	case model.Services:
+		return referredTo(collection, access.Services, r.UnreportedService())
+	case model.Events:
+		return access.OwnEvents(rolloutResource.Kind, r.UID)
+	case model.PodEvents:
+		return access.PodEvents(2) // ROLLOUT-HASH-RANDOM
+	case model.ReplicaSets:
+		need.Resource, need.Narrow, need.Shared = access.ReplicaSets, anyHash, anyHash
+		if r.Selector != "" {
+			need.Narrow.Labels = r.Selector
+		}
+	case model.Runs:
+		need.Resource, need.Owns = runResource, ownsRun
+		if !r.HasStep(model.StepExperiment) { // an experiment's runs have no labels
+			need.Narrow = thisHash
+		}
+	case model.Experiments:
+		need.Resource = experimentResource
+	case model.Pods:
+		need.Resource, need.Narrow, need.Shared, need.Optional = access.Pods, thisHash, anyHash, true
+		need.Owns = access.OwnedBy(access.ReplicaSets.Kind, 1) // ROLLOUT-HASH
+	}
+	return need
+}
+
+func referredTo(collection model.Collection, resource access.Resource, name string) access.Need {
+	return access.Need{Collection: collection, Resource: resource, Name: name, Narrow: access.ByName(name)}
+}
+
+var (
+	ownedByRollout = access.OwnedBy(rolloutResource.Kind, 0)
+	// An experiment is named ROLLOUT-HASH-REVISION-STEP, and then -ATTEMPT if it is tried again.
+	ownedByExperiment, ownedByRetriedExperiment = access.OwnedBy(experimentResource.Kind, 3), access.OwnedBy(experimentResource.Kind, 4)
+)
+
+func ownsRun(name string, owner access.Owner) bool {
+	return ownedByRollout(name, owner) || ownedByExperiment(name, owner) || ownedByRetriedExperiment(name, owner)
+}
+
+func roleRules(use access.Use) []access.Rule {
+	var inline []string
+	holders := map[string][]string{}
+	for _, w := range use.Workloads {
+		if w.WorkloadRef == nil {
+			inline = append(inline, w.Name)
+		} else if _, known := templateHolders[w.WorkloadRef.Kind]; known {
+			holders[w.WorkloadRef.Kind] = append(holders[w.WorkloadRef.Kind], w.WorkloadRef.Name)
+		}
+	}
+	rules := append([]access.Rule{
+		access.Follow(rolloutResource, use.Names()),
+		access.Read("Cross-check the status.", access.ReplicaSets),
+		access.Read("See that the stable Service of a canary with no router is switched.", access.Services),
+		access.Read("Audit analysis.", runResource),
+		access.Read("Audit experiments.", experimentResource),
+		access.Read("See routing errors, skipped analysis and failing probes.", access.Events),
+	}, use.PodRules()...)
+	if !use.FromManifests {
+		rules = append(rules, access.Read("Read a workloadRef's template. With -f, this rule fits the manifests.", access.Deployments))
+	}
+	holderKinds := slices.Sorted(maps.Keys(holders))
+	for _, kind := range holderKinds {
+		if len(use.Workloads) == 1 {
+			rules = append(rules, access.Read("Read the workloadRef's template.", templateHolders[kind], holders[kind]...))
+		} else {
+			rules = append(rules, access.Read("Read the workloadRefs' templates, in one watch.", templateHolders[kind]))
+		}
+	}
+	if use.Writes {
+		rules = append(rules, access.Patch("Promote and abort.", rolloutResource, "status", use.Names()...))
+	}
+	if !use.Rollback {
+		return rules
+	}
+	if !use.FromManifests || len(inline) > 0 {
+		rules = append(rules, access.Patch("Roll back, which allows any change to the Rollout. For a workloadRef, give -f.", rolloutResource, "", inline...))
+	}
+	for _, kind := range holderKinds {
+		rules = append(rules, access.Patch("Roll back, which allows any change to the workload.", templateHolders[kind], "", holders[kind]...))
+	}
+	return rules
+}

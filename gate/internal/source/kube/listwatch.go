@@ -1,0 +1,130 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/OWNER/rollout-gate/gate/internal/decode"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+)
+
+// steadyWatch is how long a quiet watch must live to count as having worked.
+const steadyWatch = time.Second
+
+var errWatchDropped = errors.New("the watch ended as soon as it began")
+
+// listWatch keeps one subscription listed and watched for as long as its context lasts.
+type listWatch struct {
+	subscription
+	source *Source
+	group  *watchGroup
+	retry  *retrier
+	// version is the resourceVersion to watch from; empty when a list is due.
+	version string
+}
+
+func (lw *listWatch) run(ctx context.Context) {
+	defer lw.source.contact.forget(lw.retry)
+	// The server ends each watch after watchLength. One that worked is renewed with no delay.
+	for ctx.Err() == nil {
+		if lw.retry.do(ctx, func() error { return lw.try(ctx) }) != nil {
+			return
+		}
+	}
+}
+
+// try lists if that is due, and watches once. It returns nil if the watch worked.
+func (lw *listWatch) try(ctx context.Context) error {
+	if lw.version == "" {
+		if err := lw.list(ctx); err != nil {
+			return lw.handleError(ctx, false, err)
+		}
+	}
+	began, from := time.Now(), lw.version
+	switch err := lw.watch(ctx); {
+	case err == nil && lw.version == from && time.Since(began) < steadyWatch:
+		// Connecting proves nothing: a proxy may accept every watch and drop it at once.
+		return errWatchDropped
+	case err == nil:
+		return nil
+	case apierrors.IsResourceExpired(err), apierrors.IsGone(err), apierrors.IsTimeout(err):
+		// The version is too old, or too new for a restarted server.
+		lw.version = ""
+		return errWatchDropped
+	default:
+		return lw.handleError(ctx, true, err)
+	}
+}
+
+func (lw *listWatch) handleError(ctx context.Context, watching bool, err error) error {
+	if lw.source.contact.noteDenial(lw.query, watching, err) {
+		lw.reportDenial(err)
+		return backoff.Permanent(err)
+	}
+	return lw.source.handleError(ctx, lw.retry, lw.subscription, err)
+}
+
+func (lw *listWatch) watchesWorkloads() bool { return lw.collection == lw.group.plan.Collection }
+
+func (lw *listWatch) list(ctx context.Context) error {
+	batches, l, err := lw.source.fetch(ctx, lw.subscription, lw.retry.silenceLimit)
+	if err != nil {
+		return err
+	}
+	lw.source.contact.answered(lw.retry, lw.query, false)
+	for workload, b := range batches {
+		lw.source.emit(model.Change{Op: model.OpList, Target: workload, Batches: []model.Batch{*b}, ServerTime: l.serverTime})
+	}
+	if lw.watchesWorkloads() {
+		lw.group.watchNeeds(batches)
+	}
+	lw.version = l.version
+	return nil
+}
+
+func (lw *listWatch) watch(ctx context.Context) (err error) {
+	lw.version, err = lw.source.client.watch(ctx, lw.request(), lw.version, watchHandler{
+		connected: func() { lw.source.contact.answered(lw.retry, lw.query, true) },
+		changed:   lw.deliver,
+	})
+	return err
+}
+
+func (lw *listWatch) deliver(deleted bool, head decode.Head, raw []byte) error {
+	op := model.OpPut
+	if deleted {
+		op = model.OpDelete
+	}
+	for _, workload := range lw.recipients(head) {
+		b := model.Batch{Collection: lw.collection}
+		if err := lw.source.decoder.Append(&b, workload, raw); err != nil {
+			return err
+		}
+		lw.source.emit(model.Change{Op: op, Target: workload, Batches: []model.Batch{b}})
+		if lw.watchesWorkloads() {
+			lw.group.watchNeeds(map[model.Ref]*model.Batch{workload: &b})
+		}
+	}
+	return nil
+}
+
+// reportDenial ends the workloads that may not be read themselves. Whether one can
+// be judged without some other collection is for the judge to say.
+func (lw *listWatch) reportDenial(err error) {
+	if lw.watchesWorkloads() && lw.selector.Fields == "" && apierrors.IsForbidden(err) {
+		lw.group.watchEachByName()
+		return
+	}
+	s := lw.source
+	for _, workload := range lw.workloads() {
+		if lw.watchesWorkloads() {
+			s.fault(workload, s.client.explainDenial(lw.group.plan, err))
+			continue
+		}
+		s.emit(model.Change{Op: model.OpList, Target: workload, Batches: []model.Batch{{Collection: lw.collection, Unreadable: s.client.describe(err)}}})
+	}
+}
