@@ -123,23 +123,20 @@ func TestActionYMLIsDocumented(t *testing.T) {
 		key, _, _ := strings.Cut(line, "=")
 		dotenvKeys = append(dotenvKeys, key)
 	}
-	firstCell := regexp.MustCompile("(?m)^\\| `([^`]+)` \\|")
+	firstCell, secondCell := regexp.MustCompile("(?m)^\\| `([^`]+)` \\|"), regexp.MustCompile("(?m)^\\| `[^`]+` \\| `([^`]+)` \\|")
 	for _, table := range []struct {
 		page, heading string
+		cell          *regexp.Regexp
 		want          []string
 	}{
-		{"github.md", "Inputs", actionOnlyInputs},
-		{"github.md", "Outputs", actionOutputNames()},
-		{"ci.md", "Dotenv keys", dotenvKeys},
+		{"github.md", "Inputs", firstCell, actionOnlyInputs},
+		{"reports.md", "Outputs", firstCell, actionOutputNames()},
+		{"reports.md", "Outputs", secondCell, dotenvKeys},
 	} {
-		page, err := os.ReadFile("../docs/" + table.page)
-		if err != nil {
-			t.Fatal(err)
-		}
-		_, section, _ := strings.Cut(string(page), "# "+table.heading+"\n")
+		_, section, _ := strings.Cut(slurp(t, "../docs/"+table.page), "# "+table.heading+"\n")
 		section, _, _ = strings.Cut(section, "\n##")
 		var got []string
-		for _, row := range firstCell.FindAllStringSubmatch(section, -1) {
+		for _, row := range table.cell.FindAllStringSubmatch(section, -1) {
 			got = append(got, row[1])
 		}
 		wantListed(t, table.heading+" in docs/"+table.page, got, table.want)
