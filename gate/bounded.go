@@ -8,9 +8,10 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// bounded runs a job that may block on a pipe, and returns early on a signal or after timeout.
+// bounded runs a job, and returns early on a signal or after timeout. The job may
+// be reading a pipe, which no context interrupts, so it is then left behind.
 func bounded[T any](ctx context.Context, timeout time.Duration, job func(context.Context) (T, error)) (T, error) {
-	limited, cancel := context.WithTimeout(ctx, cmp.Or(timeout, longest))
+	limited, cancel := context.WithTimeout(ctx, cmp.Or(timeout, maxDuration))
 	defer cancel()
 	var none, value T
 	done := make(chan error, 1)
@@ -24,7 +25,7 @@ func bounded[T any](ctx context.Context, timeout time.Duration, job func(context
 		return value, cmp.Or(context.Cause(ctx), err)
 	case <-limited.Done():
 	}
-	// A job that honours the context knows better what it was waiting for.
+	// Give the job a moment to return its own error, which says what it was waiting for.
 	select {
 	case err := <-done:
 		return value, cmp.Or(context.Cause(ctx), err)

@@ -11,7 +11,8 @@ import (
 	"strings"
 )
 
-// pendingFile is a file that takes the place of another only when it is whole.
+// pendingFile is written under a temporary name, and renamed to its path by
+// commit, so that a reader never sees half a report.
 type pendingFile struct {
 	*os.File
 	path string
@@ -19,7 +20,8 @@ type pendingFile struct {
 	target string
 }
 
-// createFile begins a file for path, which must not be one of those taken.
+// createFile opens a pendingFile for path. It refuses a path among those taken
+// by the run's inputs and its other reports.
 func createFile(path string, taken []string) (*pendingFile, error) {
 	f := &pendingFile{path: path, target: resolve(path)}
 	info, err := os.Stat(path)

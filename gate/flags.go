@@ -7,19 +7,22 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 )
 
-// group is a set of flags that commands take or leave as one.
+// group is a set of related flags. A command accepts all of a group or none of it.
 type group int
 
 const (
-	// choosing flags pick Rollouts, and judging flags bear on the verdict and are recorded.
+	// choosing flags say which Rollouts to follow.
 	choosing group = 1 << iota
+	// judging flags can change the verdict, so a recording keeps them.
 	judging
+	// reporting flags say where the result goes.
 	reporting
 	// live flags mean nothing without a cluster.
 	live
 	every = choosing | judging | reporting | live
 )
 
+// scopes gives the groups of flags that each command accepts.
 var scopes = map[string]group{"wait": every, "rbac": every, "replay": judging | reporting}
 
 // flag is a command-line flag, an environment variable and an action input in one.
@@ -27,13 +30,14 @@ type flag struct {
 	group       group
 	name, short string
 	// value names the argument in the help; empty for a switch.
-	value    string
+	value string
+	// fallback is the default, written as a user would type it.
 	fallback string
 	usage    string
 	choices  []string
 	list     bool
-	// mayBeEmpty allows "" on the command line, as kubectl does. Elsewhere that is
-	// an unset shell variable, and ignoring it could pass the wrong update.
+	// mayBeEmpty allows "" on the command line, as kubectl does. For other flags
+	// it usually comes from an unset shell variable, and ignoring it could pass the wrong update.
 	mayBeEmpty bool
 	set        func(o *options, value string) error
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
-// Command is the program with its surroundings.
+// Command is the program, with the streams, environment and signals that it runs with.
 type Command struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -45,6 +45,7 @@ type invocation struct {
 	github  *report.GitHub
 	// asAction is set when the action's inputs take the place of arguments.
 	asAction bool
+	// typed holds the flags of the command line, not yet parsed.
 	typed    values
 	exitCode int
 }
@@ -63,7 +64,7 @@ func (c Command) Run(args []string) int {
 	root := in.commands()
 	root.SetArgs(append([]string{}, args...)) // nil would make cobra read os.Args
 	if command, err := root.ExecuteContextC(ctx); err != nil {
-		in.refuse(command, args, err)
+		in.reportBadUsage(command, args, err)
 	}
 	return in.exitCode
 }
@@ -95,9 +96,9 @@ func (in *invocation) version() string {
 	return in.Version
 }
 
-// refuse reports a command line that cannot be parsed. The reports that it
-// asks for are still written, so a pipeline does not read those of an earlier run.
-func (in *invocation) refuse(command *cobra.Command, args []string, err error) {
+// reportBadUsage reports a command line that cannot be parsed. The report files that
+// it names are still written, so a pipeline does not read those of an earlier run.
+func (in *invocation) reportBadUsage(command *cobra.Command, args []string, err error) {
 	scope := scopes[command.Name()]
 	clear(in.typed)
 	lenient := pflag.NewFlagSet("", pflag.ContinueOnError)
@@ -105,7 +106,7 @@ func (in *invocation) refuse(command *cobra.Command, args []string, err error) {
 	lenient.Usage = func() {}
 	lenient.SetOutput(io.Discard)
 	in.declare(lenient, scope)
-	_ = lenient.Parse(args) // whatever it read before a fault is enough
+	_ = lenient.Parse(args) // the flags before the bad one are all that can be known
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
 		if near := sanitize.Nearest(unknown.GetSpecifiedName(), flagNames(scope)); len(near) > 0 && len(unknown.GetSpecifiedName()) > 1 {
 			err = fmt.Errorf("%w; did you mean --%s?", err, near[0])

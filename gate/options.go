@@ -27,7 +27,8 @@ type options struct {
 	json                                        bool
 	resultFile, junit, dotenv, markdown, record string
 
-	// recorded holds the judging flags as typed, defaults too: those may change.
+	// recorded holds the judging flags for a recording. It includes the defaults,
+	// because a later release may have other ones.
 	recorded values
 	// inputs lists the files that no report may overwrite.
 	inputs []string
@@ -36,8 +37,8 @@ type options struct {
 // values holds flags as they were typed, by name.
 type values map[string][]string
 
-// typedFlag collects a flag for pflag. Parsing waits until the environment,
-// the action's inputs and a recording have had their say.
+// typedFlag is a pflag.Value that only collects the text. It is parsed later,
+// since a value may also come from a variable, an action input or a recording.
 type typedFlag struct {
 	flag
 	into values
@@ -113,7 +114,7 @@ func (in *invocation) options(scope group, recorded values) (*options, error) {
 				first = fmt.Errorf("%s: %w", as, err)
 			}
 		}
-		// Giving --sync-timeout at all has a meaning, so its default is not recorded.
+		// Giving --sync-timeout also makes the gate wait for a missing Rollout, so its default is not recorded.
 		if f.group == judging && len(given) > 0 && (f.name != "sync-timeout" || o.judge.AwaitRollout) {
 			o.recorded[f.name] = given
 		}
@@ -122,7 +123,7 @@ func (in *invocation) options(scope group, recorded values) (*options, error) {
 	o.cluster.KubeconfigEnv, o.cluster.Secrets = in.getenv("KUBECONFIG"), &in.secrets
 	o.cluster.Plans = kind.PlanOf
 	o.cluster.UserAgent = "rollout-gate/" + in.version()
-	o.cluster.RequestTimeout = cmp.Or(o.cluster.RequestTimeout, time.Minute) // kubectl's 0 means none, and a dead connection must end
+	o.cluster.RequestTimeout = cmp.Or(o.cluster.RequestTimeout, time.Minute) // 0 means no limit to kubectl, but a dead connection must not hang the gate
 	o.inputs = slices.Concat(o.filenames, o.cluster.Files())
 	in.secrets.Add(o.cluster.Overrides.AuthInfo.Token)
 	return o, first

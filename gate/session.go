@@ -14,17 +14,17 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// session is a command from the opening of its reports to their end.
+// session owns the output of one wait or replay: the progress log, the report
+// files and the recording.
 type session struct {
 	*invocation
-	options  *options
-	progress *report.Progress
-	reports  []reportFile
-	// tape is the file that recorder writes to.
-	tape     *pendingFile
-	recorder *recording.Writer
-	// shut closes the fold around the progress lines.
-	shut func() string
+	options       *options
+	progress      *report.Progress
+	reports       []reportFile
+	recordingFile *pendingFile
+	recorder      *recording.Writer
+	// closeFold ends the collapsible section that holds the progress lines in a CI log.
+	closeFold func() string
 }
 
 type reportFile struct {
@@ -32,8 +32,8 @@ type reportFile struct {
 	render func(result.Run) []byte
 }
 
-// open checks that each report can be written. The session is usable even with
-// an error, and then writes those that can.
+// open checks that each report can be written. Even with an error it returns a
+// usable session, so that the error reaches the other reports.
 func (in *invocation) open(o *options) (*session, error) {
 	s := &session{invocation: in, options: o}
 	s.progress = &report.Progress{Out: in.Stderr, Style: in.style(in.Stderr), Secrets: &in.secrets}
@@ -42,7 +42,7 @@ func (in *invocation) open(o *options) (*session, error) {
 		errs = append(errs, in.github.Mask(token))
 	}
 	taken := o.inputs
-	claim := func(path string) *pendingFile {
+	reserve := func(path string) *pendingFile {
 		if path == "" {
 			return nil
 		}
@@ -51,12 +51,12 @@ func (in *invocation) open(o *options) (*session, error) {
 		return f
 	}
 	for _, r := range []reportFile{{o.resultFile, report.JSON}, {o.junit, report.JUnit}, {o.dotenv, report.Dotenv}, {o.markdown, report.Markdown}} {
-		if f := claim(r.path); f != nil {
-			f.discard() // so that a killed run leaves no litter
+		if f := reserve(r.path); f != nil {
+			f.discard() // it is created again at the end, so that a killed run leaves no temporary file
 			s.reports = append(s.reports, r)
 		}
 	}
-	s.tape = claim(o.record)
+	s.recordingFile = reserve(o.record)
 	if err := errors.Join(errs...); err != nil {
 		return s, result.Problemf(result.ReportUnwritable, "%v", err)
 	}
@@ -68,8 +68,8 @@ func (s *session) note(kind result.LineKind, text string) {
 }
 
 func (s *session) startRecording(targets []model.Target) {
-	if s.tape != nil {
-		s.recorder = recording.NewWriter(s.tape, recording.Header{Gate: s.version(), Start: s.start.UTC(), Flags: s.options.recorded, Targets: targets})
+	if s.recordingFile != nil {
+		s.recorder = recording.NewWriter(s.recordingFile, recording.Header{Gate: s.version(), Start: s.start.UTC(), Flags: s.options.recorded, Targets: targets})
 	}
 }
 
@@ -82,9 +82,9 @@ func (s *session) follow(ctx context.Context, source reconcile.Source, targets [
 		s.progress.NameEachLine()
 	}
 	if fold := s.progress.Style.Fold; fold != nil {
-		// A lone Rollout's few lines are worth reading; those of many are not.
-		open, shut := fold("rollout-gate progress", len(targets) > 1)
-		s.shut = shut
+		// The progress of one Rollout is short enough to show; that of many starts collapsed.
+		open, closeFold := fold("rollout-gate progress", len(targets) > 1)
+		s.closeFold = closeFold
 		s.print(s.Stderr, []byte(open))
 	}
 	return reconcile.Run(ctx, source, config)
@@ -94,8 +94,8 @@ func (s *session) follow(ctx context.Context, source reconcile.Source, targets [
 func (s *session) finish(run result.Run) {
 	run = report.Clean(&s.secrets, run)
 	err := errors.Join(s.closeRecording(run), s.writeReports(run))
-	if s.shut != nil {
-		s.print(s.Stderr, []byte(s.shut()))
+	if s.closeFold != nil {
+		s.print(s.Stderr, []byte(s.closeFold()))
 	}
 	if err != nil {
 		s.note(result.WarningLine, err.Error())
@@ -132,17 +132,17 @@ func (s *session) writeReports(run result.Run) error {
 }
 
 func (s *session) closeRecording(run result.Run) error {
-	if s.tape == nil {
+	if s.recordingFile == nil {
 		return nil
 	}
 	if s.recorder == nil {
-		s.options.recorded = nil // they may be what was wrong
+		s.options.recorded = nil // a bad flag may be what ended the run, and would stop the replay too
 		s.startRecording(nil)
 		s.recorder.Add(0, model.Change{Op: model.OpFault, Reason: string(run.Reason), Message: run.Message})
 	}
 	if err := s.recorder.Close(time.Since(s.start)); err != nil {
-		s.tape.discard()
-		return fmt.Errorf("cannot write %s: %w", s.tape.path, err)
+		s.recordingFile.discard()
+		return fmt.Errorf("cannot write %s: %w", s.recordingFile.path, err)
 	}
-	return s.tape.commit()
+	return s.recordingFile.commit()
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 )
 
-// longest keeps sums of durations far from overflow.
-const longest = 10 * 365 * 24 * time.Hour
+// maxDuration keeps sums of durations far from overflow.
+const maxDuration = 10 * 365 * 24 * time.Hour
 
 type setter = func(*options, string) error
 
@@ -61,7 +61,7 @@ func duration(least time.Duration, field func(*options) *time.Duration) setter {
 		}
 		d, err := time.ParseDuration(spelt)
 		switch {
-		case err != nil || d < 0 || d > longest:
+		case err != nil || d < 0 || d > maxDuration:
 			return fmt.Errorf("%q is not a duration such as 90s, 10m or 1h30m", value)
 		case d < least:
 			return errors.New("it must be more than 0")

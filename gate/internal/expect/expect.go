@@ -22,7 +22,7 @@ type Update struct {
 // Any reports whether anything is expected.
 func (u Update) Any() bool { return u.Revision > 0 || len(u.Annotations) > 0 || u.OfTemplate() }
 
-// OfTemplate reports whether checking the expectation takes the pod template.
+// OfTemplate reports whether checking the expectation needs the pod template.
 func (u Update) OfTemplate() bool { return len(u.Images) > 0 || u.Manifest }
 
 // Unmet says, for each expectation that does not hold, what was expected and

@@ -78,7 +78,7 @@ func (i Image) String() string {
 	return i.Ref
 }
 
-// find returns the first container that the image may be in and that fits.
+// find returns the first container whose image fits, looking only at i.Container if that is set.
 func (i Image) find(t model.Template, fits func(live ref) bool) (model.Container, bool) {
 	for _, c := range t.Containers {
 		if live, err := parseRef(c.Image); err == nil && (i.Container == "" || i.Container == c.Name) && fits(live) {
@@ -100,8 +100,8 @@ func (i Image) Concerns(t model.Template) bool {
 	return ok
 }
 
-// NearMiss describes what looks like a slip in the flag, and not like an
-// update that is still on its way. It returns "" if nothing does.
+// NearMiss describes an image in the template that is so close to this one that
+// the flag is probably mistyped. It returns "" if there is none.
 func (i Image) NearMiss(t model.Template) string {
 	if i.In(t) {
 		return ""

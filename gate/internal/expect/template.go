@@ -124,7 +124,7 @@ func diffEntry(path string, index int, want map[string]any, live []any) []string
 func sameScalar(path string, want, live any) bool {
 	if live == nil {
 		// The controller rewrites the spec through Go types that drop zero values.
-		// It keeps a false or a 0 that means something, which all lie behind pointers.
+		// Fields where false or 0 differs from the default are pointers there, and are kept.
 		return want == "" || (want == false || want == 0.0) && droppedWhenZero(path)
 	}
 	switch live.(type) {

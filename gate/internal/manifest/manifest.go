@@ -19,7 +19,7 @@ import (
 // Rollout is a Rollout found in the manifests.
 type Rollout struct {
 	model.Ref
-	// Template is nil when a workloadRef names something that is not among them.
+	// Template is nil when a workloadRef names something that is not in the manifests.
 	Template    expect.Template
 	WorkloadRef *model.WorkloadRef
 }
@@ -54,8 +54,8 @@ func Read(paths []string, stdin io.Reader, namespace string) (Set, error) {
 	return r.resolve()
 }
 
-// add takes in one document. One that is no Kubernetes object, such as a values
-// file, is passed over unless it looks like a Rollout.
+// add keeps the objects of one document. One that is no Kubernetes object, such as a values
+// file, is ignored unless it looks like a Rollout.
 func (r *reader) add(source string, document any) error {
 	fields, _ := document.(map[string]any)
 	kind, version := text(fields, "kind"), text(fields, "apiVersion")

@@ -42,13 +42,13 @@ func Outputs(run result.Run) []Output {
 }
 
 // GitLab expands $NAME in a variable's value, and %NAME% on Windows.
-var unexpandable = strings.NewReplacer("$", "\uff04", "`", "'", "%", "\uff05", `\`, "/")
+var dotenvEscaper = strings.NewReplacer("$", "\uff04", "`", "'", "%", "\uff05", `\`, "/")
 
 // Dotenv renders the outputs as a GitLab dotenv report, which may hold 5 KB.
 func Dotenv(run result.Run) []byte {
 	var b bytes.Buffer
 	for _, o := range Outputs(run) {
-		fmt.Fprintf(&b, "GATE_%s=%s\n", strings.ToUpper(strings.ReplaceAll(o.Name, "-", "_")), sanitize.Clip(unexpandable.Replace(o.Value), 2000))
+		fmt.Fprintf(&b, "GATE_%s=%s\n", strings.ToUpper(strings.ReplaceAll(o.Name, "-", "_")), sanitize.Clip(dotenvEscaper.Replace(o.Value), 2000))
 	}
 	return b.Bytes()
 }

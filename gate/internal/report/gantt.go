@@ -63,7 +63,7 @@ func gantt(r result.Rollout) string {
 	if section == "" {
 		return ""
 	}
-	// Without a mark, the chart of a failure looks like that of a pass. A stall is red already.
+	// Mark the end of a failure, or its chart would look like that of a pass. A stall is red already.
 	if r.Verdict == result.Failed || r.Verdict == result.Unverified {
 		fmt.Fprintf(&b, "  section %s\n  at %s :milestone, crit, %s, 0s\n", r.Verdict, result.Duration(total), stamp(start.Add(total)))
 	}

@@ -38,10 +38,10 @@ func (g *GitHub) Input(name string) string {
 }
 
 // Mask hides a value in the rest of the job's log.
-func (g *GitHub) Mask(value string) error { return guarded(func() { g.action.AddMask(value) }) }
+func (g *GitHub) Mask(value string) error { return panicToError(func() { g.action.AddMask(value) }) }
 
 // GitHubGroups folds by GitHub's log groups, which always end up collapsed.
-func GitHubGroups(title string, collapsed bool) (open string, shut func() string) {
+func GitHubGroups(title string, collapsed bool) (open string, end func() string) {
 	command := func(issue func(*githubactions.Action)) string {
 		var b bytes.Buffer
 		if collapsed {
@@ -56,23 +56,23 @@ func GitHubGroups(title string, collapsed bool) (open string, shut func() string
 func (g *GitHub) Publish(run result.Run) error {
 	var errs []error
 	if g.getenv("GITHUB_OUTPUT") != "" {
-		errs = append(errs, guarded(func() {
+		errs = append(errs, panicToError(func() {
 			for _, o := range append(Outputs(run), Output{"result", resultOutput(run)}) {
 				g.action.SetOutput(o.Name, o.Value)
 			}
 		}))
 	}
 	if g.getenv("GITHUB_STEP_SUMMARY") != "" {
-		errs = append(errs, guarded(func() { g.action.AddStepSummary(string(Markdown(run))) }))
+		errs = append(errs, panicToError(func() { g.action.AddStepSummary(string(Markdown(run))) }))
 	}
-	return errors.Join(append(errs, guarded(func() { g.annotate(run) }))...)
+	return errors.Join(append(errs, panicToError(func() { g.annotate(run) }))...)
 }
 
 func (g *GitHub) annotate(run result.Run) {
-	if !ledByRollout(run) {
+	if !decidedByRollout(run) {
 		g.annotation("rollout-gate", run.Verdict, run.Reason, run.Message)
 	}
-	// The runner keeps ten of each level, so the worst go first.
+	// GitHub shows only ten annotations of each level, so the worst go first.
 	for _, r := range slices.SortedStableFunc(slices.Values(run.Rollouts), result.ByPrecedence) {
 		g.annotation(r.ID(), r.Verdict, r.Reason, r.Message)
 	}
@@ -112,8 +112,8 @@ func resultOutput(run result.Run) string {
 	return string(bytes.TrimSpace(encode(run, "")))
 }
 
-// guarded turns the library's panic on a failed write into an error.
-func guarded(write func()) (err error) {
+// panicToError turns the library's panic on a failed write into an error.
+func panicToError(write func()) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("cannot write to the GitHub runner: %v", cause)

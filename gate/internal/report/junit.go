@@ -49,7 +49,7 @@ type junitNote struct {
 // JUnit renders a test case for each Rollout and each metric.
 func JUnit(run result.Run) []byte {
 	all := junitSuites{Name: "rollout-gate"}
-	if !ledByRollout(run) {
+	if !decidedByRollout(run) {
 		own := result.Rollout{Verdict: run.Verdict, Reason: run.Reason, Message: run.Message, Next: run.Next}
 		all.add(&junitSuite{Name: "rollout-gate", Cases: []junitCase{rolloutCase("rollout-gate", "run", own)}})
 	}
@@ -101,8 +101,8 @@ func rolloutCase(class, name string, r result.Rollout) junitCase {
 	return c
 }
 
-// metricCase fails only with its Rollout: a failing case turns a Jenkins build
-// yellow, and a pass may hold a failed dry run or a tolerated finding.
+// metricCase marks a metric as failed only if its Rollout did not pass. A failing
+// case turns a Jenkins build yellow, and a Rollout can pass with a failed dry run.
 func metricCase(r result.Rollout, a result.Analysis, m result.Metric) junitCase {
 	// GitLab drops repeated names, and one metric may be measured at several steps.
 	c := junitCase{Class: r.ID(), Name: fmt.Sprintf("metric %s of %s", m.Name, a.Name)}

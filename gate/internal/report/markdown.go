@@ -21,11 +21,12 @@ var markdownEscaper = strings.NewReplacer(
 	"@", "@&#8288;", "#", `\#&#8288;`, "://", `\://`, "www.", `www\.`,
 )
 
-// md makes text literal. It is never put at the start of a line, where more would need escaping.
+// md escapes text so that Markdown shows it as it is. Never put the result at the
+// start of a line, where more characters have a meaning.
 func md(text string) string { return markdownEscaper.Replace(text) }
 
-// advice is our own text, whose commands may show as code.
-func advice(text string) string {
+// adviceMarkdown escapes the gate's own advice, but keeps its backquoted commands as code.
+func adviceMarkdown(text string) string {
 	parts := strings.Split(text, "`")
 	if len(parts)%2 == 0 {
 		return md(text)
@@ -53,7 +54,7 @@ func title(v result.Verdict) string {
 	return icon(v) + " " + strings.ToUpper(string(v[:1])) + string(v[1:])
 }
 
-// page is Markdown that takes whole blocks for as long as they fit.
+// page collects blocks of Markdown, and drops any block that would take it past maxPage.
 type page struct {
 	bytes.Buffer
 	dropped bool
@@ -73,11 +74,11 @@ func Markdown(run result.Run) []byte {
 	rollouts := slices.Clone(run.Rollouts)
 	slices.SortStableFunc(rollouts, result.ByPrecedence)
 	level := "##"
-	if len(rollouts) != 1 || !ledByRollout(run) {
+	if len(rollouts) != 1 || !decidedByRollout(run) {
 		level = "###"
 		p.block("## %s\n\n**%s:** %s\n\n", title(run.Verdict), run.Reason, md(run.Message))
-		if !ledByRollout(run) {
-			p.block("**Next:** %s\n\n", advice(run.Next))
+		if !decidedByRollout(run) {
+			p.block("**Next:** %s\n\n", adviceMarkdown(run.Next))
 		}
 	}
 	if len(rollouts) > 1 {
@@ -118,7 +119,7 @@ func (p *page) overview(rollouts []result.Rollout) {
 func (p *page) rollout(level string, r result.Rollout) {
 	p.block("%s %s: %s\n\n**%s:** %s\n\n", level, title(r.Verdict), md(headline(r)), r.Reason, md(r.Message))
 	if r.Next != "" {
-		p.block("**Next:** %s\n\n", advice(r.Next))
+		p.block("**Next:** %s\n\n", adviceMarkdown(r.Next))
 	}
 	for _, a := range r.Actions {
 		p.block("**Action:** %s\n\n", md(describeAction(a)))
@@ -129,7 +130,7 @@ func (p *page) rollout(level string, r result.Rollout) {
 	}
 	p.block("%s", gantt(r))
 	p.block("%s", metricTable(r))
-	for _, w := range standingWarnings(r) {
+	for _, w := range warningsToShow(r) {
 		p.block("> **Warning:** %s\n\n", md(w.Message))
 	}
 	p.block("%s", foldedEvidence(r))
@@ -155,7 +156,7 @@ func metricTable(r result.Rollout) string {
 	return header("Metric", "Role", "Outcome", "Measured", "Wanted") + rows + "\n"
 }
 
-// outcomeCell lets the eye find the one bad row among many.
+// outcomeCell adds an icon, so that one bad row stands out among many.
 func outcomeCell(o result.Outcome) string {
 	switch o {
 	case result.OutcomePassed:

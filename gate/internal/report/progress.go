@@ -12,8 +12,9 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
-// Progress prints append-only lines. Each begins with the time, so that no
-// foreign text is ever at the start of one. It is safe for concurrent use.
+// Progress prints append-only lines. Each begins with the time, so that text
+// from the cluster never starts a line, where a CI runner would take it for a command.
+// It is safe for concurrent use.
 type Progress struct {
 	Out     io.Writer
 	Style   Style

@@ -11,9 +11,11 @@ import (
 
 const maxText = 4000
 
-// sanitise is the one way by which foreign text reaches any output.
+// sanitise masks secrets and removes control characters. All text from a cluster
+// or a user goes through it before it is shown.
 func sanitise(secrets *sanitize.Secrets, text string) string {
-	// Masking first and last: cleaning can join a secret, and masking can leave a command.
+	// Each is done twice: removing a control character can join the halves of a
+	// secret, and masking can leave text that a CI runner would take for a command.
 	return sanitize.Line(sanitize.Clip(secrets.Mask(sanitize.Line(secrets.Mask(text))), maxText))
 }
 

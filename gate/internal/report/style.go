@@ -8,19 +8,19 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// Style is what a log can show.
+// Style says what a terminal or CI log can display.
 type Style struct {
 	Colour bool
-	// Fold wraps lines that are folded away, where the log can do that.
-	Fold Folder
+	// Fold makes collapsible sections. It is nil if the log has none.
+	Fold FoldFunc
 }
 
-// Folder returns the lines that open and close a part of a log that can be
+// FoldFunc returns the lines that open and close a part of a log that can be
 // folded. It starts out folded only if collapsed is set.
-type Folder func(title string, collapsed bool) (open string, shut func() string)
+type FoldFunc func(title string, collapsed bool) (open string, end func() string)
 
 // GitLabSections folds by GitLab's collapsible sections.
-func GitLabSections(now func() time.Time) Folder {
+func GitLabSections(now func() time.Time) FoldFunc {
 	return func(title string, collapsed bool) (string, func() string) {
 		name := fmt.Sprintf("rollout_gate_%08x", crc32.ChecksumIEEE([]byte(title)))
 		mark := func(edge, options string) string {

@@ -28,10 +28,10 @@ func Text(run result.Run, style Style) []byte {
 		table(&b, run.Rollouts)
 		b.WriteByte('\n')
 	}
-	if many || !ledByRollout(run) {
+	if many || !decidedByRollout(run) {
 		fmt.Fprintf(&b, "%s  %s: %s\n", verdict(run.Verdict), run.Reason, run.Message)
 	}
-	if !ledByRollout(run) {
+	if !decidedByRollout(run) {
 		field(&b, "next", run.Next)
 	}
 	return b.Bytes()
@@ -60,22 +60,22 @@ func details(b *bytes.Buffer, r result.Rollout, style Style, collapse bool) {
 		}
 	}
 	for _, e := range r.Evidence {
-		// What the cause has just said is not said again.
+		// Evidence that only repeats the cause is shortened to "as above".
 		if finding, _, _ := strings.Cut(e.Message, result.NoLog); e.Name != "" && strings.HasSuffix(r.Message, finding) {
 			e.Message = "as above" + e.Message[len(finding):]
 		}
 		field(b, "evidence", describeEvidence(e))
-		open, shut := "", func() string { return "" }
+		open, end := "", func() string { return "" }
 		if style.Fold != nil && len(e.Log) > 0 {
-			open, shut = style.Fold("log of "+e.Name, collapse)
+			open, end = style.Fold("log of "+e.Name, collapse)
 		}
 		b.WriteString(open)
 		for _, line := range e.Log {
 			field(b, "", "| "+line)
 		}
-		b.WriteString(shut())
+		b.WriteString(end())
 	}
-	for _, w := range standingWarnings(r) {
+	for _, w := range warningsToShow(r) {
 		field(b, "warning", w.Message)
 	}
 	for _, a := range r.Actions {

@@ -10,8 +10,9 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// ledByRollout reports whether the run's verdict is that of one of its Rollouts.
-func ledByRollout(run result.Run) bool {
+// decidedByRollout reports whether the run's verdict is that of one of its Rollouts.
+// It is not when the run itself failed, on a bad flag or an unwritable report, say.
+func decidedByRollout(run result.Run) bool {
 	return len(run.Rollouts) > 0 && result.Lead(run.Rollouts).Reason == run.Reason
 }
 
@@ -26,8 +27,9 @@ func headline(r result.Rollout) string {
 	return line
 }
 
-// standingWarnings leaves out those of the cause, which a bad verdict has overtaken.
-func standingWarnings(r result.Rollout) []result.Warning {
+// warningsToShow leaves out the warnings about a fault that went on to decide the
+// verdict, since the cause says the same.
+func warningsToShow(r result.Rollout) []result.Warning {
 	return slices.DeleteFunc(slices.Clone(r.Warnings), func(w result.Warning) bool { return w.Reason == r.Reason && r.Verdict != result.Passed })
 }
 

@@ -5,7 +5,8 @@ import (
 	"slices"
 )
 
-// Reason is the stable name of a cause. That of a verdict implies the verdict.
+// Reason is the stable name of a cause. Each reason belongs to one verdict, or is
+// only ever a warning.
 type Reason string
 
 type meaning struct {
@@ -22,7 +23,7 @@ func reason(name string, verdict Verdict, next string) Reason {
 
 func warning(name string) Reason { return reason(name, "", "") }
 
-// RetryAdvice is the way on from an abort.
+// RetryAdvice says how to go on after an abort.
 const RetryAdvice = "ship a new template, or run `kubectl argo rollouts retry rollout NAME`; applying the same template again does not clear an abort"
 
 // The reasons of verdicts. NAME in the advice stands for the Rollout.
@@ -90,8 +91,8 @@ var (
 	Terminated  = reason("Terminated", Cancelled, "run the gate again: the update goes on without it")
 )
 
-// The reasons that only warnings have. A warning of a likely cause carries the
-// reason that the verdict would have.
+// The reasons that only warnings have. A warning about a fault that may decide
+// the verdict later carries that verdict's reason instead.
 var (
 	MissingAccess     = warning("MissingAccess")
 	NearMiss          = warning("NearMiss")
@@ -107,7 +108,7 @@ var (
 // Reasons lists every reason, in alphabetical order.
 func Reasons() []Reason { return slices.Sorted(maps.Keys(meanings)) }
 
-// Verdict returns the verdict that the reason implies; "" for a warning's.
+// Verdict returns the verdict that the reason implies, or "" if it is only a warning.
 func (r Reason) Verdict() Verdict { return meanings[r].verdict }
 
 // Succeeds reports whether it exits 0: a pass, or a pause that was asked to count as one.

@@ -68,7 +68,7 @@ type Rollout struct {
 // ID returns NAMESPACE/NAME.
 func (r Rollout) ID() string { return r.Namespace + "/" + r.Name }
 
-// Seconds is where the time went.
+// Seconds is how long the gate followed the update, and how much of that went to pauses and analysis.
 type Seconds struct {
 	Total    int `json:"total"`
 	Paused   int `json:"paused"`
@@ -78,7 +78,8 @@ type Seconds struct {
 // Outcome is how an analysis or a metric ended.
 type Outcome string
 
-// The outcomes. Stopped is an intended ending, CutShort one that was not.
+// The outcomes. Stopped means that the controller ended it by design, as it does
+// background analysis at promotion. CutShort means that it ended before it had an answer.
 const (
 	OutcomePassed       Outcome = "passed"
 	OutcomeFailed       Outcome = "failed"
@@ -108,7 +109,7 @@ type Metric struct {
 	DryRun    bool     `json:"dryRun,omitempty"`
 }
 
-// Evidence is one finding. Count objects share it, and Name is one of them.
+// Evidence is one finding. Count says how many objects have it, and Name names one of them.
 type Evidence struct {
 	Kind    string   `json:"kind"`
 	Name    string   `json:"name"`
@@ -176,7 +177,7 @@ func Of(rollouts []Rollout) Run {
 	return run
 }
 
-// Lead returns the first of the Rollouts whose verdict decides the run.
+// Lead returns the Rollout whose verdict decides the run: the first of those with the worst one.
 func Lead(rollouts []Rollout) Rollout {
 	return slices.MinFunc(rollouts, ByPrecedence)
 }
@@ -184,7 +185,7 @@ func Lead(rollouts []Rollout) Rollout {
 // ByPrecedence orders Rollouts by how much their verdict counts for the run.
 func ByPrecedence(a, b Rollout) int { return a.Reason.rank() - b.Reason.rank() }
 
-// Ended returns a run that ended for a reason of its own.
+// Ended returns a run that ended for this reason, with no Rollouts.
 func Ended(reason Reason, message string) Run {
 	return Run{
 		SchemaVersion: SchemaVersion, Verdict: reason.Verdict(), ExitCode: reason.exitCode(),
@@ -192,8 +193,8 @@ func Ended(reason Reason, message string) Run {
 	}
 }
 
-// Unless returns the run as ended for the given reason, unless its verdict
-// already takes precedence.
+// Unless returns the run unchanged, unless the given reason is worse than its own.
+// Then that reason and message decide the run, and the Rollouts keep their verdicts.
 func (r Run) Unless(reason Reason, message string) Run {
 	if r.Reason.rank() <= reason.rank() {
 		return r
