@@ -1,0 +1,148 @@
+package reconcile_test
+
+import (
+	"bytes"
+	"encoding/gob"
+	"reflect"
+	"slices"
+
+	"github.com/OWNER/rollout-gate/gate/internal/kind"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+)
+
+// fields names the field of model.Objects that holds each collection that the cluster serves.
+var fields = map[model.Collection]string{
+	model.Rollouts: "Rollouts", model.Workloads: "Workloads", model.ReplicaSets: "ReplicaSets", model.Services: "Services",
+	model.Runs: "Runs", model.Experiments: "Experiments", model.Events: "Events", model.Pods: "Pods", model.PodEvents: "PodEvents",
+}
+
+// store is the API server's copy of one app's objects, and the watches on them.
+type store struct {
+	stored model.Objects
+	// watched holds the collections that the gate has needed so far. It is true once the first list has been sent.
+	watched  map[model.Collection]bool
+	lastRead map[model.Collection]uint64
+}
+
+func list(o *model.Objects, c model.Collection) reflect.Value {
+	return reflect.ValueOf(o).Elem().FieldByName(fields[c])
+}
+
+func meta(object reflect.Value) *model.Meta {
+	return object.FieldByName("Meta").Addr().Interface().(*model.Meta)
+}
+
+func named(objects reflect.Value, name string) (reflect.Value, bool) {
+	for _, object := range objects.Seq2() {
+		if meta(object).Name == name {
+			return object, true
+		}
+	}
+	return reflect.Value{}, false
+}
+
+// clone keeps the script from changing an object that the gate holds.
+func (c *cluster) clone(o model.Objects) (copied model.Objects) {
+	var wire bytes.Buffer
+	if err := gob.NewEncoder(&wire).Encode(o); err != nil {
+		c.t.Fatal(err)
+	}
+	if err := gob.NewDecoder(&wire).Decode(&copied); err != nil {
+		c.t.Fatal(err)
+	}
+	return copied
+}
+
+// publish stores what the script has changed under new resourceVersions, and tells the watches.
+func (a *app) publish() {
+	before := a.stored
+	a.stored = a.c.clone(a.objects())
+	// The controller writes the Rollout's status last.
+	for _, collection := range []model.Collection{
+		model.Workloads, model.Pods, model.PodEvents, model.ReplicaSets, model.Services, model.Runs, model.Experiments, model.Events, model.Rollouts,
+	} {
+		old, current := list(&before, collection), list(&a.stored, collection)
+		for _, object := range current.Seq2() {
+			if was, existed := named(old, meta(object).Name); existed {
+				if meta(object).Version = meta(was).Version; reflect.DeepEqual(was.Interface(), object.Interface()) {
+					continue
+				}
+			}
+			a.notify(model.OpPut, collection, object)
+		}
+		for _, object := range old.Seq2() {
+			if _, remains := named(current, meta(object).Name); !remains {
+				a.notify(model.OpDelete, collection, object)
+			}
+		}
+	}
+	for _, collection := range a.needs() {
+		if _, begun := a.watched[collection]; !begun {
+			a.watched[collection] = false
+			a.c.after(latency+a.c.slow[collection], func() { a.sendList(collection) })
+		}
+	}
+}
+
+func (a *app) notify(op model.Op, collection model.Collection, object reflect.Value) {
+	a.c.version++
+	meta(object).Version = a.c.version
+	if !a.watched[collection] || a.c.watchesStale || slices.Contains(a.c.forbidden, collection) {
+		return
+	}
+	batch := model.Batch{Collection: collection}
+	objects := list(&batch.Objects, collection)
+	objects.Set(reflect.Append(objects, object))
+	a.c.emit(model.Change{Op: op, Target: a.ref, Batches: []model.Batch{batch}})
+}
+
+func (a *app) needs() []model.Collection {
+	plan, err := kind.PlanOf(a.ref.Kind)
+	if err != nil {
+		a.c.t.Fatal(err)
+	}
+	collections := []model.Collection{plan.Collection}
+	for _, need := range plan.Needs(a.ref.Name, &a.stored) {
+		if !need.Dormant {
+			collections = append(collections, need.Collection)
+		}
+	}
+	return collections
+}
+
+func (a *app) batch(collection model.Collection) model.Batch {
+	if slices.Contains(a.c.forbidden, collection) {
+		return model.Batch{Collection: collection, Unreadable: string(collection) + " is forbidden"}
+	}
+	batch, all := model.Batch{Collection: collection, Version: a.c.version}, a.c.clone(a.stored)
+	list(&batch.Objects, collection).Set(list(&all, collection))
+	return batch
+}
+
+func (a *app) sendList(collection model.Collection) {
+	a.watched[collection] = true
+	a.c.emit(model.Change{Op: model.OpList, Target: a.ref, ServerTime: a.c.clock(), Batches: []model.Batch{a.batch(collection)}})
+}
+
+func (a *app) relist() {
+	for _, collection := range a.needs() {
+		a.sendList(collection)
+	}
+}
+
+func (a *app) read() model.Change {
+	change := model.Change{Op: model.OpRead, Target: a.ref, ServerTime: a.c.clock()}
+	for _, collection := range a.needs() {
+		change.Batches = append(change.Batches, a.batch(collection))
+		a.lastRead[collection] = a.versionOf(collection)
+	}
+	return change
+}
+
+// versionOf returns the resourceVersion of the Rollout, or of the workload that it refers to.
+func (a *app) versionOf(collection model.Collection) uint64 {
+	if objects := list(&a.stored, collection); objects.Len() > 0 {
+		return meta(objects.Index(0)).Version
+	}
+	return 0
+}
