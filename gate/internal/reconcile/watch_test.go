@@ -1,8 +1,6 @@
 package reconcile_test
 
 import (
-	"bytes"
-	"encoding/gob"
 	"reflect"
 	"slices"
 
@@ -42,21 +40,44 @@ func named(objects reflect.Value, name string) (reflect.Value, bool) {
 }
 
 // clone keeps the script from changing an object that the gate holds.
-func (c *cluster) clone(o model.Objects) (copied model.Objects) {
-	var wire bytes.Buffer
-	if err := gob.NewEncoder(&wire).Encode(o); err != nil {
-		c.t.Fatal(err)
+func clone(o model.Objects) model.Objects {
+	unshare(reflect.ValueOf(&o).Elem())
+	return o
+}
+
+// unshare replaces all that v points to with copies.
+func unshare(v reflect.Value) {
+	if !v.CanSet() || v.IsZero() {
+		return
 	}
-	if err := gob.NewDecoder(&wire).Decode(&copied); err != nil {
-		c.t.Fatal(err)
+	switch v.Kind() {
+	case reflect.Struct:
+		for i := range v.NumField() {
+			unshare(v.Field(i))
+		}
+	case reflect.Pointer:
+		copied := reflect.New(v.Type().Elem())
+		copied.Elem().Set(v.Elem())
+		v.Set(copied)
+		unshare(v.Elem())
+	case reflect.Slice:
+		v.Set(reflect.AppendSlice(reflect.Zero(v.Type()), v))
+		for _, element := range v.Seq2() {
+			unshare(element)
+		}
+	case reflect.Map:
+		copied := reflect.MakeMap(v.Type())
+		for key, value := range v.Seq2() {
+			copied.SetMapIndex(key, value)
+		}
+		v.Set(copied)
 	}
-	return copied
 }
 
 // publish stores what the script has changed under new resourceVersions, and tells the watches.
 func (a *app) publish() {
 	before := a.stored
-	a.stored = a.c.clone(a.objects())
+	a.stored = clone(a.objects())
 	// The controller writes the Rollout's status last.
 	for _, collection := range []model.Collection{
 		model.Workloads, model.Pods, model.PodEvents, model.ReplicaSets, model.Services, model.Runs, model.Experiments, model.Events, model.Rollouts,
@@ -114,7 +135,7 @@ func (a *app) batch(collection model.Collection) model.Batch {
 	if slices.Contains(a.c.forbidden, collection) {
 		return model.Batch{Collection: collection, Unreadable: string(collection) + " is forbidden"}
 	}
-	batch, all := model.Batch{Collection: collection, Version: a.c.version}, a.c.clone(a.stored)
+	batch, all := model.Batch{Collection: collection, Version: a.c.version}, clone(a.stored)
 	list(&batch.Objects, collection).Set(list(&all, collection))
 	return batch
 }
