@@ -36,51 +36,51 @@ const (
 // An AnalysisRun owned by an Experiment has no role, revision or hash.
 type Run struct {
 	Meta
-	Role      Role   `json:"role,omitempty"`
-	Revision  int    `json:"revision,omitempty"`
-	Hash      string `json:"hash,omitempty"`
-	StepIndex int    `json:"stepIndex,omitempty"`
+	Role      Role
+	Revision  int
+	Hash      string
+	StepIndex int
 	// Attempt counts reruns under one revision, from 0.
-	Attempt    int       `json:"attempt,omitempty"`
-	Terminated bool      `json:"terminated,omitempty"`
-	Phase      Phase     `json:"phase,omitempty"`
-	Message    string    `json:"message,omitempty"`
-	Ended      time.Time `json:"ended,omitzero"`
-	Metrics    []Metric  `json:"metrics,omitempty"`
+	Attempt    int
+	Terminated bool
+	Phase      Phase
+	Message    string
+	Ended      time.Time
+	Metrics    []Metric
 	// Required names the AnalysisRuns that an Experiment must see to their end.
-	Required []string `json:"required,omitempty"`
+	Required []string
 	// Counted names those whose result it has taken. It never takes that of a run which it stops itself.
-	Counted []string `json:"counted,omitempty"`
+	Counted []string
 }
 
 // Metric is one metric of an AnalysisRun, spec and result together.
 type Metric struct {
-	Name      string `json:"name"`
-	Condition string `json:"condition,omitempty"`
-	DryRun    bool   `json:"dryRun,omitempty"`
+	Name      string
+	Condition string
+	DryRun    bool
 	// Wanted is the number of measurements that ends it; 0 if endless or unknown.
-	Wanted int `json:"wanted,omitempty"`
+	Wanted int
 	// WantedStreak is consecutiveSuccessLimit.
-	WantedStreak int           `json:"wantedStreak,omitempty"`
-	Phase        Phase         `json:"phase,omitempty"`
-	Message      string        `json:"message,omitempty"`
-	Taken        int           `json:"taken,omitempty"`
-	Good         int           `json:"good,omitempty"`
-	Failed       int           `json:"failed,omitempty"`
-	Errors       int           `json:"errors,omitempty"`
-	Streak       int           `json:"streak,omitempty"`
-	Last         []Measurement `json:"last,omitempty"`
+	WantedStreak int
+	Phase        Phase
+	Message      string
+	Taken        int
+	Good         int
+	Failed       int
+	Errors       int
+	Streak       int
+	Last         []Measurement
 }
 
 // Measurement is one reading of a metric.
 type Measurement struct {
-	Phase   Phase  `json:"phase"`
-	Value   string `json:"value,omitempty"`
-	Message string `json:"message,omitempty"`
+	Phase   Phase
+	Value   string
+	Message string
 	// Interrupted is set when termination ended it; its phase then means nothing.
-	Interrupted  bool   `json:"interrupted,omitempty"`
-	Job          string `json:"job,omitempty"`
-	JobNamespace string `json:"jobNamespace,omitempty"`
+	Interrupted  bool
+	Job          string
+	JobNamespace string
 }
 
 // Latest returns the newest measurement, or the zero Measurement.

@@ -49,24 +49,24 @@ func Needs(r *Rollout) []Collection {
 
 // Objects holds objects that belong to one Rollout, each list in name order.
 type Objects struct {
-	Rollouts    []Rollout    `json:"rollouts,omitempty"`
-	Workloads   []Workload   `json:"workloads,omitempty"`
-	ReplicaSets []ReplicaSet `json:"replicaSets,omitempty"`
-	Services    []Service    `json:"services,omitempty"`
-	Runs        []Run        `json:"runs,omitempty"`
-	Experiments []Run        `json:"experiments,omitempty"`
-	Events      []Event      `json:"events,omitempty"`
-	Pods        []Pod        `json:"pods,omitempty"`
-	PodEvents   []Event      `json:"podEvents,omitempty"`
+	Rollouts    []Rollout
+	Workloads   []Workload
+	ReplicaSets []ReplicaSet
+	Services    []Service
+	Runs        []Run
+	Experiments []Run
+	Events      []Event
+	Pods        []Pod
+	PodEvents   []Event
 }
 
 // Batch is one answer of the API server about one kind.
 type Batch struct {
-	Collection Collection `json:"kind"`
+	Collection Collection
 	// Version is the resourceVersion of a list.
-	Version uint64 `json:"version,omitempty"`
+	Version uint64
 	// Unreadable says why the kind cannot be read.
-	Unreadable string `json:"unreadable,omitempty"`
+	Unreadable string
 	Objects
 }
 
@@ -91,18 +91,18 @@ const (
 // Change is one thing that happened. A run is a sequence of them, whether they
 // come from a cluster or from a recording.
 type Change struct {
-	Op Op `json:"op"`
+	Op Op
 	// Target is the Rollout concerned; zero for all of them.
-	Target  Ref     `json:"for,omitzero"`
-	Batches []Batch `json:"batches,omitempty"`
+	Target  Ref
+	Batches []Batch
 	// ServerTime is the API server's clock. The runner's may be minutes off.
-	ServerTime time.Time `json:"serverTime,omitzero"`
+	ServerTime time.Time
 	// Nearby holds names like that of a missing Rollout.
-	Nearby []string `json:"nearby,omitempty"`
+	Nearby []string
 	// Stale is how long the view may have been out of date before OpBlind.
-	Stale   time.Duration `json:"stale,omitempty"`
-	Reason  string        `json:"reason,omitempty"`
-	Message string        `json:"message,omitempty"`
-	Wrote   *Wrote        `json:"wrote,omitempty"`
-	Logs    []Log         `json:"-"`
+	Stale   time.Duration
+	Reason  string
+	Message string
+	Wrote   *Wrote
+	Logs    []Log
 }

@@ -30,12 +30,12 @@ const (
 
 // Condition is one entry of status.conditions.
 type Condition struct {
-	Type    ConditionType `json:"type"`
-	True    bool          `json:"true,omitempty"`
-	Reason  string        `json:"reason,omitempty"`
-	Message string        `json:"message,omitempty"`
-	Updated time.Time     `json:"updated,omitzero"`
-	Changed time.Time     `json:"changed,omitzero"`
+	Type    ConditionType
+	True    bool
+	Reason  string
+	Message string
+	Updated time.Time
+	Changed time.Time
 }
 
 // Conditions is status.conditions.

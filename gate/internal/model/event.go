@@ -8,11 +8,11 @@ import (
 // Event is a Kubernetes event about a Rollout or one of its pods.
 type Event struct {
 	Meta
-	Reason  EventReason `json:"reason"`
-	Message string      `json:"message,omitempty"`
-	Count   int         `json:"count,omitempty"`
-	First   time.Time   `json:"first,omitzero"`
-	Last    time.Time   `json:"last,omitzero"`
+	Reason  EventReason
+	Message string
+	Count   int
+	First   time.Time
+	Last    time.Time
 }
 
 // EventReason is the kind of an event.

@@ -31,15 +31,15 @@ type Write struct {
 
 // Wrote is the API server's answer to a Write.
 type Wrote struct {
-	Verb Verb `json:"verb"`
+	Verb Verb
 	// Conflict is set when the object had changed, and nothing was written.
-	Conflict bool   `json:"conflict,omitempty"`
-	Error    string `json:"error,omitempty"`
+	Conflict bool
+	Error    string
 	// Refused is set when the error is a plain no. After any other error the
 	// write may have landed.
-	Refused bool `json:"refused,omitempty"`
+	Refused bool
 	// Digest is that of the template after a restore.
-	Digest string `json:"digest,omitempty"`
+	Digest string
 }
 
 // LogRef names a container's log, or that of a Job's failed pod.

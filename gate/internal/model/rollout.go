@@ -11,52 +11,52 @@ const InstanceLabel = "argo-rollouts.argoproj.io/controller-instance-id"
 // Rollout is an Argo Rollout, with the controller's defaults filled in.
 type Rollout struct {
 	Meta
-	Generation int64 `json:"generation"`
-	Revision   int   `json:"revision,omitempty"`
+	Generation int64
+	Revision   int
 	// Annotations holds only the keys that the user expects.
-	Annotations map[string]string `json:"annotations,omitempty"`
-	InstanceID  string            `json:"instanceID,omitempty"`
-	GitOps      string            `json:"gitOps,omitempty"`
+	Annotations map[string]string
+	InstanceID  string
+	GitOps      string
 	// AbortedFor is the reason for which a gate set the present abort.
-	AbortedFor string `json:"abortedFor,omitempty"`
+	AbortedFor string
 
-	Replicas       int          `json:"replicas"`
-	MaxUnavailable int          `json:"maxUnavailable,omitempty"`
-	Selector       string       `json:"-"`
-	Template       Template     `json:"template,omitzero"`
-	WorkloadRef    *WorkloadRef `json:"workloadRef,omitempty"`
+	Replicas       int
+	MaxUnavailable int
+	Selector       string
+	Template       Template
+	WorkloadRef    *WorkloadRef
 	// Held is spec.paused.
-	Held            bool      `json:"held,omitempty"`
-	DeadlineSeconds int       `json:"deadlineSeconds"`
-	DeadlineAbort   bool      `json:"deadlineAbort,omitempty"`
-	RestartAt       time.Time `json:"restartAt,omitzero"`
-	RollbackWindow  int       `json:"rollbackWindow,omitempty"`
+	Held            bool
+	DeadlineSeconds int
+	DeadlineAbort   bool
+	RestartAt       time.Time
+	RollbackWindow  int
 	// EphemeralAnnotations is set when the controller rewrites pod annotations.
-	EphemeralAnnotations bool `json:"ephemeralAnnotations,omitempty"`
+	EphemeralAnnotations bool
 
-	Canary    *Canary    `json:"canary,omitempty"`
-	BlueGreen *BlueGreen `json:"blueGreen,omitempty"`
-	Status    Status     `json:"status"`
+	Canary    *Canary
+	BlueGreen *BlueGreen
+	Status    Status
 }
 
 // WorkloadRef names the object that holds a Rollout's template.
 type WorkloadRef struct {
-	Kind string `json:"kind"`
-	Name string `json:"name"`
+	Kind string
+	Name string
 }
 
 // Canary is the canary strategy.
 type Canary struct {
-	Steps []Step `json:"steps,omitempty"`
+	Steps []Step
 	// Router names the traffic routers; empty for a basic canary.
-	Router string `json:"router,omitempty"`
+	Router string
 	// NoRouter is set when trafficRouting names none. Pods are then scaled as for a router, and no weight is applied.
-	NoRouter      bool   `json:"noRouter,omitempty"`
-	StableService string `json:"stableService,omitempty"`
-	MaxWeight     int    `json:"maxWeight"`
-	Background    bool   `json:"background,omitempty"`
+	NoRouter      bool
+	StableService string
+	MaxWeight     int
+	Background    bool
 	// BackgroundFrom is startingStep.
-	BackgroundFrom int `json:"backgroundFrom,omitempty"`
+	BackgroundFrom int
 }
 
 // BackgroundDue reports whether background analysis runs at that step index.
@@ -81,20 +81,20 @@ const (
 
 // Step is one canary step.
 type Step struct {
-	Kind    StepKind `json:"kind"`
-	Weight  int      `json:"weight,omitempty"`
-	Seconds int      `json:"seconds,omitempty"`
+	Kind    StepKind
+	Weight  int
+	Seconds int
 	// Scales is set on an analysis or experiment that shares its step with
 	// setCanaryScale. The controller ends that step without waiting for the check.
-	Scales bool `json:"scales,omitempty"`
+	Scales bool
 }
 
 // BlueGreen is the blue-green strategy.
 type BlueGreen struct {
-	Manual       bool `json:"manual,omitempty"`
-	PauseSeconds int  `json:"pauseSeconds,omitempty"`
-	Pre          bool `json:"pre,omitempty"`
-	Post         bool `json:"post,omitempty"`
+	Manual       bool
+	PauseSeconds int
+	Pre          bool
+	Post         bool
 }
 
 // Steps returns the canary steps; none for blue-green.

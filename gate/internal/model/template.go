@@ -4,24 +4,24 @@ import "slices"
 
 // Template is a pod template without its values: those may be secret.
 type Template struct {
-	Containers []Container `json:"containers,omitempty"`
+	Containers []Container
 	// Annotations holds only the keys that the user expects.
-	Annotations map[string]string `json:"annotations,omitempty"`
+	Annotations map[string]string
 	// Digest tells two versions of one object's template apart. Marks are
 	// digests of single fields that survive the copy into a ReplicaSet. All
 	// are keyed with a secret that dies with the process.
-	Digest          string   `json:"digest,omitempty"`
-	Marks           []string `json:"marks,omitempty"`
-	AnnotationMarks []string `json:"annotationMarks,omitempty"`
+	Digest          string
+	Marks           []string
+	AnnotationMarks []string
 	// Unmet lists the fields that differ from the user's manifest.
-	Unmet []string `json:"unmet,omitempty"`
+	Unmet []string
 }
 
 // Container is a container or init container of a template.
 type Container struct {
-	Name  string `json:"name"`
-	Image string `json:"image"`
-	Init  bool   `json:"init,omitempty"`
+	Name  string
+	Image string
+	Init  bool
 }
 
 // Images lists the images of the main containers.

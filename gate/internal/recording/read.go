@@ -80,10 +80,11 @@ func readHeader(line []byte) (*Recording, error) {
 	if kind.Version > version {
 		return nil, fmt.Errorf("the recording has format version %d, and this rollout-gate reads up to %d: upgrade it", kind.Version, version)
 	}
-	rec := &Recording{}
-	if err := json.Unmarshal(line, &rec.Header); err != nil {
+	var first header
+	if err := json.Unmarshal(line, &first); err != nil {
 		return nil, fmt.Errorf("the header is damaged: %w", err)
 	}
+	rec := &Recording{Header: convert[Header](first)}
 	for i := range rec.Targets {
 		rec.Targets[i].Kind = model.KindRollout
 	}
@@ -96,10 +97,11 @@ func readHeader(line []byte) (*Recording, error) {
 }
 
 func (r *Recording) add(line []byte, sum string) (ended bool, err error) {
-	var e Entry
-	if err := json.Unmarshal(line, &e); err != nil {
+	var written entry
+	if err := json.Unmarshal(line, &written); err != nil {
 		return false, fmt.Errorf("the recording is cut off or damaged: %w", err)
 	}
+	e := convert[Entry](written)
 	switch {
 	case e.Millis < r.Length.Milliseconds():
 		return false, errors.New("the recording is damaged: its time is out of order")
@@ -111,7 +113,7 @@ func (r *Recording) add(line []byte, sum string) (ended bool, err error) {
 		e.Target.Kind = model.KindRollout
 	}
 	if e.Op == opEnd {
-		if e.SHA256 != sum {
+		if string(written.SHA256) != sum {
 			return false, errors.New("the recording is damaged: its checksum does not match")
 		}
 		return true, nil

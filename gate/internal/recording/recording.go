@@ -20,27 +20,26 @@ const (
 	version = 1
 )
 
-// Header is the first line.
+// Header describes the recorded run.
 type Header struct {
-	Format  string `json:"format"`
-	Version int    `json:"version"`
+	// Version is that of the format. A Writer ignores it, and writes the newest.
+	Version int
 	// Gate is the version of the program that wrote it.
-	Gate  string    `json:"gate"`
-	Start time.Time `json:"start"`
+	Gate  string
+	Start time.Time
 	// Flags holds the flags that bear on the verdict, as they were typed.
-	Flags   map[string][]string `json:"flags,omitempty"`
-	Targets []model.Target      `json:"targets"`
+	Flags   map[string][]string
+	Targets []model.Target
 }
 
-// Entry is each later line. The last has the op "end" and the checksum of all before it.
+// Entry is one change, with its time.
 type Entry struct {
 	// Millis is the time since the run began.
-	Millis int64 `json:"ms"`
+	Millis int64
 	model.Change
-	SHA256 string `json:"sha256,omitempty"`
 }
 
-const opEnd model.Op = "end"
+const opEnd = "end"
 
 func (e Entry) at() time.Duration { return time.Duration(e.Millis) * time.Millisecond }
 
@@ -54,19 +53,20 @@ type Writer struct {
 // NewWriter starts a recording.
 func NewWriter(w io.Writer, h Header) *Writer {
 	r := &Writer{out: bufio.NewWriter(w), sum: sha256.New()}
-	h.Format, h.Version = format, version
-	r.line(h)
+	first := convert[header](h)
+	first.Format, first.Version = format, version
+	r.line(first)
 	return r
 }
 
 // Add writes a change. Any error is kept for Close.
-func (w *Writer) Add(at time.Duration, change model.Change) {
-	w.line(Entry{Millis: at.Milliseconds(), Change: change})
+func (w *Writer) Add(at time.Duration, c model.Change) {
+	w.line(convert[entry](Entry{Millis: at.Milliseconds(), Change: c}))
 }
 
 // Close writes the last line, without which the recording counts as cut off.
 func (w *Writer) Close(at time.Duration) error {
-	w.line(Entry{Millis: at.Milliseconds(), Change: model.Change{Op: opEnd}, SHA256: hex.EncodeToString(w.sum.Sum(nil))})
+	w.line(entry{Millis: at.Milliseconds(), change: change{Op: opEnd}, SHA256: verbatim(hex.EncodeToString(w.sum.Sum(nil)))})
 	if w.err != nil {
 		return w.err
 	}

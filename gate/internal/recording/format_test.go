@@ -1,0 +1,152 @@
+package recording
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+)
+
+const fixtures = "../../testdata/format"
+
+// neverRecorded lists the fields of the model that are left out on purpose.
+var neverRecorded = cmp.Options{
+	cmpopts.IgnoreFields(model.Change{}, "Logs"),      // a container's log may hold anything
+	cmpopts.IgnoreFields(model.Rollout{}, "Selector"), // only a live source uses it
+	cmpopts.IgnoreFields(model.Ref{}, "Kind"),         // the format holds only Rollouts
+}
+
+func write(t *testing.T, rec *Recording) []byte {
+	t.Helper()
+	var file bytes.Buffer
+	w := NewWriter(&file, rec.Header)
+	for _, e := range rec.Entries {
+		w.Add(e.at(), e.Change)
+	}
+	if err := w.Close(rec.Length); err != nil {
+		t.Fatal(err)
+	}
+	return file.Bytes()
+}
+
+func read(t *testing.T, file []byte) *Recording {
+	t.Helper()
+	rec, err := Read(bytes.NewReader(file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return rec
+}
+
+func load(t *testing.T, path string) []byte {
+	t.Helper()
+	file, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return file
+}
+
+func TestFormatCarriesTheWholeModel(t *testing.T) {
+	want := &Recording{Header: filled[Header](), Entries: []Entry{filled[Entry]()}, Length: time.Hour}
+	want.Version, want.Entries[0].Op = version, model.OpRead
+	if diff := cmp.Diff(want, read(t, write(t, want)), neverRecorded); diff != "" {
+		t.Errorf("a replay would not see these fields (-written +read). Give each a field of the same name in "+
+			"gate/internal/recording/keys*.go, or add it to neverRecorded:\n%s", diff)
+	}
+}
+
+// v1-every-key.jsonl was written by the released program, from objects with every
+// field set. Each text in it is the name that its field had in the model.
+func TestFixtureHoldsEveryKeyOfFormat1(t *testing.T) {
+	declared := map[string]bool{}
+	declaredKeys(declared, "", reflect.TypeFor[header]())
+	declaredKeys(declared, "", reflect.TypeFor[entry]())
+	held := map[string]bool{}
+	for _, line := range jsonLines(t, load(t, filepath.Join(fixtures, "v1-every-key.jsonl"))) {
+		for path := range line {
+			held[strings.ReplaceAll(path, "[0]", "")] = true
+		}
+	}
+	if diff := cmp.Diff(slices.Sorted(maps.Keys(held)), slices.Sorted(maps.Keys(declared))); diff != "" {
+		t.Errorf("the keys of format 1 have changed (-released +declared):\n%s", diff)
+	}
+}
+
+// declaredKeys adds the path of each value that the type can hold.
+func declaredKeys(paths map[string]bool, path string, of reflect.Type) {
+	switch {
+	case of.Kind() == reflect.Pointer, of.Kind() == reflect.Slice:
+		declaredKeys(paths, path, of.Elem())
+	case of.Kind() == reflect.Map:
+		declaredKeys(paths, path+".*", of.Elem())
+	case of.Kind() == reflect.Struct && of != reflect.TypeFor[time.Time]():
+		for _, field := range reflect.VisibleFields(of) {
+			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); !field.Anonymous {
+				declaredKeys(paths, path+"."+key, field.Type)
+			}
+		}
+	default:
+		paths[path] = true
+	}
+}
+
+func TestNoValueOfARecordingIsLost(t *testing.T) {
+	paths, _ := filepath.Glob(filepath.Join(fixtures, "*.jsonl"))
+	if len(paths) == 0 {
+		t.Fatal("there are no fixtures")
+	}
+	for _, path := range paths {
+		file := load(t, path)
+		rewritten := jsonLines(t, write(t, read(t, file)))
+		for n, line := range jsonLines(t, file) {
+			for key, want := range line {
+				if got := rewritten[n][key]; got != want && key != ".version" && key != ".sha256" {
+					t.Errorf("%s, line %d: %s is %v, and is read as %v", path, n+1, key, want, got)
+				}
+			}
+		}
+	}
+}
+
+// jsonLines returns the values of each line, by their paths.
+func jsonLines(t *testing.T, file []byte) []map[string]any {
+	t.Helper()
+	var lines []map[string]any
+	for text := range bytes.Lines(file) {
+		var line any
+		if err := json.Unmarshal(text, &line); err != nil {
+			t.Fatal(err)
+		}
+		lines = append(lines, map[string]any{})
+		flatten(lines[len(lines)-1], "", line)
+	}
+	return lines
+}
+
+func flatten(values map[string]any, path string, value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		for key, field := range value {
+			flatten(values, path+"."+key, field)
+		}
+	case []any:
+		for i, element := range value {
+			flatten(values, fmt.Sprintf("%s[%d]", path, i), element)
+		}
+	default:
+		values[path] = value
+	}
+}

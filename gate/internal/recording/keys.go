@@ -1,0 +1,79 @@
+package recording
+
+import "time"
+
+// The structs in the keys*.go files are the file format. They are apart from the
+// model so that the model can change while old recordings still open.
+//
+//   - A JSON key that was released is never renamed, removed or given another meaning.
+//   - A field has the Go name of the model's field that it carries, and its
+//     meaning is documented there. convert copies one to the other by that name.
+
+// verbatim is a name, a hash or a constant. A plain string is free text from the cluster.
+type verbatim string
+
+// header is the first line.
+type header struct {
+	Format  verbatim                `json:"format"`
+	Version int                     `json:"version"`
+	Gate    verbatim                `json:"gate"`
+	Start   time.Time               `json:"start"`
+	Flags   map[verbatim][]verbatim `json:"flags,omitempty"`
+	Targets []target                `json:"targets"`
+}
+
+// entry is each later line. The last has the op "end", and the checksum of all before it.
+type entry struct {
+	Millis int64 `json:"ms"`
+	change
+	SHA256 verbatim `json:"sha256,omitempty"`
+}
+
+type ref struct {
+	Namespace verbatim `json:"namespace"`
+	Name      verbatim `json:"name"`
+}
+
+type target struct {
+	ref
+	Manifest bool `json:"manifest,omitempty"`
+}
+
+type change struct {
+	Op         verbatim      `json:"op"`
+	Target     ref           `json:"for,omitzero"`
+	Batches    []batch       `json:"batches,omitempty"`
+	ServerTime time.Time     `json:"serverTime,omitzero"`
+	Nearby     []verbatim    `json:"nearby,omitempty"`
+	Stale      time.Duration `json:"stale,omitempty"`
+	Reason     verbatim      `json:"reason,omitempty"`
+	Message    string        `json:"message,omitempty"`
+	Wrote      *wrote        `json:"wrote,omitempty"`
+}
+
+type wrote struct {
+	Verb     verbatim `json:"verb"`
+	Conflict bool     `json:"conflict,omitempty"`
+	Error    string   `json:"error,omitempty"`
+	Refused  bool     `json:"refused,omitempty"`
+	Digest   verbatim `json:"digest,omitempty"`
+}
+
+type batch struct {
+	Collection verbatim `json:"kind"`
+	Version    uint64   `json:"version,omitempty"`
+	Unreadable string   `json:"unreadable,omitempty"`
+	objects
+}
+
+type objects struct {
+	Rollouts    []rollout    `json:"rollouts,omitempty"`
+	Workloads   []workload   `json:"workloads,omitempty"`
+	ReplicaSets []replicaSet `json:"replicaSets,omitempty"`
+	Services    []service    `json:"services,omitempty"`
+	Runs        []run        `json:"runs,omitempty"`
+	Experiments []run        `json:"experiments,omitempty"`
+	Events      []event      `json:"events,omitempty"`
+	Pods        []pod        `json:"pods,omitempty"`
+	PodEvents   []event      `json:"podEvents,omitempty"`
+}

@@ -1,0 +1,101 @@
+package recording
+
+import "time"
+
+// The keys of Kubernetes' own objects. keys.go has the rules for changing them.
+
+type meta struct {
+	Name     verbatim  `json:"name"`
+	UID      verbatim  `json:"uid,omitempty"`
+	Version  uint64    `json:"version,omitempty"`
+	Owner    verbatim  `json:"owner,omitempty"`
+	Created  time.Time `json:"created,omitzero"`
+	Deleting bool      `json:"deleting,omitempty"`
+}
+
+type condition struct {
+	Type    verbatim  `json:"type"`
+	True    bool      `json:"true,omitempty"`
+	Reason  verbatim  `json:"reason,omitempty"`
+	Message string    `json:"message,omitempty"`
+	Updated time.Time `json:"updated,omitzero"`
+	Changed time.Time `json:"changed,omitzero"`
+}
+
+type template struct {
+	Containers      []container           `json:"containers,omitempty"`
+	Annotations     map[verbatim]verbatim `json:"annotations,omitempty"`
+	Digest          verbatim              `json:"digest,omitempty"`
+	Marks           []verbatim            `json:"marks,omitempty"`
+	AnnotationMarks []verbatim            `json:"annotationMarks,omitempty"`
+	Unmet           []verbatim            `json:"unmet,omitempty"`
+}
+
+type container struct {
+	Name  verbatim `json:"name"`
+	Image verbatim `json:"image"`
+	Init  bool     `json:"init,omitempty"`
+}
+
+type replicaSet struct {
+	meta
+	Revision    int      `json:"revision"`
+	Hash        verbatim `json:"hash"`
+	Reused      bool     `json:"reused,omitempty"`
+	ScalingDown bool     `json:"scalingDown,omitempty"`
+	Template    template `json:"template"`
+	Desired     int      `json:"desired,omitempty"`
+	Pods        int      `json:"pods,omitempty"`
+	Available   int      `json:"available,omitempty"`
+	Failure     string   `json:"failure,omitempty"`
+}
+
+type workload struct {
+	meta
+	Generation int64    `json:"generation,omitempty"`
+	Template   template `json:"template"`
+	GitOps     verbatim `json:"gitOps,omitempty"`
+}
+
+type service struct {
+	meta
+	Hash verbatim `json:"hash,omitempty"`
+}
+
+type event struct {
+	meta
+	Reason  verbatim  `json:"reason"`
+	Message string    `json:"message,omitempty"`
+	Count   int       `json:"count,omitempty"`
+	First   time.Time `json:"first,omitzero"`
+	Last    time.Time `json:"last,omitzero"`
+}
+
+type pod struct {
+	meta
+	Scheduled     bool             `json:"scheduled,omitempty"`
+	Unschedulable string           `json:"unschedulable,omitempty"`
+	Disrupted     bool             `json:"disrupted,omitempty"`
+	Ready         bool             `json:"ready,omitempty"`
+	Containers    []containerState `json:"containers,omitempty"`
+}
+
+type containerState struct {
+	container
+	MemoryLimit verbatim  `json:"memoryLimit,omitempty"`
+	Probe       string    `json:"probe,omitempty"`
+	Ready       bool      `json:"ready,omitempty"`
+	Restarts    int       `json:"restarts,omitempty"`
+	Waiting     verbatim  `json:"waiting,omitempty"`
+	Message     string    `json:"message,omitempty"`
+	Running     bool      `json:"running,omitempty"`
+	Started     time.Time `json:"started,omitzero"`
+	Exited      bool      `json:"exited,omitempty"`
+	Exit        *exit     `json:"exit,omitempty"`
+}
+
+type exit struct {
+	Code    int      `json:"code"`
+	Reason  verbatim `json:"reason,omitempty"`
+	Message string   `json:"message,omitempty"`
+}
