@@ -39,8 +39,8 @@ type cluster struct {
 	forbidden []model.Collection
 	slow      map[model.Collection]time.Duration
 	// watchesStale drops every watch event, and readsHang every answer to a fresh read.
-	watchesStale, readsHang bool
-	writeTime, logTime      time.Duration
+	watchesStale, readsHang      bool
+	readTime, writeTime, logTime time.Duration
 	// answers scripts the next writes, in order. Later ones are accepted.
 	answers []answer
 
@@ -69,7 +69,7 @@ type line struct {
 
 func newCluster(t *testing.T) *cluster {
 	return &cluster{
-		t: t, version: 100, writeTime: latency, logTime: latency, maxOutage: 5 * minute,
+		t: t, version: 100, readTime: latency, writeTime: latency, logTime: latency, maxOutage: 5 * minute,
 		options: judge.Options{
 			SyncTimeout: 10 * minute, Grace: minute, OnPause: judge.PauseWait, OnFailure: judge.FailureNone, Start: epoch,
 		},
@@ -112,7 +112,7 @@ func (c *cluster) runUntil(ctx context.Context) outcome {
 		Record: func(_ time.Duration, change model.Change) { c.recorded = append(c.recorded, change) },
 	}
 	for _, a := range c.apps {
-		config.Targets = append(config.Targets, model.Target{Ref: a.ref})
+		config.Targets = append(config.Targets, model.Target{Ref: a.ref, Manifest: a.inManifest})
 		a.publish()
 	}
 	c.at(horizon, func() {
@@ -157,7 +157,7 @@ func (c *cluster) advance(to time.Duration) {
 }
 
 func (c *cluster) Read(ref model.Ref) {
-	c.after(latency, func() {
+	c.after(c.readTime, func() {
 		if !c.readsHang {
 			c.emit(c.app(ref).read())
 		}
@@ -186,6 +186,8 @@ type answer struct {
 	// failure is the error that comes back. It leaves open whether the write landed, unless it is a refusal.
 	failure        string
 	refused, lands bool
+	// delay holds the answer back, so that the watches show the write first.
+	delay time.Duration
 }
 
 var (
@@ -216,8 +218,12 @@ func (c *cluster) Write(ref model.Ref, w model.Write) {
 			}
 		}
 		clear(a.lastRead)
-		// The answer comes before the watch event, as it usually does.
-		c.emit(model.Change{Op: model.OpWrote, Target: ref, Wrote: &wrote})
+		reply := func() { c.emit(model.Change{Op: model.OpWrote, Target: ref, Wrote: &wrote}) }
+		if script.delay > 0 {
+			c.after(script.delay, reply)
+		} else {
+			reply()
+		}
 	})
 }
 

@@ -1,6 +1,8 @@
 package reconcile_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
@@ -73,4 +75,105 @@ func TestAnnotationStillNamesTheUpdateWhenAnImageFitsNoRollout(t *testing.T) {
 	web.rollout.Annotations, c.canary("api").rollout.Annotations = release, release
 	c.at(2*minute, func() { web.goTo(0) })
 	c.run().ends(result.UpdateNotSynced).wrote(due{model.Promote, 2 * minute})
+}
+
+// The Rollout that is listed first must not be promoted before it is known whose the images are.
+func TestNothingIsPromotedBeforeEveryRolloutIsListed(t *testing.T) {
+	c := promoting(t)
+	c.expectImages("shop/api:v1")
+	c.pausedAtHalf()
+	c.canary("api").listDelay = 20 * second
+	c.run().ends(result.Completed).wrote(due{model.Promote, 40 * second})
+	if slices.ContainsFunc(c.lines, func(l line) bool { return strings.Contains(l.Text, "no Rollout uses") }) {
+		t.Error("it says that no Rollout uses the image, before it has seen them all")
+	}
+}
+
+func TestSyncTimeoutDoesNotRunOutBeforeEveryRolloutIsListed(t *testing.T) {
+	c := promoting(t)
+	c.options.SyncTimeout = 10 * second
+	c.expectImages("shop/api:v1")
+	c.pausedAtHalf()
+	c.canary("api").listDelay = 20 * second
+	c.run().ends(result.Completed).wrote(due{model.Promote, 40 * second})
+}
+
+func TestTimeoutEndsTheWaitForAnImage(t *testing.T) {
+	c := newCluster(t)
+	c.options.Timeout = minute
+	c.expectImages("shop/wbe:v1")
+	c.canary("web")
+	c.canary("api")
+	c.run().ends(result.UpdateNotSynced).at(minute)
+}
+
+func TestSingleRolloutWaitsForAnImageOfAnotherRepository(t *testing.T) {
+	c := promoting(t)
+	c.expectImages("shop/wbe:v2")
+	c.pausedAtHalf()
+	if o := c.run().wroteNothing(); o.Rollouts[0].Reason != result.UpdateNotSynced {
+		o.failf("the Rollout's reason is %s", o.Rollouts[0].Reason)
+	}
+}
+
+func TestManifestStillNamesTheUpdateWhenAnImageFitsNoRollout(t *testing.T) {
+	c := promoting(t)
+	c.expectImages("shop/wbe:v2")
+	c.pausedAtHalf().inManifest = true
+	c.canary("api")
+	c.run().ends(result.UpdateNotSynced).wrote(due{model.Promote, 0})
+}
+
+func TestRolloutIsJudgedAnewWhenItGainsAnImage(t *testing.T) {
+	c := newCluster(t)
+	c.options.OnFailure, c.options.ProgressDeadline = judge.FailureAbort, deadline
+	c.expectImages("shop/web:v1", "shop/api:v1", "shop/proxy:v9")
+	web := c.canary("web", setWeight(50), manualPause)
+	web.inManifest = true
+	c.canary("api")
+	c.at(minute, func() {
+		web.stuck()
+		web.rollout.Template.Containers = []model.Container{{Name: "app", Image: "shop/web:v1"}, {Name: "proxy", Image: "shop/proxy:v9"}}
+	})
+	c.run().ends(result.PodsNotReady).wrote(due{model.Abort, minute + deadline})
+}
+
+func TestRolloutWhoseTemplateIsForbiddenIsNotPromoted(t *testing.T) {
+	c := promoting(t)
+	c.forbidden = []model.Collection{model.Workloads}
+	c.expectImages("shop/api:v1")
+	c.canary("web", setWeight(50), manualPause).useWorkloadRef().deploy("v2").goTo(0)
+	c.canary("api")
+	c.run().ends(result.Forbidden).wroteNothing()
+}
+
+func TestMissingRolloutGetsItsImageOnceItIsCreated(t *testing.T) {
+	c := promoting(t)
+	c.expectImages("shop/web:v2")
+	web := c.pausedAtHalf()
+	web.deleted = true
+	c.canary("api")
+	c.at(minute, func() { web.deleted = false })
+	c.run().ends(result.Completed).wrote(due{model.Promote, minute})
+}
+
+// Only gaining an image starts the judging anew. Any other change of the containers is a newer update.
+func TestNewerUpdateWithTheSameImageIsNotPromoted(t *testing.T) {
+	c := promoting(t)
+	c.expectImages("shop/web:v2", "shop/api:v1")
+	web := c.canary("web", setWeight(50), manualPause).deploy("v2")
+	c.canary("api")
+	c.at(minute, func() {
+		web.deploy("v3").goTo(0)
+		web.rollout.Template.Containers = []model.Container{{Name: "renamed", Image: "shop/web:v2"}}
+	})
+	c.run().ends(result.NewerUpdate).wroteNothing()
+}
+
+func TestWaitForAnImageNamesItForEachRollout(t *testing.T) {
+	c := newCluster(t)
+	c.expectImages("shop/wbe:v1")
+	c.canary("web")
+	c.canary("api")
+	c.run().said("waiting: expected image shop/wbe:v1")
 }

@@ -143,6 +143,9 @@ func TestOtherPausesAreNotPromoted(t *testing.T) {
 			web.pause(model.PauseBlueGreen)
 			web.rollout.Status.ActiveHash = "v1"
 		}, result.ControllerNotActing},
+		"spec.paused at a timed step": {func(c *cluster) {
+			c.canary("web", setWeight(50), model.Step{Kind: model.StepTimed, Seconds: 60}).deploy("v2").goTo(0).rollout.Held = true
+		}, result.Interrupted},
 		"an aborted update": {func(c *cluster) { c.pausedAtHalf().rollout.Status.Abort = true }, result.Aborted},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -412,7 +415,7 @@ func TestPromotionThatFails(t *testing.T) {
 		c.options.ProgressDeadline = 20 * second
 		c.pausedAtHalf()
 		c.answers = slices.Repeat([]answer{refused}, 100)
-		c.run().ends(result.PromotionRefused).at(20 * second).warns(result.PromotionRefused).reports(unconfirmed("promote", "denied by the webhook"))
+		c.run().ends(result.PromotionRefused).at(20 * second).warns(result.PromotionRefused).reports(unconfirmed("promote", "was refused: denied by the webhook"))
 		if len(c.writes) > 11 {
 			t.Errorf("%d writes in 20s", len(c.writes))
 		}
@@ -449,4 +452,84 @@ func TestOnlyTheExpectedUpdateIsPromoted(t *testing.T) {
 	web := c.pausedAtHalf()
 	c.at(minute, func() { web.deploy("v3").goTo(0) })
 	c.run().ends(result.Completed).wrote(due{model.Promote, minute})
+}
+
+func TestTimedPauseLongerThanTheDeadlineIsWaitedOut(t *testing.T) {
+	for name, setUp := range map[string]func(*cluster) *app{
+		"canary": func(c *cluster) *app {
+			return c.canary("web", setWeight(50), model.Step{Kind: model.StepTimed, Seconds: 60}).deploy("v2").goTo(0)
+		},
+		"blue-green": func(c *cluster) *app {
+			return c.blueGreen("web", model.BlueGreen{PauseSeconds: 60}).deploy("v2").preview()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := promoting(t)
+			c.options.ProgressDeadline = 20 * second
+			c.at(minute, setUp(c).resume)
+			c.run().ends(result.Completed).wroteNothing()
+		})
+	}
+}
+
+func TestTargetIsAPassWithNoPauseMode(t *testing.T) {
+	c := newCluster(t)
+	c.options.Until = judge.Until{Weight: 50}
+	c.pausedAtHalf()
+	c.run().ends(result.TargetReached).wroteNothing()
+}
+
+func TestInconclusivePauseIsAWarningWhileWaiting(t *testing.T) {
+	c := newCluster(t)
+	c.pausedAtHalf().pause(model.PauseInconclusiveAnalysis)
+	c.run().keepsWaiting().warns(result.AnalysisInconclusive)
+}
+
+func TestAnalysisThatIsBehindDoesNotBlockAPromotion(t *testing.T) {
+	c := promoting(t)
+	c.options.WarnUnverified = true
+	web := c.canary("web", setWeight(50), analysisStep, manualPause).deploy("v2").goTo(0)
+	web.finish(web.runs[0], model.Inconclusive)
+	web.resume() // somebody has judged the measurements, and promoted
+	c.run().wrote(due{model.Promote, 0})
+}
+
+func TestUnclearAnswerIsNotCalledARefusal(t *testing.T) {
+	c := promoting(t)
+	c.pausedAtHalf()
+	c.answers = []answer{lostOnTheWay}
+	if o := c.run(); slices.ContainsFunc(o.Rollouts[0].Warnings, func(w result.Warning) bool { return w.Reason == result.PromotionRefused }) {
+		o.failf("it warns of a refusal")
+	}
+}
+
+// Timestamps hold whole seconds, so two pauses can have the same start.
+func TestPausesThatBeginInOneSecondAreToldApart(t *testing.T) {
+	c := promoting(t)
+	web := c.canary("web", setWeight(25), manualPause, setWeight(50), manualPause).deploy("v2").goTo(0)
+	web.controllerDown = true
+	c.at(4*second, func() {
+		web.resume()
+		web.rollout.Status.Pauses[0].Since, web.controllerDown = epoch, false
+	})
+	c.run().ends(result.Completed).reports(confirmed("promote", "step 2"), confirmed("promote", "step 4"))
+}
+
+func TestPromotionIsReportedIfTheWatchOutrunsItsAnswer(t *testing.T) {
+	c := promoting(t)
+	c.options.Until = judge.Until{Weight: 50}
+	web := c.threePauses()
+	web.rollout.Canary.Steps[3] = model.Step{Kind: model.StepTimed, Seconds: 30}
+	c.answers = []answer{{delay: 5 * second}}
+	c.at(30*second, web.resume)
+	c.run().ends(result.TargetReached).wrote(due{model.Promote, 0}).reports(confirmed("promote", "step 2"))
+}
+
+// A read that was asked for to confirm something else may have begun before the pause did.
+func TestPromotionGetsAReadOfItsOwn(t *testing.T) {
+	c := promoting(t)
+	c.options.ProgressDeadline, c.readTime = deadline, 5*second
+	web := c.stuckCanary()
+	c.at(deadline+2*second, func() { web.goTo(0) })
+	c.run().wrote(due{model.Promote, deadline + 2*c.readTime})
 }

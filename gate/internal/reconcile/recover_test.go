@@ -235,6 +235,34 @@ func TestAbortIsNotRepeatedWhileOnItsWay(t *testing.T) {
 	c.run().wrote(due{model.Abort, deadline}).reports(confirmed("abort", "is aborted"))
 }
 
+func TestAbortDoesNotOverruleAFullPromotionAfterTheVerdict(t *testing.T) {
+	c := recovering(t, judge.FailureAbort)
+	web := c.stuckCanary()
+	c.answers = []answer{{before: func() { web.rollout.Status.PromoteFull = true }}}
+	c.run().wrote(due{model.Abort, deadline}).reports(unconfirmed("abort", "somebody promoted"))
+}
+
+func TestAbortAtAPauseIsFollowedToItsEnd(t *testing.T) {
+	c := recovering(t, judge.FailureAbort)
+	c.inconclusive()
+	c.run().reports(confirmed("abort", "traffic is back"))
+}
+
+func TestAbortIsConfirmedIfTheRouterNeverGotAWeight(t *testing.T) {
+	c := recovering(t, judge.FailureAbort)
+	web := c.routedCanary("web", setWeight(50), manualPause).stuck()
+	web.rollout.Status.Weights, web.controllerDown = nil, true
+	c.at(deadline+10*second, web.acknowledgeAbort)
+	c.run().at(deadline + 10*second).reports(confirmed("abort", "traffic is back"))
+}
+
+func TestAbortGetsAMinuteWhateverTheDeadline(t *testing.T) {
+	c := recovering(t, judge.FailureAbort)
+	c.options.ProgressDeadline = 5 * minute
+	c.stuckCanary().controllerDown = true
+	c.run().at(6 * minute)
+}
+
 func TestAbortIsNotRepeatedDuringAnOutage(t *testing.T) {
 	c := recovering(t, judge.FailureAbort)
 	c.stuckCanary()

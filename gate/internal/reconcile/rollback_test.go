@@ -130,6 +130,11 @@ func TestFullPromotionIsOnlyForTheRestoredTemplate(t *testing.T) {
 			func(a *app) { a.rollout.Revision--; a.startUpdate("v1"); a.controllerDown = false },
 			[]due{restore, {model.PromoteFull, later}}, rolledBack,
 		},
+		"the old status is stamped with the new generation": {
+			func(a *app) { a.scale("v2", 4); a.rollout.Revision++; a.rollout.Status.ObservedGeneration++ },
+			func(a *app) { a.rollout.Revision--; a.startUpdate("v1"); a.controllerDown = false },
+			[]due{restore, {model.PromoteFull, later}}, rolledBack,
+		},
 		"the controller promotes it by itself": {
 			func(a *app) { a.startUpdate("v1"); a.complete().replicaSet("v1").Available = 1 },
 			func(a *app) { a.scale("v1", 4) },
@@ -159,4 +164,29 @@ func TestRollbackGetsTheProgressDeadline(t *testing.T) {
 	c.options.ProgressDeadline = 3 * minute
 	c.promotedAndStuck().controllerDown = true
 	c.run().at(5*second + 6*minute).reports(unconfirmed("rollback", "the restored template to become stable"))
+}
+
+// With no ReplicaSet to check it against, only the revision shows that a status is about the restored template.
+func TestRollbackIsNotConfirmedByTheBadRevisionsStatus(t *testing.T) {
+	c := recovering(t, judge.FailureRollback)
+	web := c.promotedAndStuck()
+	web.controllerDown = true
+	c.at(stallAfterPromotion+5*second, func() {
+		c.forbidden = []model.Collection{model.ReplicaSets}
+		web.sendList(model.ReplicaSets)
+		web.scale("v2", 4)
+		web.rollout.Status.ObservedGeneration++
+	})
+	c.run().wrote(restore).reports(unconfirmed("rollback", "gave up"))
+}
+
+func TestRolloutIsDeletedDuringTheRollback(t *testing.T) {
+	c := recovering(t, judge.FailureRollback)
+	web := c.promotedAndStuck()
+	web.controllerDown = true
+	c.at(stallAfterPromotion+5*second, func() {
+		c.emit(model.Change{Op: model.OpBlind, Message: "the watch of ReplicaSets fails"})
+		web.deleted = true
+	})
+	c.run().wrote(restore).reports(unconfirmed("rollback", "gave up"))
 }

@@ -97,10 +97,11 @@ func (a *app) publish() {
 			}
 		}
 	}
-	for _, collection := range a.needs() {
-		if _, begun := a.watched[collection]; !begun {
+	for i, collection := range a.needs() {
+		// What a Rollout needs is known only once it has been listed.
+		if _, begun := a.watched[collection]; !begun && (i == 0 || a.watched[model.Rollouts]) {
 			a.watched[collection] = false
-			a.c.after(latency+a.c.slow[collection], func() { a.sendList(collection) })
+			a.c.after(latency+a.listDelay+a.c.slow[collection], func() { a.sendList(collection) })
 		}
 	}
 }
