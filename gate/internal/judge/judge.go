@@ -1,28 +1,42 @@
-// Package judge decides what has become of an update. It has no client, clock
-// or writer: snapshots and the time go in, and decisions come out.
+// Package judge decides what has become of one workload's update, whatever its
+// kind. It has no client, clock or writer: snapshots and the time go in, and
+// decisions come out.
 //
-// Whatever it does not recognise keeps it waiting. Nothing passes by default.
+// Each look has three phases. The parts update their own state (update.go), the
+// rules are heard in order and change nothing (rules.go), and the judge acts on
+// their answer (act.go). Whatever it does not recognise keeps it waiting.
 package judge
 
 import (
-	"fmt"
 	"time"
 
+	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/journal"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/pin"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/pods"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/promotion"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/recovery"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
+// Never is the wake-up time of a judge that only a change can move.
+const Never = clock.Never
+
 // Input is the state of the world.
 type Input struct {
 	Snapshot *model.Snapshot
+	// Loaded is set once the snapshot has all that a judgement rests on.
+	Loaded bool
 	// Now is the time since the run began.
 	Now time.Duration
 	// Change is what led to this snapshot.
 	Change model.Change
 	// Blind is set while the cluster cannot be seen.
 	Blind bool
-	// Unsorted lists expected images that may yet turn out to be this Rollout's.
-	Unsorted []string
+	// Awaited lists expectations that no workload of the run meets yet, and that may turn out to be this one's.
+	Awaited []string
 }
 
 // Decision is what the loop must do next.
@@ -39,38 +53,43 @@ type Decision struct {
 	Done bool
 }
 
-// Judge follows one Rollout.
+// Judge follows one workload.
 type Judge struct {
-	key  model.Ref
-	opts Options
+	ref      model.Ref
+	opts     Options
+	workload Workload
 
-	// These hold for one call of Observe.
-	in  Input
-	s   *model.Snapshot
-	r   *model.Rollout
-	out Decision
+	pin      *pin.Tracker
+	stall    stallWatch
+	pods     pods.Health
+	promoter promotion.Promoter
+	journal  *journal.Journal
+	requests requests
+	// settling runs while a pass that rests on the status alone is due.
+	settling clock.Timer
 
-	clock     clock
-	reading   reading
-	writing   bool
-	origin    origin
-	pin       *pin
-	marks     marks
-	checks    checks
-	pods      podWatch
-	promotion promotion
-	recovery  recovery
-	story     story
-	doing     activity
-	// lastCause is kept because an abort scales the evidence away.
-	lastCause *ending
+	now   clock.Time
+	blind bool
+	looks int
+	// subject, activity, troubles and beforeAbort are carried over from the last look.
+	subject     *Subject
+	activity    rule.Activity
+	troubles    []rule.Evidence
+	beforeAbort Recollection
 
-	verdict *ending
-	done    bool
+	// These are set from the verdict on. recovery stays nil unless --on-failure applies.
+	conclusion *conclusion
+	recovery   *recovery.Recovery
+	done       bool
 }
 
-// New returns a Judge for the named Rollout.
-func New(key model.Ref, opts Options) *Judge { return &Judge{key: key, opts: opts} }
+// New returns a Judge for a workload. The Workload must be a new one of its kind.
+func New(ref model.Ref, workload Workload, opts Options) *Judge {
+	return &Judge{
+		ref: ref, opts: opts, workload: workload, journal: journal.New(opts.Start),
+		pin: pin.New(pin.Config{Ref: ref, Revision: opts.Expect.Revision, Await: opts.AwaitRollout, SyncTimeout: opts.SyncTimeout}),
+	}
+}
 
 // Observe takes in the latest state. Call it for every change, in order: some
 // evidence, such as a full promotion, is visible for one version only.
@@ -79,26 +98,14 @@ func (j *Judge) Observe(in Input) Decision {
 		return Decision{Done: true, Wake: Never}
 	}
 	j.begin(in)
-	if in.Change.Op == model.OpWrote {
-		j.wrote(*in.Change.Wrote)
+	wake := clock.Never
+	if j.conclusion == nil && !in.Blind && in.Loaded {
+		wake = j.act(in, j.update(in))
 	}
-	if j.verdict == nil && !in.Blind && j.s.Loaded() {
-		j.judge()
+	if j.conclusion != nil {
+		wake, j.done = j.wrapUp(in)
 	}
-	if j.verdict != nil {
-		j.done = j.logsCollected() && j.recovered()
-	}
-	return j.decision()
-}
-
-// Decided reports whether there is a verdict. Logs and --on-failure may still be under way.
-func (j *Judge) Decided() bool { return j.verdict != nil }
-
-// Disarm drops the writes that were asked for, since this may not be the update that was meant.
-func (j *Judge) Disarm() {
-	if j.opts.OnFailure = FailureNone; j.opts.OnPause == PausePromote {
-		j.opts.OnPause = PauseExit
-	}
+	return j.decision(wake)
 }
 
 // Stop ends the run from outside. A verdict that was already reached stands.
@@ -107,147 +114,56 @@ func (j *Judge) Stop(in Input, reason result.Reason, message string) Decision {
 		return Decision{Done: true, Wake: Never}
 	}
 	j.begin(in)
-	if j.verdict == nil {
-		j.conclude(end(reason, "%s", message))
+	if j.conclusion == nil {
+		j.conclude(in, rule.End(reason, "%s", message))
 	} else {
-		j.abandonLogs(message)
-		j.abandonRecovery(message)
+		j.abandon(message)
 	}
 	j.done = true
-	return j.decision()
+	return j.decision(clock.Never)
 }
 
+// Decided reports whether there is a verdict. Logs and --on-failure may still be under way.
+func (j *Judge) Decided() bool { return j.conclusion != nil }
+
+// Disarm drops the writes that were asked for, since this may not be the update that was meant.
+func (j *Judge) Disarm() {
+	if j.opts.OnFailure = FailureNone; j.opts.OnPause == PausePromote {
+		j.opts.OnPause = PauseExit
+	}
+}
+
+// begin moves to the time of the input, and takes in any answer that it carries.
 func (j *Judge) begin(in Input) {
-	j.in, j.s, j.r, j.out = in, in.Snapshot, in.Snapshot.Rollout(), Decision{}
-	elapsed := j.clock.advance(in, j.doing.clockRuns)
-	if j.verdict == nil {
-		j.story.spend(j.doing.state, elapsed)
+	before := j.now
+	j.now = before.Next(in.Now, in.Snapshot.ServerTime(in.Now), j.blind)
+	j.stall.pass(before, j.now, j.activity)
+	if in.Change.Op == model.OpBlind && !j.blind {
+		j.stall.clock.Add(-in.Change.Stale) // a silent connection is noticed late, and that time was blind too
 	}
-	j.reading.answered = in.Change.Op == model.OpRead && j.reading.pending
-	if j.reading.answered {
-		j.reading.pending = false
-	}
-}
-
-func (j *Judge) decision() Decision {
-	j.out.Wake, j.out.Done = j.clock.wake, j.done
-	if j.done {
-		j.out.Wake = Never
-	}
-	return j.out
-}
-
-func (j *Judge) judge() {
-	e := j.decide()
-	if e == nil || e == undecided {
-		e = j.timedOut()
-	}
-	j.narrate()
-	j.clock.forgetIdleTimers()
-	if e != nil && (j.settledOnFirstLook(e) || j.confirmed(string(e.reason))) {
-		j.conclude(e)
+	j.blind, j.subject = in.Blind, j.workload.Describe(in.Snapshot)
+	if wrote, ours := j.requests.receive(in.Change); wrote != nil {
+		j.answered(*wrote, ours)
 	}
 }
 
-// decide applies the rules in order of precedence.
-func (j *Judge) decide() *ending {
-	if e := j.presence(); e != nil {
-		return e
+// look returns what a kind gets to see, as far as it is known by now.
+func (j *Judge) look(in Input) Look {
+	look := Look{
+		Ref: j.ref, Options: j.opts, Now: j.now, Snapshot: in.Snapshot, First: j.looks == 1, Confirmed: j.requests.confirmed,
+		StalledFor: j.stall.clock.Lasted(), PromotionFailure: j.promoter.Failure(), BeforeAbort: j.beforeAbort,
 	}
-	if e := j.access(); e != nil {
-		return e
+	if p, pinned := j.pin.Pin(); pinned {
+		look.Pin = &p
 	}
-	if j.pin == nil {
-		if e := j.sync(); j.pin == nil {
-			return e
-		}
-	}
-	if e := j.superseded(); e != nil {
-		return e
-	}
-	if e := j.targetOutOfRange(); e != nil {
-		return e
-	}
-	j.track()
-	for _, rule := range []func() *ending{
-		j.aborted, j.checkFailed, j.unverified, j.invalidSpec, j.podsFailed, j.completed, j.paused, j.stalled,
-	} {
-		if e := rule(); e != nil {
-			return e
-		}
-	}
-	return nil
+	return look
 }
 
-// track brings the memory of the pinned update up to date.
-func (j *Judge) track() {
-	j.trackChecks()
-	j.trackProgress()
-	j.trackPods()
-	j.trackPromotion()
-	j.doing = j.activity()
-	j.warnOfLikelyCause()
-}
-
-// reading is the state of the fresh read that confirms a claim.
-type reading struct {
-	claim             string
-	pending, answered bool
-}
-
-// confirmed reports whether the claim still holds on a read that began after
-// it was first made, and asks for that read if not. Watches are not ordered
-// against each other and may go stale unnoticed, so every verdict and write
-// goes through here.
-func (j *Judge) confirmed(claim string) bool {
-	if j.reading.answered && j.reading.claim == claim {
-		return true
+func (j *Judge) decision(wait time.Duration) Decision {
+	d := j.requests.take()
+	d.Lines, d.Done, d.Wake = j.journal.TakeLines(), j.done, Never
+	if wait != clock.Never && !j.done {
+		d.Wake = j.now.Run + wait
 	}
-	if !j.reading.pending {
-		j.reading = reading{claim: claim, pending: true}
-		j.out.Read = true
-	}
-	return false
-}
-
-// settledOnFirstLook spares a second read for an update that was over before
-// the gate came: the Rollout was listed once, and all it owns after that.
-func (j *Judge) settledOnFirstLook(e *ending) bool {
-	return e.reason.Verdict() == result.Passed && j.origin.looks == 1 && j.in.Change.Op == model.OpList && j.s.Versions == 1
-}
-
-func (j *Judge) timedOut() *ending {
-	if j.opts.Timeout == 0 || !j.clock.reached(j.opts.Timeout) {
-		return nil
-	}
-	limit := result.Duration(j.opts.Timeout)
-	if e := j.doing.atTimeout; e != nil {
-		late := *e
-		late.message += fmt.Sprintf(" (--timeout %s ran out)", limit)
-		return &late
-	}
-	e := end(result.TimedOut, "--timeout %s ran out%s: %s", limit, j.atStep(), j.doing.text)
-	if j.pin != nil && j.r != nil {
-		e.evidence = j.troubles()
-	}
-	return e
-}
-
-// writeRetry is the wait after a write that failed.
-const writeRetry = 2 * time.Second
-
-func (j *Judge) write(w model.Write) {
-	j.writing = true
-	j.out.Write = &w
-}
-
-func (j *Judge) wrote(w model.Wrote) {
-	asked := j.writing
-	j.writing = false
-	switch {
-	case w.Verb == model.Promote:
-		j.promoted(w, asked)
-	case asked:
-		j.recoveryWrote(w)
-	}
+	return d
 }

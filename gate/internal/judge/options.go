@@ -7,10 +7,10 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
 )
 
-// Options is what the user asked of one Rollout.
+// Options is what the user asked of one workload.
 type Options struct {
 	Expect expect.Update
-	// AwaitRollout makes a missing Rollout something to wait for.
+	// AwaitRollout makes a missing workload something to wait for.
 	AwaitRollout bool
 	SyncTimeout  time.Duration
 	// Timeout bounds the run; 0 for no bound.
@@ -21,7 +21,8 @@ type Options struct {
 	OnPause          OnPause
 	Until            Until
 	OnFailure        OnFailure
-	WarnUnverified   bool
+	// WarnUnverified lets a check that did not finish go with a warning.
+	WarnUnverified bool
 	// Logs asks for the logs of failed containers and Jobs.
 	Logs bool
 	// ReadOnly keeps every rule and drops every write.
@@ -41,7 +42,8 @@ const (
 	PausePromote OnPause = "promote"
 )
 
-func (p OnPause) ends() bool { return p == PauseExit || p == PausePass }
+// Ends reports whether the run ends at such a pause.
+func (p OnPause) Ends() bool { return p == PauseExit || p == PausePass }
 
 // OnFailure is what to do after a bad verdict.
 type OnFailure string
@@ -56,7 +58,8 @@ const (
 // Until is a canary step, counted from 1, or a weight. At most one is set.
 type Until struct{ Step, Weight int }
 
-func (u Until) set() bool { return u != Until{} }
+// Set reports whether a target was given.
+func (u Until) Set() bool { return u != Until{} }
 
 func (u Until) String() string {
 	if u.Step > 0 {

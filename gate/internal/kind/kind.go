@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/OWNER/rollout-gate/gate/internal/access"
+	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/kind/rollout"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
@@ -16,10 +17,12 @@ type Kind struct {
 	Name model.Kind
 	// Plan says what to read and write. It also gives the kind its Loaded method.
 	access.Plan
+	// Follow returns the judging half for one workload.
+	Follow func() judge.Workload
 }
 
 var table = []Kind{
-	{Name: model.KindRollout, Plan: rollout.Plan},
+	{Name: model.KindRollout, Plan: rollout.Plan, Follow: rollout.New},
 }
 
 // All returns every kind.
@@ -33,6 +36,15 @@ func Of(name model.Kind) (Kind, error) {
 		}
 	}
 	return Kind{}, fmt.Errorf("the gate cannot judge the kind %q", name)
+}
+
+// Must is Of for a kind that has been checked already.
+func Must(name model.Kind) Kind {
+	k, err := Of(name)
+	if err != nil {
+		panic(err)
+	}
+	return k
 }
 
 // PlanOf returns the plan of the kind with that name, for a source.

@@ -115,3 +115,7 @@ func (r *Run) Unfinished() []Metric {
 func (r *Run) CutShort() bool {
 	return r.Terminated && !r.Phase.Bad() && (r.Role == RoleExperiment || len(r.Unfinished()) > 0)
 }
+
+// EndedInconclusive reports whether the run's own measurements gave no clear answer.
+// From 1.10, terminating a Job measurement makes a run Inconclusive too, which means nothing.
+func (r *Run) EndedInconclusive() bool { return r.Phase == Inconclusive && !r.Terminated }

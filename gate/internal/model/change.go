@@ -18,35 +18,6 @@ const (
 	PodEvents   Collection = "podevents"
 )
 
-// Optional reports whether the kind only ever adds a failure or a cause, so that nothing waits for it.
-func (k Collection) Optional() bool { return k == Pods || k == PodEvents }
-
-// Needs lists the kinds that judging r takes, beside r itself. It depends on
-// no flag, so that a recording can be replayed under other flags.
-func Needs(r *Rollout) []Collection {
-	kinds := []Collection{ReplicaSets}
-	if r.WorkloadRef != nil {
-		kinds = append(kinds, Workloads)
-	}
-	if r.UnreportedService() != "" {
-		kinds = append(kinds, Services)
-	}
-	if r.DeclaresAnalysis() {
-		kinds = append(kinds, Runs)
-	}
-	if r.HasStep(StepExperiment) {
-		kinds = append(kinds, Experiments)
-	}
-	settled := r.Promoted() && r.Healthy()
-	if r.DeclaresAnalysis() || !settled {
-		kinds = append(kinds, Events)
-	}
-	if !settled {
-		kinds = append(kinds, Pods, PodEvents)
-	}
-	return kinds
-}
-
 // Objects holds objects that belong to one Rollout, each list in name order.
 type Objects struct {
 	Rollouts    []Rollout

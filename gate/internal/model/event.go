@@ -47,3 +47,14 @@ func (r EventReason) Useful() bool {
 		EventFailed, EventFailedMount, EventPulling, EventPulled, EventUnhealthy,
 	}, r)
 }
+
+// LastEvent returns the newest event about the object with that UID that fits, or nil.
+func LastEvent(events []Event, subject string, fits func(Event) bool) *Event {
+	var last *Event
+	for i := range events {
+		if e := &events[i]; e.Owner == subject && fits(*e) && (last == nil || e.Version > last.Version) {
+			last = e
+		}
+	}
+	return last
+}

@@ -118,13 +118,19 @@ func (r *Rollout) HasStep(kind StepKind) bool {
 	return slices.ContainsFunc(r.Steps(), func(s Step) bool { return s.Kind == kind })
 }
 
-// Routed reports whether a traffic router splits the traffic.
+// Routed reports whether trafficRouting is set. The controller then scales the pods without regard to the weight.
 func (r *Rollout) Routed() bool { return r.Canary != nil && r.Canary.Router != "" }
+
+// HasRouter reports whether trafficRouting names a router, which then applies the weights.
+func (r *Rollout) HasRouter() bool { return r.Routed() && !r.Canary.NoRouter }
+
+// Deadline is progressDeadlineSeconds.
+func (r *Rollout) Deadline() time.Duration { return time.Duration(r.DeadlineSeconds) * time.Second }
 
 // UnreportedService names the stable Service if the status cannot show that it was
 // switched. With a router it can: the weights change only afterwards.
 func (r *Rollout) UnreportedService() string {
-	if r.Canary == nil || r.Routed() && !r.Canary.NoRouter {
+	if r.Canary == nil || r.HasRouter() {
 		return ""
 	}
 	return r.Canary.StableService

@@ -69,6 +69,11 @@ func (s *Snapshot) ReplicaSet(hash string) *ReplicaSet {
 	return nil
 }
 
+// AnyReplicaSet reports whether one of the Rollout's ReplicaSets fits.
+func (s *Snapshot) AnyReplicaSet(fits func(*ReplicaSet) bool) bool {
+	return slices.ContainsFunc(s.ReplicaSets, func(rs ReplicaSet) bool { return rs.Owner == s.Rollout().UID && fits(&rs) })
+}
+
 // Answered reports whether the API server has listed or refused the kind.
 func (s *Snapshot) Answered(kind Collection) bool {
 	_, ok := s.lists[kind]
@@ -83,18 +88,12 @@ func (s *Snapshot) Readable(kind Collection) bool {
 	return s.Answered(kind) && s.Unreadable(kind) == ""
 }
 
-// Loaded reports whether every kind that a judgement rests on has been answered.
-func (s *Snapshot) Loaded() bool {
-	r := s.Rollout()
-	if r == nil {
-		return s.Answered(Rollouts)
+// ServerTime returns the API server's clock at the given time into the run, or the zero time if that is unknown.
+func (s *Snapshot) ServerTime(now time.Duration) time.Time {
+	if s.epoch.IsZero() {
+		return time.Time{}
 	}
-	return !slices.ContainsFunc(Needs(r), func(k Collection) bool { return !k.Optional() && !s.Answered(k) })
-}
-
-// ServerTime returns the API server's clock at the given time into the run.
-func (s *Snapshot) ServerTime(now time.Duration) (time.Time, bool) {
-	return s.epoch.Add(now), !s.epoch.IsZero()
+	return s.epoch.Add(now)
 }
 
 // Apply takes in a change. Anything older than what is held is dropped, so

@@ -107,13 +107,13 @@ func TestOnlyTheNewestEventsAreKept(t *testing.T) {
 
 func TestServerTimeRunsOnFromTheLastAnswer(t *testing.T) {
 	var s Snapshot
-	if _, known := s.ServerTime(0); known {
+	if !s.ServerTime(0).IsZero() {
 		t.Error("the time is known before any answer")
 	}
 	noon := time.Date(2026, 12, 25, 12, 0, 0, 0, time.UTC)
 	s.Apply(Change{Op: OpList, ServerTime: noon}, time.Minute)
 	s.Apply(Change{Op: OpPut}, 2*time.Minute)
-	if got, _ := s.ServerTime(3 * time.Minute); !got.Equal(noon.Add(2 * time.Minute)) {
+	if got := s.ServerTime(3 * time.Minute); !got.Equal(noon.Add(2 * time.Minute)) {
 		t.Errorf("got %s", got)
 	}
 }

@@ -12,31 +12,33 @@ type Reason string
 type meaning struct {
 	verdict Verdict // empty for a warning
 	next    string
+	extra   extraAdvice
 }
 
 var meanings = map[Reason]meaning{}
 
 func reason(name string, verdict Verdict, next string) Reason {
-	meanings[Reason(name)] = meaning{verdict, next}
+	return reasonWith(noExtra, name, verdict, next)
+}
+
+func reasonWith(extra extraAdvice, name string, verdict Verdict, next string) Reason {
+	meanings[Reason(name)] = meaning{verdict, next, extra}
 	return Reason(name)
 }
 
 func warning(name string) Reason { return reason(name, "", "") }
 
-// RetryAdvice says how to go on after an abort.
-const RetryAdvice = "ship a new template, or run `kubectl argo rollouts retry rollout NAME`; applying the same template again does not clear an abort"
-
-// The reasons of verdicts. NAME in the advice stands for the Rollout.
+// The reasons of verdicts. NAME in the advice stands for the workload.
 var (
 	Completed     = reason("Completed", Passed, "")
 	AlreadyStable = reason("AlreadyStable", Passed, "")
 	TargetReached = reason("TargetReached", Passed, "")
 
-	Aborted            = reason("Aborted", Failed, "find out who aborted it and why, then "+RetryAdvice)
-	AnalysisFailed     = reason("AnalysisFailed", Failed, "fix what the metric found, then "+RetryAdvice)
-	AnalysisError      = reason("AnalysisError", Failed, "fix the metric or its provider, then "+RetryAdvice)
-	ExperimentFailed   = reason("ExperimentFailed", Failed, "fix what the experiment found, then "+RetryAdvice)
-	StepPluginFailed   = reason("StepPluginFailed", Failed, "fix what the plugin found, then "+RetryAdvice)
+	Aborted            = reasonWith(thenRetry, "Aborted", Failed, "find out who aborted it and why")
+	AnalysisFailed     = reasonWith(thenRetry, "AnalysisFailed", Failed, "fix what the metric found")
+	AnalysisError      = reasonWith(thenRetry, "AnalysisError", Failed, "fix the metric or its provider")
+	ExperimentFailed   = reasonWith(thenRetry, "ExperimentFailed", Failed, "fix what the experiment found")
+	StepPluginFailed   = reasonWith(thenRetry, "StepPluginFailed", Failed, "fix what the plugin found")
 	InvalidSpec        = reason("InvalidSpec", Failed, "fix the spec, or create the object that it refers to")
 	RolloutDeleted     = reason("RolloutDeleted", Failed, "find out what deleted it, then apply it again")
 	ImagePullFailed    = reason("ImagePullFailed", Failed, "check the image's name and tag, that it was pushed, and the pull secret")
@@ -63,8 +65,8 @@ var (
 	PauseReached      = reason("PauseReached", Paused, "when ready, run `kubectl argo rollouts promote NAME`, or run the gate with --on-pause promote")
 	OnHold            = reason("OnHold", Paused, "ask whoever paused it; setting spec.paused to false resumes it")
 
-	TrafficRoutingError   = reason("TrafficRoutingError", Stalled, "fix the router, or run again with --on-failure abort")
-	TrafficNotShifted     = reason("TrafficNotShifted", Stalled, "read the controller's log for this Rollout, or run again with --on-failure abort")
+	TrafficRoutingError   = reasonWith(orAbort, "TrafficRoutingError", Stalled, "fix the router")
+	TrafficNotShifted     = reasonWith(orAbort, "TrafficNotShifted", Stalled, "read the controller's log for this Rollout")
 	PodsNotReady          = reason("PodsNotReady", Stalled, "fix what keeps the new pods from becoming ready")
 	PodsUnschedulable     = reason("PodsUnschedulable", Stalled, "add capacity, or fix the pods' requests, selectors and tolerations")
 	PodsRefused           = reason("PodsRefused", Stalled, "raise the quota, or make the pod template satisfy the admission policy")
@@ -73,7 +75,7 @@ var (
 	ControllerNotActing   = reason("ControllerNotActing", Stalled, "check that the Argo Rollouts controller runs and covers this Rollout, and read its log")
 	StepPluginError       = reason("StepPluginError", Stalled, "fix the step plugin or its configuration")
 	PromotionRefused      = reason("PromotionRefused", Stalled, "fix what refuses the write, or promote by hand")
-	DeadlineAbort         = reason("ProgressDeadlineAbort", Stalled, "fix what held it up, then "+RetryAdvice)
+	DeadlineAbort         = reasonWith(thenRetry, "ProgressDeadlineAbort", Stalled, "fix what held it up")
 	NoProgress            = reason("NoProgress", Stalled, "read the controller's log for this Rollout; if it only needs longer, raise --progress-deadline")
 
 	AnalysisCutShort     = reason("AnalysisCutShort", Unverified, "treat this release as unchecked: verify it another way, or roll it back")
@@ -113,9 +115,6 @@ func (r Reason) Verdict() Verdict { return meanings[r].verdict }
 
 // Succeeds reports whether it exits 0: a pass, or a pause that was asked to count as one.
 func (r Reason) Succeeds() bool { return r.exitCode() == 0 }
-
-// Next says what to do about it.
-func (r Reason) Next() string { return meanings[r].next }
 
 func (r Reason) exitCode() int {
 	switch r {

@@ -1,0 +1,221 @@
+// Package recovery carries out --on-failure after a bad verdict. It holds what
+// is the same for every kind of workload: when nothing may be written, how
+// writes are paced, and when to give up. The kind chooses each step.
+package recovery
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/pin"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+const (
+	// usualTime is how long an abort may take, and a rollback at the least.
+	usualTime = time.Minute
+	// leastTime is what a recovery gets even when --timeout has run out.
+	leastTime = 10 * time.Second
+	// retryDelay is the wait after a write that failed.
+	retryDelay = 2 * time.Second
+)
+
+// Action is a way back to safety, spelt as in the result.
+type Action string
+
+// The actions.
+const (
+	Abort    Action = "abort"
+	Rollback Action = "rollback"
+)
+
+// Applies reports whether --on-failure acts after a verdict with that reason.
+func Applies(reason result.Reason) bool {
+	return slices.Contains([]result.Verdict{result.Failed, result.Stalled, result.Unverified}, reason.Verdict())
+}
+
+// Progress is what has been done so far.
+type Progress struct {
+	// Asked is the action that the user allowed, and Reason that of the verdict.
+	Asked  Action
+	Reason result.Reason
+	// Verb is the write last sent, and Guard the resourceVersion that it was made on.
+	Verb  model.Verb
+	Guard uint64
+	// Aborted is set once an abort, the gate's or another's, has been in place.
+	Aborted bool
+	// Restored is the digest of the template that the gate has put back, or "".
+	Restored string
+}
+
+// Step is what to do next: write, wait, or stop and report.
+type Step struct {
+	// Action is the one that the step belongs to; "" if that has not changed.
+	Action Action
+	Write  *model.Write
+	// WaitingFor completes "gave up while waiting for".
+	WaitingFor string
+	// Report, once set, ends the recovery. Confirmed says that it had its effect.
+	Report    string
+	Confirmed bool
+}
+
+// Done is the step that ends a recovery which worked.
+func Done(format string, args ...any) Step {
+	return Step{Report: fmt.Sprintf(format, args...), Confirmed: true}
+}
+
+// GiveUp is the step that ends a recovery which did not.
+func GiveUp(format string, args ...any) Step { return Step{Report: fmt.Sprintf(format, args...)} }
+
+// Overruled is the step for an update that a person has promoted.
+func Overruled() Step {
+	return GiveUp("nothing was changed: somebody promoted this update, and the gate does not overrule that")
+}
+
+// Restoring is the step that waits for a restored template to take over.
+func Restoring() Step { return Step{WaitingFor: "the restored template to become stable"} }
+
+// Input is one look at the workload.
+type Input struct {
+	Kind model.Kind
+	// Subject is nil if the workload is gone, or is another of the same name.
+	Subject *pin.Subject
+	// TemplateVersion is the resourceVersion of the object that holds the pod template.
+	TemplateVersion uint64
+	// Pin is nil if no update was pinned.
+	Pin *pin.Pin
+}
+
+// Recovery is the state of --on-failure for one workload.
+type Recovery struct {
+	progress Progress
+	byPerson bool
+	began    time.Duration
+	// restoredFrom is the resourceVersion that the restore replaced.
+	restoredFrom uint64
+	refusal      string
+	retryAt      time.Duration
+	// last is the latest step, with the fields that it left empty carried over.
+	last Step
+}
+
+// Begin starts a recovery after that verdict. aborted says that the update was aborted by then.
+func Begin(now clock.Time, asked Action, v *rule.Verdict, aborted bool) *Recovery {
+	return &Recovery{
+		progress: Progress{Asked: asked, Reason: v.Reason, Aborted: aborted}, byPerson: v.ByPerson, began: now.Run,
+		last: Step{Action: asked, WaitingFor: "the cluster to answer"},
+	}
+}
+
+// Progress returns what has been done so far.
+func (r *Recovery) Progress() Progress { return r.progress }
+
+// SawAbort notes that the update is aborted, so that a retry by somebody else is not aborted again.
+func (r *Recovery) SawAbort() { r.progress.Aborted = true }
+
+// Guard returns the step to take if the kind must not be asked for one: the
+// workload no longer holds the pinned update, or there is nothing to go back to.
+func (r *Recovery) Guard(in Input) (Step, bool) {
+	s, p := in.Subject, in.Pin
+	switch {
+	case r.refusal != "":
+		return GiveUp("the write was refused: %s", r.refusal), true
+	case s == nil:
+		return GiveUp("nothing was changed: the %s is gone", in.Kind), true
+	case p == nil:
+		return GiveUp("nothing was changed: the controller never started on this update"), true
+	case r.progress.Restored != "":
+		return r.guardRestored(in)
+	case s.Revision != p.Revision || s.Hash != p.Hash || s.Template.Digest != p.Digest:
+		if r.progress.Verb == model.Restore {
+			return GiveUp("the template has changed, and it is not certain that this gate changed it"), true
+		}
+		return GiveUp("a newer update has taken over, and was left untouched"), true
+	case p.StableAtStart:
+		return GiveUp("nothing was changed: revision %d was already stable when the gate started", p.Revision), true
+	case r.byPerson:
+		return Overruled(), true
+	case p.First:
+		return GiveUp("nothing was changed: a first deploy has no stable revision to go back to"), true
+	}
+	return Step{}, false
+}
+
+// guardRestored waits until the watch shows the restored template, under a revision of its own.
+func (r *Recovery) guardRestored(in Input) (Step, bool) {
+	s := in.Subject
+	if in.TemplateVersion > r.restoredFrom && s.Template.Digest != r.progress.Restored {
+		return GiveUp("the earlier template was restored, and then replaced by somebody else%s", s.Running()), true
+	}
+	return Restoring(), in.TemplateVersion <= r.restoredFrom || s.Revision <= in.Pin.Revision
+}
+
+// Take notes the step, but not its write: see Sent.
+func (r *Recovery) Take(step Step) {
+	step.Action, step.WaitingFor = cmp.Or(step.Action, r.last.Action), cmp.Or(step.WaitingFor, r.last.WaitingFor)
+	r.last = step
+}
+
+// Wait returns how long it is until the next write may be made; 0 or less if it may now.
+func (r *Recovery) Wait(now clock.Time) time.Duration { return r.retryAt - now.Run }
+
+// Sent notes a write.
+func (r *Recovery) Sent(w model.Write) { r.progress.Verb, r.progress.Guard = w.Verb, w.Version }
+
+// Answered takes in the API server's answer, and returns a line for the log, or "".
+func (r *Recovery) Answered(now clock.Time, w model.Wrote, revision int) string {
+	switch {
+	case w.Conflict:
+	case w.Refused:
+		r.refusal = w.Error
+	case w.Error != "":
+		r.retryAt = now.Run + retryDelay
+	case w.Verb == model.Abort:
+		r.SawAbort()
+		return fmt.Sprintf("aborting revision %d", revision)
+	case w.Verb == model.Restore:
+		r.progress.Restored, r.restoredFrom = cmp.Or(w.Digest, "unknown"), r.progress.Guard
+		return fmt.Sprintf("restoring the template that was stable before revision %d", revision)
+	}
+	return ""
+}
+
+// TimeLeft returns how long the recovery may still take. Restored pods get the
+// workload's progress deadline to start. timeout is that of the run, or 0.
+func (r *Recovery) TimeLeft(now clock.Time, deadline, timeout time.Duration) time.Duration {
+	limit := r.began + usualTime
+	if r.progress.Restored != "" {
+		limit = r.began + max(usualTime, deadline)
+	}
+	if timeout > 0 {
+		limit = min(limit, max(timeout, r.began+leastTime))
+	}
+	return limit - now.Run
+}
+
+// Expire ends a recovery whose time has run out.
+func (r *Recovery) Expire(now clock.Time) {
+	r.Abandon("gave up after " + result.Duration(now.Run-r.began))
+}
+
+// Abandon ends a recovery that could not be confirmed.
+func (r *Recovery) Abandon(why string) {
+	r.Take(GiveUp("%s while waiting for %s", why, r.last.WaitingFor))
+}
+
+// Over reports whether the recovery has ended.
+func (r *Recovery) Over() bool { return r.last.Report != "" }
+
+// WaitingFor says what the recovery waits for.
+func (r *Recovery) WaitingFor() string { return r.last.WaitingFor }
+
+// Action returns the recovery as the report shows it.
+func (r *Recovery) Action() result.Action {
+	return result.Action{Action: string(r.last.Action), Confirmed: r.last.Confirmed, Message: r.last.Report}
+}

@@ -1,0 +1,124 @@
+package judge
+
+import (
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/pin"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/pods"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/promotion"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// facts is the outcome of the first phase of a look: all that the rules go by.
+type facts struct {
+	look    Look
+	subject *Subject
+	access  rule.Outcome
+	pin     pin.Status
+	// newlyPinned is set at the look that pinned the update.
+	newlyPinned bool
+	// standing and place are zero if access or pin is decisive.
+	standing Standing
+	place    promotion.Place
+	// activity and troubles are the latest known, if need be from an earlier look.
+	activity rule.Activity
+	troubles []rule.Evidence
+	stall    stallWatch
+	settling clock.Timer
+	wake     time.Duration
+}
+
+// update lets each part take in the look, in the order in which they depend on each other.
+func (j *Judge) update(in Input) facts {
+	j.looks++
+	f := j.identify(in)
+	if f.pin.Activity.State != "" {
+		j.activity = f.pin.Activity
+	}
+	if !f.access.Decisive() && !f.pin.Decisive() {
+		j.follow(in, &f)
+	}
+	j.stall.watchController(j.now, f.look.Pin != nil && f.standing.Activity.ClockRuns && j.subject.Deadline.Exceeded)
+	goal := f.standing.Goal
+	j.settling.Update(j.now, goal != nil && goal.Settle && goal.Proofs.Outstanding() == "")
+	f.activity, f.troubles, f.stall, f.settling = j.activity, j.troubles, j.stall, j.settling
+	f.wake = clock.Soonest(f.wake, f.pin.Wake, f.look.Pods.Wake, f.standing.Wake)
+	return f
+}
+
+// identify finds out which update the workload holds, and pins it if it is the expected one.
+func (j *Judge) identify(in Input) facts {
+	f := facts{look: j.look(in), subject: j.subject}
+	sighting := pin.Input{Now: j.now, Nearby: in.Snapshot.Nearby, Patient: len(in.Awaited) > 0}
+	if j.subject != nil {
+		sighting.Subject, sighting.Notes = &j.subject.Subject, j.subject.Notes
+	}
+	j.pin.Sight(j.now, sighting.Subject)
+	if j.pin.Present(sighting.Subject) {
+		if f.access = j.workload.Access(f.look); f.access.Decisive() {
+			return f
+		}
+		if f.look.Pin == nil {
+			sighting.Unmet, sighting.Hints = unmet(j.opts, in)
+			f.look.Unmet = len(sighting.Unmet) > 0
+		}
+		freshness := j.workload.Verify(f.look, j.pin.NeedsFreshStatus(sighting))
+		sighting.Stale, f.look.Stale, f.wake = freshness.Stale, freshness.Stale, freshness.Wake
+		j.pin.Update(sighting)
+	}
+	if p, pinned := j.pin.Pin(); pinned {
+		f.newlyPinned, f.look.Pin = f.look.Pin == nil, &p
+	}
+	if f.newlyPinned {
+		j.stall.clock.Reset()
+	}
+	f.pin = j.pin.Status(sighting)
+	return f
+}
+
+// unmet lists the expectations that do not hold, and warns of any that looks like a slip in a flag.
+func unmet(opts Options, in Input) (differences []string, hints []rule.Warning) {
+	if differences = append(opts.Expect.Unmet(in.Snapshot), in.Awaited...); len(differences) == 0 {
+		return nil, nil
+	}
+	template, _ := in.Snapshot.Template()
+	for _, image := range opts.Expect.Images {
+		if miss := image.NearMiss(template); miss != "" {
+			hints = append(hints, rule.Warning{Reason: result.NearMiss, Subject: image.String(), Message: miss})
+		}
+	}
+	return differences, hints
+}
+
+// follow tracks the update, if one is pinned, and asks the kind how it stands.
+func (j *Judge) follow(in Input, f *facts) {
+	if f.look.Pin != nil {
+		progress := j.workload.Track(f.look)
+		newStage := progress.Marks != nil && j.stall.progress(j.now, *progress.Marks)
+		f.look.Pods = j.pods.Update(podsInput(f.look, in.Snapshot, progress, newStage))
+		if f.place = progress.Place; !j.requests.writing {
+			j.promoter.Update(f.place, j.opts.ReadOnly)
+		}
+	}
+	f.look.StalledFor, f.look.PromotionFailure = j.stall.clock.Lasted(), j.promoter.Failure()
+	f.standing = j.workload.Assess(f.look)
+	if j.troubles = f.standing.Troubles; f.standing.Activity.State != "" {
+		j.activity = f.standing.Activity
+	}
+	if !j.subject.Aborted {
+		j.beforeAbort.Cause = f.standing.LikelyCause
+	}
+	if j.activity.State != result.StateWaiting {
+		j.beforeAbort.State = j.activity.State
+	}
+}
+
+func podsInput(look Look, s *model.Snapshot, progress Progress, newStage bool) pods.Input {
+	return pods.Input{
+		Now: look.Now, Grace: look.Options.Grace,
+		Pods: progress.Pods, Events: s.PodEvents, Unreadable: progress.PodsUnreadable, NewStage: newStage,
+	}
+}

@@ -1,0 +1,165 @@
+package judge
+
+import (
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/pin"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/pods"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/promotion"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/recovery"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// Workload is what a kind knows about one of its workloads. The judge calls the
+// methods in the order given here. Only Verify and Track may change the
+// Workload's state; the others are questions.
+type Workload interface {
+	// Describe says which update the object holds now. It returns nil if the object does not exist.
+	Describe(*model.Snapshot) *Subject
+	// Access rules on what the gate may not read.
+	Access(Look) rule.Outcome
+	// Verify says whether the status describes the present template. It is
+	// called at every look; needed is false if its answer will not be used.
+	Verify(look Look, needed bool) Freshness
+	// Track takes in a look at the pinned update.
+	Track(Look) Progress
+	// Assess says how the update stands. It is also called with no Pin, while
+	// the expected template is there and the status is still stale.
+	Assess(Look) Standing
+	// Analyses lists the checks of the pinned update for the report, the named run first.
+	Analyses(look Look, first string) []result.Analysis
+	// Undo chooses the next step of --on-failure. The workload holds the pinned
+	// update, or a later revision with the template that the gate restored.
+	Undo(Look, recovery.Progress) recovery.Step
+}
+
+// Look is all that a kind gets to see at one moment. It must not change any of it.
+type Look struct {
+	Ref      model.Ref
+	Options  Options
+	Now      clock.Time
+	Snapshot *model.Snapshot
+	// First is set for the first look of the run.
+	First bool
+	// Confirmed is the claim that this snapshot was freshly read for, if any.
+	Confirmed rule.Claim
+	// Unmet is set while the user's expectation does not hold.
+	Unmet bool
+	// Stale is the answer of Verify.
+	Stale string
+	// Pin is nil until an update is pinned.
+	Pin *pin.Pin
+
+	// The rest is for Assess.
+
+	Pods pods.Report
+	// StalledFor is the time on the stall clock.
+	StalledFor time.Duration
+	// PromotionFailure is the error of the gate's last promote at this pause, or "".
+	PromotionFailure string
+	// BeforeAbort is how the update last stood while it was not aborted.
+	BeforeAbort Recollection
+}
+
+// Recollection is kept because an abort scales the new pods, and with them the evidence, away.
+type Recollection struct {
+	State result.State
+	Cause *rule.Verdict
+}
+
+// Subject is the update that a workload holds now.
+type Subject struct {
+	pin.Subject
+	// TemplateVersion is the resourceVersion of the object that holds the pod template.
+	TemplateVersion uint64
+	// Status is the controller's own summary: the evidence when there is none better.
+	Status string
+	// Notes are findings that may explain why an expected update does not come.
+	Notes []rule.Evidence
+	// Strategy says how it is rolled out, such as "canary, 4 steps".
+	Strategy string
+	Steps    int
+	// TimedPauses is the length of the timed pauses that lie ahead.
+	TimedPauses time.Duration
+	// GitOps names the tool that manages the template, if any.
+	GitOps   string
+	Deadline Deadline
+	// Abortable is set for a kind whose updates can be aborted, and Aborted once this one is.
+	Abortable, Aborted bool
+}
+
+// Deadline is the workload's own progress deadline.
+type Deadline struct {
+	Limit time.Duration
+	// Aborts is set if the controller aborts the update when it passes, and Exceeded once it says that it has passed.
+	Aborts, Exceeded bool
+}
+
+// Freshness is the answer of Verify.
+type Freshness struct {
+	// Stale says why the status cannot be trusted to describe the template, or is "".
+	Stale string
+	// Wake is the wait until that changes by itself; 0 if it does not.
+	Wake time.Duration
+}
+
+// Progress is what the judge's own parts need to know of the pinned update.
+type Progress struct {
+	// Marks is nil while the numbers mean nothing, as after an abort.
+	Marks *clock.Marks
+	// Pods are the update's own. PodsUnreadable says why they cannot be seen, or is "".
+	Pods           []*model.Pod
+	PodsUnreadable string
+	Place          promotion.Place
+}
+
+// Standing is how the update stands. The judge hears its rules in this order:
+// Faults, pods that cannot start, Goal, Pause, and the stall clock.
+type Standing struct {
+	Activity rule.Activity
+	Position rule.Position
+	// Warnings tell of faults that may yet heal.
+	Warnings []rule.Warning
+	// Faults rules on what is wrong with the update itself: an abort, a failed check, an invalid spec.
+	Faults rule.Outcome
+	// Goal is set when the update has come to where the gate would pass or promote it.
+	Goal *Goal
+	// Pause rules on a pause at which the run is to end.
+	Pause rule.Outcome
+	// StallCause is the verdict if the stall clock runs out. It must be set while Activity.ClockRuns is.
+	StallCause *rule.Verdict
+	// LikelyCause is a fault that the cluster itself reports, if there is one.
+	LikelyCause *rule.Verdict
+	// Troubles is all the evidence that there is against the update.
+	Troubles []rule.Evidence
+	// Wake is the wait until any of this changes by itself; 0 if it does not.
+	Wake time.Duration
+}
+
+// Goal is a pass or a promotion that a kind proposes. Only the judge grants it.
+type Goal struct {
+	// One of Pass and Promote is set.
+	Pass    *rule.Verdict
+	Promote *model.Write
+	Proofs  rule.Proofs
+	// Settle is set if the proofs rest on the status alone, and so must hold for a while.
+	Settle bool
+}
+
+// Completion returns the pass for an update that is stable. restarted says that
+// its pods were replaced during the run, and detail continues the message.
+func Completion(look Look, restarted bool, detail string) *rule.Verdict {
+	p := look.Pin
+	if !p.StableAtStart || restarted || look.Options.Expect.Any() {
+		return rule.End(result.Completed, "revision %d is stable and available%s", p.Revision, detail)
+	}
+	v := rule.End(result.AlreadyStable, "revision %d was already stable when the gate started%s", p.Revision, detail)
+	v.Warnings = []rule.Warning{{
+		Reason:  result.AlreadyStable,
+		Message: "nothing says that this is your update, which may not have been applied yet; give --image to wait for it",
+	}}
+	return v
+}

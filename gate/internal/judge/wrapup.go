@@ -1,0 +1,91 @@
+package judge
+
+import (
+	"slices"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/recovery"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+)
+
+// recoveryAction is the number of --on-failure among the journal's actions. Promotes count from 1.
+const recoveryAction = 0
+
+var recoveries = map[OnFailure]recovery.Action{FailureAbort: recovery.Abort, FailureRollback: recovery.Rollback}
+
+// wrapUp does what is left after the verdict: it collects logs, and then carries
+// out --on-failure. In that order, because an abort removes the pods.
+func (j *Judge) wrapUp(in Input) (wake time.Duration, done bool) {
+	c := j.conclusion
+	if in.Change.Op == model.OpLogs {
+		c.attachLogs(in.Change.Logs)
+	}
+	if refs := c.missingLogs(j.ref.Namespace); len(refs) > 0 && j.opts.Logs {
+		if !c.logsAsked {
+			c.logsAsked = true
+			j.requests.readLogs(refs)
+		}
+		return clock.Never, false
+	}
+	if j.recovery == nil {
+		action, asked := recoveries[j.opts.OnFailure]
+		if !asked || j.opts.ReadOnly || !recovery.Applies(c.verdict.Reason) {
+			return clock.Never, true
+		}
+		j.recovery = recovery.Begin(j.now, action, c.verdict, c.aborted)
+	}
+	wake = clock.Never
+	if !j.requests.writing && !in.Blind {
+		wake = j.recover(in)
+	}
+	var deadline time.Duration
+	if j.subject != nil {
+		deadline = progressDeadline(j.opts, j.subject)
+	}
+	left := j.recovery.TimeLeft(j.now, deadline, j.opts.Timeout)
+	if left <= 0 && !j.recovery.Over() {
+		j.recovery.Expire(j.now)
+	}
+	j.journal.Act(recoveryAction, j.recovery.Action())
+	return clock.Soonest(wake, left), j.recovery.Over()
+}
+
+// recover takes the next step of --on-failure, and returns the wait until the one after.
+func (j *Judge) recover(in Input) time.Duration {
+	look := j.look(in)
+	state := recovery.Input{Kind: j.ref.Kind, Pin: look.Pin}
+	if s := j.subject; s != nil && !s.Deleting && s.UID == j.pin.UID() {
+		state.Subject, state.TemplateVersion = &s.Subject, s.TemplateVersion
+	}
+	var freshness Freshness
+	step, guarded := j.recovery.Guard(state)
+	if !guarded {
+		if j.subject.Aborted {
+			j.recovery.SawAbort()
+		}
+		freshness = j.workload.Verify(look, j.recovery.Progress().Restored != "")
+		look.Stale = freshness.Stale
+		step = j.workload.Undo(look, j.recovery.Progress())
+	}
+	j.recovery.Take(step)
+	// The first write rests on the read that confirmed the verdict. Each later one needs its own.
+	first, wait := j.recovery.Progress().Verb == "", j.recovery.Wait(j.now)
+	if step.Write != nil && (first || wait <= 0 && j.requests.confirm(rule.Claim{Topic: rule.ClaimRecovery})) {
+		j.recovery.Sent(*step.Write)
+		j.requests.write(*step.Write)
+	}
+	return clock.Soonest(freshness.Wake, wait)
+}
+
+// abandon gives up on the logs and the recovery that are still under way.
+func (j *Judge) abandon(why string) {
+	if c := j.conclusion; c.logsAsked {
+		c.attachLogs(slices.Repeat([]model.Log{{Missing: why}}, len(c.evidence)))
+	}
+	if j.recovery != nil {
+		j.recovery.Abandon(why)
+		j.journal.Act(recoveryAction, j.recovery.Action())
+	}
+}

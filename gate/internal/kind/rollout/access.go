@@ -1,0 +1,52 @@
+package rollout
+
+import (
+	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// losses says what the gate cannot do without each collection.
+var losses = map[model.Collection]string{
+	model.ReplicaSets: "the status cannot be cross-checked",
+	model.Workloads:   "a change of the workload may go unnoticed",
+	model.Services:    "a stable Service that was not switched goes unseen",
+	model.Runs:        "analysis is not audited",
+	model.Experiments: "experiments are not audited",
+	model.Events:      "routing errors and past skips of analysis go unseen",
+	model.Pods:        "pods that cannot start are found late, and without a cause",
+}
+
+// missingAccess rules on what cannot be read. That is an error only if the user
+// or the spec asked for a check that needs it, and otherwise a warning.
+func missingAccess(look judge.Look) rule.Outcome {
+	var o rule.Outcome
+	for _, collection := range Needs(look.Snapshot.Rollout()) {
+		why, loss := look.Snapshot.Unreadable(collection), losses[collection]
+		if why == "" || loss == "" {
+			continue
+		}
+		if need := indispensable(look, collection); need != "" {
+			o.Verdict = rule.End(result.Forbidden, "%s: %s", need, why)
+			break
+		}
+		o.Warnings = append(o.Warnings, rule.Warning{Reason: result.MissingAccess, Subject: string(collection), Message: loss + ": " + why})
+	}
+	return o
+}
+
+// indispensable says why the run cannot go on without a collection, or returns "".
+func indispensable(look judge.Look, collection model.Collection) string {
+	r, opts := look.Snapshot.Rollout(), look.Options
+	leavesPause := opts.OnPause == judge.PausePass || opts.OnPause == judge.PausePromote
+	switch {
+	case (collection == model.Runs || collection == model.Experiments) && !opts.WarnUnverified:
+		return "the Rollout declares analysis, and it cannot be audited (--on-unverified warn goes on without)"
+	case collection == model.ReplicaSets && leavesPause && r.BlueGreen != nil && r.BlueGreen.Manual:
+		return "--on-pause " + string(opts.OnPause) + " needs to see that the preview pods are available, which the status does not say"
+	case collection == model.Workloads && (opts.Expect.OfTemplate() || len(opts.Expect.Annotations) > 0 && len(opts.Expect.Unmet(look.Snapshot)) > 0):
+		return "the expectation cannot be checked without the workload's template"
+	}
+	return ""
+}

@@ -1,0 +1,219 @@
+// Package audit says whether each analysis and experiment that a Rollout
+// declares was allowed to give its answer.
+//
+// The controller's word is not enough. An AnalysisRun that is terminated reads
+// Successful even with no measurement at all, and there are many ways to move an
+// update past a check. So the audit watches each version of the Rollout (this
+// file), and a Report then looks at each run's metrics (findings.go).
+package audit
+
+import (
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/pin"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/kind/rollout/events"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// Input is one look at a Rollout whose update is pinned.
+type Input struct {
+	Now      clock.Time
+	Snapshot *model.Snapshot
+	Pin      pin.Pin
+	// Confirmed is the claim that the snapshot was freshly read for, if any.
+	Confirmed rule.Claim
+	// Tolerant lets a check that did not finish go with a warning.
+	Tolerant bool
+}
+
+func (in Input) rollout() *model.Rollout { return in.Snapshot.Rollout() }
+
+func (in Input) position(c check) position { return c.position(in.rollout(), in.Pin.Hash) }
+
+func (in Input) completion() events.Completion {
+	return events.Of(in.Snapshot).Completion(in.Pin.Revision, in.Pin.Hash)
+}
+
+func (in Input) lastAbort() time.Time { return events.Of(in.Snapshot).LastAbort(in.Pin.Revision) }
+
+// Audit is the memory of the pinned update's checks. The zero value is ready.
+type Audit struct {
+	runs runs
+	// attempt counts the starts of the update. A retry or an edit of the steps starts it over.
+	attempt   int
+	stepHash  string
+	stepIndex int
+	history   map[check]history
+	// checks are the declared checks, as they stood at the last Update.
+	checks []checkRun
+
+	// fullPromotion is set once promoteFull was seen. The controller clears that flag when it is done.
+	fullPromotion bool
+	// fullBeforePin is the update that was last seen with the flag before any was pinned.
+	fullBeforePin update
+	// pausedInconclusive is set once the controller has paused for a person to judge a run.
+	pausedInconclusive bool
+	// gap is set once a version of the Rollout, and so perhaps a retry, may have gone unseen.
+	gap     bool
+	version uint64
+
+	exemption exemption
+	// tolerated holds the findings that --on-unverified warn has let go.
+	tolerated map[toleration]string
+	// unanswered runs while the controller has not acted on the failed run that it names.
+	unanswered clock.TimerFor[string]
+}
+
+type update struct {
+	revision int
+	hash     string
+}
+
+type toleration struct {
+	check
+	reason result.Reason
+}
+
+// history is what the gate has seen of one check in this attempt.
+type history struct {
+	// named is the run that the Rollout's status last gave for it.
+	named string
+	// at is where it last lay, once seen is set.
+	at   position
+	seen bool
+	// skipped is set if the update went past it with no run.
+	skipped bool
+	// passedBeforeFull is set if the update went past it before any promote --full.
+	passedBeforeFull bool
+	// paused is set once its experiment paused as inconclusive, and resumed while somebody has cleared that pause.
+	paused, resumed bool
+}
+
+// Glimpse takes in a look at a Rollout whose update is not pinned yet.
+func (a *Audit) Glimpse(r *model.Rollout) {
+	// The revision alone will not do: it rises before the controller clears the flag.
+	if r.Status.PromoteFull {
+		a.fullBeforePin = update{r.Revision, r.Status.Hash}
+	}
+}
+
+// Attempt numbers the starts of the update, from 1.
+func (a *Audit) Attempt() int { return a.attempt }
+
+// Update takes in a look.
+func (a *Audit) Update(in Input) {
+	r, firstLook := in.rollout(), a.attempt == 0
+	a.runs.remember(in)
+	retried := !r.Status.Abort && (!r.Status.AbortedAt.IsZero() || r.Status.StepIndex < a.stepIndex)
+	if firstLook || !r.Promoted() && (retried || r.Status.StepHash != a.stepHash) {
+		a.attempt++
+		a.history = map[check]history{}
+		a.fullPromotion = a.fullBeforePin == update{in.Pin.Revision, in.Pin.Hash}
+		a.runs.discardResults(in, firstLook)
+	}
+	a.runs.recheckDiscarded(in)
+	a.gap = a.gap || !firstLook && r.Version != a.version && !in.Snapshot.Unbroken
+	a.version, a.stepHash, a.stepIndex = r.Version, r.Status.StepHash, r.Status.StepIndex
+	a.fullPromotion = a.fullPromotion || r.Status.PromoteFull
+	a.exemption.update(in, len(a.runs.byName) > 0 || a.fullPromotion)
+	if _, paused := r.Pause(model.PauseInconclusiveAnalysis); paused {
+		a.pausedInconclusive = true
+	}
+	a.checks = nil
+	notBefore := in.lastAbort()
+	for _, c := range declared(r) {
+		each := checkRun{check: c, at: in.position(c)}
+		a.history[c] = a.nextHistory(in, each)
+		each.run = a.countingRun(each, notBefore)
+		if each.run != nil && c.isStep() && each.run.Created.After(notBefore) {
+			notBefore = each.run.Created // a later step's run cannot be older than this one
+		}
+		a.checks = append(a.checks, each)
+	}
+	a.tolerate(in)
+	failed, found := a.Report(in).failedCheck()
+	if found = found && failed.at != behind; !found {
+		failed.run = &model.Run{}
+	}
+	a.unanswered.Update(in.Now, found, failed.run.Name)
+}
+
+// nextHistory notes which run the status names for a check, and a check going by without one.
+func (a *Audit) nextHistory(in Input, c checkRun) history {
+	r, h := in.rollout(), a.history[c.check]
+	name := r.Status.Current[c.role].Name
+	run, retrying := a.runs.byName[name], !r.Status.AbortedAt.IsZero()
+	if name != "" && !retrying && (!c.isStep() || c.at == current && (run == nil || run.StepIndex == c.index)) {
+		h.named = name
+	}
+	if c.at == behind && (h.seen && h.at != behind || !h.seen && !in.Pin.StableAtStart) && c.role != model.RoleBackground {
+		// A canary's status names each run for at least one version, so only a watch
+		// with no gap can prove that there was none.
+		wouldHaveSeenIt := h.seen && in.Snapshot.Unbroken
+		// Blue-green keeps the names. But the sign that lets a rollback skip its
+		// checks is brief, so a rollback gets the benefit of the doubt.
+		if !c.isStep() && in.Snapshot.ReplicaSet(in.Pin.Hash) != nil {
+			wouldHaveSeenIt = !goesBack(in)
+		}
+		h.skipped = wouldHaveSeenIt && h.named == ""
+	}
+	if _, paused := r.Pause(model.PauseInconclusiveExperiment); c.at == current {
+		h.paused, h.resumed = h.paused || paused, h.paused && !paused
+	}
+	h.passedBeforeFull = h.passedBeforeFull || c.at == behind && !a.fullPromotion && !r.Promoted()
+	h.at, h.seen = c.at, true
+	return h
+}
+
+// countingRun picks the run that counts for a check. A result from before notBefore does not.
+func (a *Audit) countingRun(c checkRun, notBefore time.Time) *model.Run {
+	newest, named := a.runs.newest(c.check, ""), a.runs.byName[a.history[c.check].named]
+	if named != nil && named.StepIndex != c.index {
+		named = nil
+	}
+	switch {
+	case newest == nil:
+		return nil
+	case c.at == behind && c.isStep() && !a.gap && named != nil && named.Phase == model.Successful && !named.Terminated:
+		return named // from a stale cache, the controller may start a finished step's run again
+	case c.at == behind || a.fullPromotion:
+		// A run that was cut short always counts: had it been done again, it would not be the newest.
+		old := a.runs.discarded[newest.Name] || newest.Created.Before(notBefore)
+		if old && newest.Phase.Finished() && !newest.CutShort() && a.history[c.check].named != newest.Name {
+			return nil
+		}
+		return newest
+	case c.at == current:
+		return named
+	}
+	return nil
+}
+
+// tolerate lets go of the finding that a fresh read has just confirmed.
+func (a *Audit) tolerate(in Input) {
+	if in.Confirmed.Topic != rule.ClaimUnchecked {
+		return
+	}
+	if a.tolerated == nil {
+		a.tolerated = map[toleration]string{}
+	}
+	for _, c := range a.checks {
+		if v := a.Report(in).finding(c); v != nil && in.Confirmed.About == c.String() {
+			a.tolerated[toleration{c.check, v.Reason}] = v.Message
+		}
+	}
+}
+
+// Report answers questions about the checks as of the last Update. It changes nothing.
+type Report struct {
+	// audit is a copy, so that a question cannot change the memory.
+	audit Audit
+	in    Input
+	r     *model.Rollout
+}
+
+// Report returns the audit's answers for that look.
+func (a *Audit) Report(in Input) Report { return Report{*a, in, in.rollout()} }

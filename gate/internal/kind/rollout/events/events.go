@@ -1,0 +1,61 @@
+// Package events reads what the Argo Rollouts controller said in its events.
+// The controller rate-limits them and the API server drops them after an hour,
+// so an event is evidence, and the lack of one is not.
+package events
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+)
+
+// Log is the events of one Rollout.
+type Log struct {
+	all []model.Event
+	uid string
+}
+
+// Of returns the events of the snapshot's Rollout, which must exist.
+func Of(s *model.Snapshot) Log { return Log{s.Events, s.Rollout().UID} }
+
+// Last returns the newest event that fits, or nil.
+func (l Log) Last(fits func(model.Event) bool) *model.Event {
+	return model.LastEvent(l.all, l.uid, fits)
+}
+
+// Completion is the reason that the controller gave for promoting an update; "" if no event says.
+type Completion string
+
+// The reasons for which the controller skips steps and analysis.
+const (
+	FirstDeploy    Completion = "Initial deploy"
+	FullPromotion  Completion = "Full promotion requested"
+	WindowRollback Completion = "Rollback within window"
+)
+
+// Rollback reports whether the controller took the update for a rollback. Its versions word that in several ways.
+func (c Completion) Rollback() bool { return strings.Contains(strings.ToLower(string(c)), "rollback") }
+
+// Completion returns why that update was promoted.
+func (l Log) Completion(revision int, hash string) Completion {
+	mark := fmt.Sprintf("to revision %d (%s): ", revision, hash)
+	e := l.Last(func(e model.Event) bool { return e.Reason == model.EventCompleted && strings.Contains(e.Message, mark) })
+	if e == nil {
+		return ""
+	}
+	_, why, _ := strings.Cut(e.Message, mark)
+	return Completion(why)
+}
+
+// LastAbort returns when that revision was last aborted, or the zero time if no event says.
+func (l Log) LastAbort(revision int) time.Time {
+	mark := fmt.Sprintf("to revision %d:", revision)
+	if e := l.Last(func(e model.Event) bool {
+		return e.Reason == model.EventAborted && strings.Contains(e.Message+":", mark)
+	}); e != nil {
+		return e.Last
+	}
+	return time.Time{}
+}

@@ -1,0 +1,113 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/promotion"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// pauseGoal proposes to pass at a manual pause, or to promote past it, as the
+// flags ask. It returns nil anywhere else.
+func pauseGoal(f facts) *judge.Goal {
+	r, revision := f.r, f.Pin.Revision
+	if currentPause(r).kind != manual || !wantsToLeave(f) {
+		return nil
+	}
+	goal := &judge.Goal{Proofs: pauseProofs(f)}
+	switch {
+	case targetReached(f):
+		goal.Pass = rule.End(result.TargetReached, "the target %s is reached: revision %d is paused%s with weight %d", f.Options.Until, revision, atStep(r), f.traffic.Wanted())
+	case f.Options.OnPause == judge.PausePass:
+		goal.Pass = rule.End(result.PauseReached, "revision %d is paused%s, with its pods available and its checks clean so far", revision, atStep(r))
+	default:
+		// The write clears the pause and nothing else, on the version that was
+		// judged. So unlike the plugin's promote, it can never skip a step.
+		goal.Promote = &model.Write{Verb: model.Promote, Version: r.Version}
+		return goal
+	}
+	goal.Pass = withPassWarnings(f, goal.Pass)
+	goal.Proofs.Await(result.ProofPromoted, promotionFailure(f))
+	return goal
+}
+
+// wantsToLeave reports whether the gate would pass or promote at a manual pause here.
+func wantsToLeave(f facts) bool {
+	mode := f.Options.OnPause
+	return targetReached(f) || mode == judge.PausePromote || mode == judge.PausePass && !f.Options.Until.Set()
+}
+
+func targetReached(f facts) bool {
+	u := f.Options.Until
+	return u.Set() && f.r.Status.StepIndex+1 >= u.Step && f.traffic.Wanted() >= u.Weight
+}
+
+func targetOutOfRange(u judge.Until, r *model.Rollout) *rule.Verdict {
+	switch c := r.Canary; {
+	case !u.Set():
+	case c == nil:
+		return rule.End(result.TargetOutOfRange, "--until %s needs a canary, and this Rollout is blue-green", u)
+	case u.Step > len(c.Steps):
+		return rule.End(result.TargetOutOfRange, "--until %s is out of range: the canary has %s", u, result.Count(len(c.Steps), "step"))
+	case u.Weight > c.MaxWeight:
+		return rule.End(result.TargetOutOfRange, "--until %s is out of range: the full weight is %d", u, c.MaxWeight)
+	}
+	return nil
+}
+
+// pauseProofs shows that the update is sound as far as it has come.
+func pauseProofs(f facts) rule.Proofs {
+	r := f.r
+	var proofs rule.Proofs
+	if problem := specProblem(r); problem != nil {
+		proofs.Await(result.ProofPromoted, problem.Message)
+	}
+	if f.traffic.Error() != nil {
+		proofs.Await(result.ProofTraffic, "the traffic router reports an error")
+	}
+	proofs.Await(result.ProofPromoted, unobserved(f.Snapshot))
+	switch {
+	case f.rs != nil && f.rs.Available < f.rs.Desired:
+		proofs.Await(result.ProofPods, describeAvailable(f.rs))
+	case f.rs == nil && (f.Snapshot.Readable(model.ReplicaSets) || r.Status.Available < max(r.Replicas, r.Status.Pods)):
+		proofs.Await(result.ProofPods, "not all pods are available")
+	case f.Pods.AllCrashing:
+		proofs.Await(result.ProofPods, "the new pods have been crashing")
+	}
+	if f.traffic.WeightPending() {
+		proofs.Await(result.ProofTraffic, f.traffic.DescribeWeight())
+	}
+	proofs.Await(result.ProofChecks, cmp.Or(f.checks.NotPassed(), f.checks.Unended()))
+	return proofs
+}
+
+// pauseBlocker says why the gate cannot leave a manual pause that it wants to leave, or returns "".
+func pauseBlocker(f facts, goal *judge.Goal) string {
+	if goal == nil {
+		return ""
+	}
+	return cmp.Or(goal.Proofs.Outstanding(), promotionFailure(f))
+}
+
+func promotionFailure(f facts) string {
+	if f.PromotionFailure == "" {
+		return ""
+	}
+	return "the promotion failed: " + f.PromotionFailure
+}
+
+// promotablePause returns the pause step or blue-green pause that the update is in, or nil.
+func promotablePause(r *model.Rollout) *promotion.Pause {
+	p, atPause := r.Pause(model.PauseStep, model.PauseBlueGreen)
+	switch {
+	case !atPause:
+		return nil
+	case len(r.Steps()) == 0:
+		return &promotion.Pause{Name: "the blue-green pause", Since: p.Since}
+	}
+	return &promotion.Pause{Name: fmt.Sprintf("the pause at step %d", r.Status.StepIndex+1), Since: p.Since}
+}

@@ -1,0 +1,89 @@
+package rollout
+
+import (
+	"strings"
+
+	"github.com/OWNER/rollout-gate/gate/internal/judge/recovery"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+)
+
+// undo chooses the next step of --on-failure. An update that is under way is
+// aborted. The controller ignores an abort once the update is promoted, so then
+// only putting the earlier template back helps.
+func undo(f facts, done recovery.Progress) recovery.Step {
+	switch r := f.r; {
+	case done.Restored != "":
+		return finishRestore(f)
+	case r.Status.PromoteFull || f.checks.FullyPromoted():
+		return recovery.Overruled()
+	case !r.Promoted():
+		step := abort(f, done)
+		step.Action = recovery.Abort
+		return step
+	case done.Asked == recovery.Abort:
+		return recovery.GiveUp("abort cannot help: revision %d is already promoted; --on-failure rollback would restore the earlier template", f.Pin.Revision)
+	}
+	step := restore(f)
+	step.Action = recovery.Rollback
+	return step
+}
+
+func abort(f facts, done recovery.Progress) recovery.Step {
+	r := f.r
+	switch {
+	case !r.Status.Abort && done.Aborted && r.Version <= done.Guard:
+		return recovery.Step{} // the watch has yet to show the gate's own abort
+	case !r.Status.Abort && done.Aborted:
+		return recovery.GiveUp("the abort was undone, by a retry or by the controller")
+	case !r.Status.Abort && promotedSinceVerdict(f):
+		return recovery.GiveUp("nothing was changed: somebody promoted this update after the verdict, and the gate does not overrule that")
+	case !r.Status.Abort:
+		return recovery.Step{Write: &model.Write{Verb: model.Abort, Version: r.Version, Reason: string(done.Reason)}, WaitingFor: "the abort to be accepted"}
+	case r.Status.AbortedAt.IsZero():
+		return recovery.Step{WaitingFor: "the controller to acknowledge the abort"}
+	case !f.traffic.BackOnStable():
+		return recovery.Step{WaitingFor: "traffic to return to the stable revision"}
+	case done.Verb == "":
+		return recovery.Done("revision %d was already aborted, and traffic is back on the stable revision", f.Pin.Revision)
+	}
+	return recovery.Done("revision %d is aborted, and traffic is back on the stable revision", f.Pin.Revision)
+}
+
+// promotedSinceVerdict reports whether the update has left a pause that only a person could end.
+func promotedSinceVerdict(f facts) bool {
+	then := f.history
+	return (then.pause == manual || then.pause == inconclusive) && (currentPause(f.r).kind == notPaused || f.r.Status.StepIndex != then.stepIndex)
+}
+
+// restore puts back the template that the gate saw to be stable before the update.
+func restore(f facts) recovery.Step {
+	r, from := f.r, f.Snapshot.ReplicaSet(f.Pin.Previous.Hash)
+	w := model.Write{Verb: model.Restore, Version: r.Version, Workload: r.WorkloadRef}
+	switch workload := f.Snapshot.Workload(); {
+	case from == nil:
+		return recovery.GiveUp("refused: the template that was stable before revision %d cannot be known, because its ReplicaSet was not seen", f.Pin.Revision)
+	case f.Pin.Previous.Down:
+		return recovery.GiveUp("refused: revision %d, which was stable before, had no pod available", from.Revision)
+	case workload != nil:
+		w.Version = workload.Version
+	case r.WorkloadRef != nil:
+		return recovery.GiveUp("refused: %s %q cannot be read", r.WorkloadRef.Kind, r.WorkloadRef.Name)
+	}
+	w.From = from.Name
+	return recovery.Step{Write: &w, WaitingFor: "the earlier template to be accepted"}
+}
+
+// finishRestore takes the restored template to stable. To the controller it is
+// an update like any other, which would go through all the steps.
+func finishRestore(f facts) recovery.Step {
+	r, step := f.r, recovery.Restoring()
+	switch {
+	case f.Stale != "":
+	case !r.Promoted() && !r.Status.PromoteFull:
+		step.Write = &model.Write{Verb: model.PromoteFull, Version: r.Version}
+	case serving(f, r.Replicas-r.MaxUnavailable).Outstanding() == "":
+		template, _ := f.Snapshot.Template()
+		return recovery.Done("the earlier template (%s) is stable again, as revision %d", strings.Join(template.Images(), ", "), r.Revision)
+	}
+	return step
+}

@@ -1,0 +1,31 @@
+package result
+
+// ProofName is one of the things that must be shown before an update may pass or be promoted.
+type ProofName string
+
+// The proofs, in the order in which reports list them.
+const (
+	ProofIdentity ProofName = "identity" // it is the update that the user named
+	ProofPromoted ProofName = "promoted" // it is stable, or at the wanted pause
+	ProofPods     ProofName = "pods"     // enough of its pods are available
+	ProofTraffic  ProofName = "traffic"  // the Service or router points at it
+	ProofChecks   ProofName = "checks"   // each declared analysis ran to its end
+)
+
+// ProofState is how a proof stands.
+type ProofState string
+
+// The states of a proof.
+const (
+	Proven    ProofState = "proven"
+	Disproven ProofState = "disproven" // the evidence is against it
+	Pending   ProofState = "pending"   // the evidence is on its way
+	Unknown   ProofState = "unknown"   // the evidence cannot be had
+)
+
+// Proof is one line of the checklist that a pass rests on.
+type Proof struct {
+	Name    ProofName  `json:"name"`
+	State   ProofState `json:"state"`
+	Message string     `json:"message"`
+}
