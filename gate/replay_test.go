@@ -38,7 +38,7 @@ func TestDamagedRecordingNeverPasses(t *testing.T) {
 		"a line missing":  {strings.Join(slices.Delete(slices.Clone(lines), 9, 10), ""), "checksum"},
 		"a value changed": {strings.Replace(whole, "0.99", "0.98", 1), "checksum"},
 		"more after":      {whole + lines[1], "after the end"},
-		"newer format":    {strings.Replace(whole, `"version":1,`, `"version":2,`, 1), "format version 2"},
+		"newer format":    {strings.Replace(whole, `"version":`, `"version":9`, 1), "format version 9"},
 	} {
 		t.Run(name, func(t *testing.T) { runGate(nil, c.content, "replay", "-").expect(t, 2, "BadRecording", c.cause) })
 	}

@@ -25,7 +25,6 @@ const fixtures = "../../testdata/format"
 var neverRecorded = cmp.Options{
 	cmpopts.IgnoreFields(model.Change{}, "Logs"),      // a container's log may hold anything
 	cmpopts.IgnoreFields(model.Rollout{}, "Selector"), // only a live source uses it
-	cmpopts.IgnoreFields(model.Ref{}, "Kind"),         // the format holds only Rollouts
 }
 
 func write(t *testing.T, rec *Recording) []byte {
@@ -81,11 +80,11 @@ func TestFixtureHoldsEveryKeyOfFormat1(t *testing.T) {
 		}
 	}
 	if diff := cmp.Diff(slices.Sorted(maps.Keys(held)), slices.Sorted(maps.Keys(declared))); diff != "" {
-		t.Errorf("the keys of format 1 have changed (-released +declared):\n%s", diff)
+		t.Errorf("the keys of format 1 have changed; a new key needs the tag since:\"%d\" (-released +declared):\n%s", version, diff)
 	}
 }
 
-// declaredKeys adds the path of each value that the type can hold.
+// declaredKeys adds the path of each value that the type can hold in format 1.
 func declaredKeys(paths map[string]bool, path string, of reflect.Type) {
 	switch {
 	case of.Kind() == reflect.Pointer, of.Kind() == reflect.Slice:
@@ -94,7 +93,7 @@ func declaredKeys(paths map[string]bool, path string, of reflect.Type) {
 		declaredKeys(paths, path+".*", of.Elem())
 	case of.Kind() == reflect.Struct && of != reflect.TypeFor[time.Time]():
 		for _, field := range reflect.VisibleFields(of) {
-			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); !field.Anonymous {
+			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); !field.Anonymous && field.Tag.Get("since") == "" {
 				declaredKeys(paths, path+"."+key, field.Type)
 			}
 		}

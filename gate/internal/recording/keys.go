@@ -8,6 +8,8 @@ import "time"
 //   - A JSON key that was released is never renamed, removed or given another meaning.
 //   - A field has the Go name of the model's field that it carries, and its
 //     meaning is documented there. convert copies one to the other by that name.
+//   - A key that format 1 lacks has the tag since, with the format that added it. An
+//     older recording leaves its field zero, unless migrate.go says otherwise.
 
 // verbatim is a name, a hash or a constant. A plain string is free text from the cluster.
 type verbatim string
@@ -30,6 +32,7 @@ type entry struct {
 }
 
 type ref struct {
+	Kind      verbatim `json:"kind,omitempty" since:"2"`
 	Namespace verbatim `json:"namespace"`
 	Name      verbatim `json:"name"`
 }

@@ -85,12 +85,10 @@ func readHeader(line []byte) (*Recording, error) {
 		return nil, fmt.Errorf("the header is damaged: %w", err)
 	}
 	rec := &Recording{Header: convert[Header](first)}
-	for i := range rec.Targets {
-		rec.Targets[i].Kind = model.KindRollout
-	}
+	migrateHeader(&rec.Header)
 	for i, t := range rec.Targets {
-		if t.Name == "" || slices.ContainsFunc(rec.Targets[:i], func(other model.Target) bool { return other.Ref == t.Ref }) {
-			return nil, errors.New("the header is damaged: a Rollout is unnamed or named twice")
+		if t.Kind == "" || t.Name == "" || slices.ContainsFunc(rec.Targets[:i], func(other model.Target) bool { return other.Ref == t.Ref }) {
+			return nil, errors.New("the header is damaged: a workload is unnamed or named twice")
 		}
 	}
 	return rec, nil
@@ -109,9 +107,7 @@ func (r *Recording) add(line []byte, sum string) (ended bool, err error) {
 		return false, errors.New("the recording is damaged: it claims to last over a year")
 	}
 	r.Length = e.at()
-	if e.Target != (model.Ref{}) {
-		e.Target.Kind = model.KindRollout
-	}
+	migrateChange(r.Version, &e.Change)
 	if e.Op == opEnd {
 		if string(written.SHA256) != sum {
 			return false, errors.New("the recording is damaged: its checksum does not match")

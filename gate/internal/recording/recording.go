@@ -17,12 +17,13 @@ import (
 const (
 	format = "rollout-gate-recording"
 	// version rises only when an older reader would misjudge the new format.
-	version = 1
+	version = 2
 )
 
 // Header describes the recorded run.
 type Header struct {
-	// Version is that of the format. A Writer ignores it, and writes the newest.
+	// Version is the format that the file was written in, and so says what evidence
+	// it cannot hold. A Writer ignores it, and writes the newest.
 	Version int
 	// Gate is the version of the program that wrote it.
 	Gate  string
