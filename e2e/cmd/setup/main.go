@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"time"
@@ -12,7 +13,12 @@ import (
 )
 
 func main() {
+	controllers := flag.Bool("controllers", false, "also build the other controller versions")
+	flag.Parse()
 	all := tools.All()
+	if *controllers {
+		all = append(all, tools.OtherControllers()...)
+	}
 	for i, tool := range all {
 		if tool.Built() {
 			continue

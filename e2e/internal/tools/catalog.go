@@ -1,10 +1,14 @@
 package tools
 
 // The tool modules. Each controller version needs its own, because it pins its
-// own Kubernetes libraries.
+// own Kubernetes libraries. 1.9 takes its dependencies from 1.10, and 1.8 from
+// 1.7 where it can, so that most packages are compiled once for both.
 const (
 	Argo110   Module = "argo-1.10"
+	Argo19    Module = "argo-1.9"
+	Argo18    Module = "argo-1.8"
 	Argo17    Module = "argo-1.7"
+	Argo16    Module = "argo-1.6"
 	Lint      Module = "lint"
 	Workflows Module = "workflows"
 )
@@ -18,7 +22,10 @@ var (
 	APIServer         = Tool{Argo110, "kube-apiserver", "k8s.io/kubernetes/cmd/kube-apiserver"}
 	ControllerManager = Tool{Argo110, "kube-controller-manager", "k8s.io/kubernetes/cmd/kube-controller-manager"}
 	Controller110     = Tool{Argo110, "rollouts-controller", ArgoRollouts + "/cmd/rollouts-controller"}
+	Controller19      = Tool{Argo19, "rollouts-controller", ArgoRollouts + "/cmd/rollouts-controller"}
+	Controller18      = Tool{Argo18, "rollouts-controller", ArgoRollouts + "/cmd/rollouts-controller"}
 	Controller17      = Tool{Argo17, "rollouts-controller", ArgoRollouts + "/cmd/rollouts-controller"}
+	Controller16      = Tool{Argo16, "rollouts-controller", ArgoRollouts + "/cmd/rollouts-controller"}
 	KubectlPlugin     = Tool{Argo110, "kubectl-argo-rollouts", ArgoRollouts + "/cmd/kubectl-argo-rollouts"}
 	StepPlugin        = Tool{Argo110, "step-plugin", ArgoRollouts + "/test/cmd/step-plugin-e2e"}
 	RouterPlugin      = Tool{Argo110, "router-plugin", ArgoRollouts + "/test/cmd/trafficrouter-plugin-sample"}
@@ -27,7 +34,10 @@ var (
 	GolangciLint      = Tool{Lint, "golangci-lint", "github.com/golangci/golangci-lint/v2/cmd/golangci-lint"}
 )
 
-// All lists the programs to build ahead of the tests.
+// OtherControllers lists the versions that only "make test-controllers" runs.
+func OtherControllers() []Tool { return []Tool{Controller19, Controller18, Controller16} }
+
+// All lists the programs that "make test" runs.
 func All() []Tool {
 	return []Tool{Etcd, APIServer, ControllerManager, Controller110, KubectlPlugin, StepPlugin, RouterPlugin, Controller17, Act, Actionlint}
 }
