@@ -2,7 +2,7 @@ version: "2"
 
 run:
   allow-serial-runners: true
-  build-tags: [image, gitlab]
+  build-tags: [image, gitlab, real]
 
 linters:
   default: standard

@@ -5,16 +5,29 @@ SHELL := bash
 export GOWORK := off
 
 FUZZTIME ?= 10s
+CONTROLLERS ?= 1.6 1.8 1.9
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: help test unit tools lint demo recordings bench fuzz image-test gitlab-test cross
+.PHONY: help test test-real test-controllers unit tools lint demo recordings bench fuzz image-test gitlab-test cross
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1 /p' Makefile | while read -r name text; do printf '  %-12s %s\n' "$$name" "$$text"; done
+	@sed -n 's/^\([a-z-]*\):.*## /\1 /p' Makefile | while read -r name text; do printf '  %-17s %s\n' "$$name" "$$text"; done
 
 # One package at a time: each starts its own clusters, and scenarios measure time.
 test: tools unit ## Run the unit tests, then the live tests on a local cluster
 	cd e2e && go test -count=1 -p 1 -timeout 45m ./...
+
+test-real: ## Run the scenarios that need a real kubelet, or ONLY=real-NAME (needs root, Debian 12, micromamba)
+	cd e2e && go test -tags real ./scenarios -count=1 -timeout 45m -run '^TestReal/$(if $(ONLY),^$(ONLY)$$)'
+
+# Verbose, to list each scenario that a version cannot run, with the reason.
+test-controllers: ## Run the live scenarios on each of CONTROLLERS
+	cd e2e && go run ./cmd/setup -controllers
+	@set -o pipefail; cd e2e; failed=; for version in $(CONTROLLERS); do \
+		echo "Argo Rollouts $$version"; \
+		go test ./scenarios -count=1 -timeout 45m -v -controller $$version | grep -vE '^ *(===|--- PASS)' || failed+=" $$version"; \
+	done; \
+	[ -z "$$failed" ] || { echo "failed on:$$failed"; exit 1; }
 
 # The race detector needs cgo, and so a C compiler, everywhere but on macOS.
 RACE = $(if $(filter 1 darwin,$(shell go env CGO_ENABLED GOOS)),-race,$(warning no C compiler: testing without the race detector))
@@ -27,7 +40,7 @@ tools: ## Build the programs that the live tests run (slow the first time)
 
 lint: ## Build, vet and lint both modules
 	go build ./... && go vet ./...
-	cd e2e && go build ./... && go vet -tags image,gitlab ./...
+	cd e2e && go build ./... && go vet -tags image,gitlab,real ./...
 	lint=$$(cd e2e && go run ./cmd/toolpath golangci-lint) && { "$$lint" run; root=$$?; cd e2e && "$$lint" run && exit $$root; }
 
 demo: ## Start a local cluster and gate a live canary
@@ -37,11 +50,12 @@ demo: ## Start a local cluster and gate a live canary
 recordings: tools ## Capture the recordings again, or ONLY=NAME, and update the golden files
 ifdef ONLY
 	rm -f gate/testdata/recordings/$(ONLY).{golden,jsonl} examples/recordings/$(ONLY).jsonl
-	cd e2e && go test ./scenarios -count=1 -run '/^$(basename $(ONLY))$$' -capture -capture-only $(ONLY)
+	cd e2e && go test ./scenarios -count=1 $(if $(filter real-%,$(ONLY)),-tags real) -run '$(if $(filter real-%,$(ONLY)),^TestReal)/^$(basename $(ONLY))$$' -capture -capture-only $(ONLY)
 	@test -f gate/testdata/recordings/$(ONLY).golden || { echo "no scenario records $(ONLY)"; exit 1; }
 else
 	rm -f gate/testdata/recordings/* examples/recordings/*.jsonl
 	cd e2e && go test ./scenarios -count=1 -timeout 45m -capture
+	cd e2e && go test -tags real ./scenarios -count=1 -timeout 45m -capture
 endif
 	go test ./gate -run 'Golden|README' -update
 

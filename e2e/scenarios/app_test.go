@@ -15,6 +15,8 @@ const checkout = "checkout"
 // app is a Rollout. Its text fields hold flow-style YAML.
 type app struct {
 	name, tag string
+	// repository starts the image's name. Only the real node needs one.
+	repository string
 	// replicas is 2 if it is empty.
 	replicas string
 	strategy string
@@ -26,7 +28,7 @@ type app struct {
 
 func (a app) id() string { return cmp.Or(a.name, checkout) }
 
-func (a app) image() string { return a.id() + ":" + cmp.Or(a.tag, "v1") }
+func (a app) image() string { return a.repository + a.id() + ":" + cmp.Or(a.tag, "v1") }
 
 func (a app) at(tag string) app {
 	a.tag = tag

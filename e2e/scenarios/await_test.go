@@ -16,7 +16,7 @@ const patience = 90 * time.Second
 
 func (s *scenario) eventually(what string, done func() bool) {
 	s.Helper()
-	for limit := time.Now().Add(patience); !done(); time.Sleep(25 * time.Millisecond) {
+	for limit := time.Now().Add(max(patience, s.Timeout)); !done(); time.Sleep(25 * time.Millisecond) {
 		if time.Now().After(limit) {
 			s.Fatalf("gave up waiting for %s", what)
 		}

@@ -6,36 +6,37 @@ package scenarios
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
 	"github.com/OWNER/rollout-gate/e2e/internal/metrics"
+	"github.com/OWNER/rollout-gate/e2e/internal/sandbox"
 	"github.com/OWNER/rollout-gate/e2e/internal/tools"
 )
 
 var (
-	capture = flag.Bool("capture", false, "replace the golden and example recordings with those of this run")
-	compare = flag.String("compare", "", "also run kubectl-argo-rollouts status, and append what each tool said to this `file`")
+	capture    = flag.Bool("capture", false, "replace the golden and example recordings with those of this run")
+	compare    = flag.String("compare", "", "also run kubectl-argo-rollouts status, and append what each tool said to this `file`")
+	controller = flag.String("controller", "", "run every scenario on this `version` of Argo Rollouts, such as 1.9")
 
-	clusters   = map[cluster.Version]*cluster.Cluster{}
 	webMetrics *metrics.Server
-	gateBinary string
+	// gateBinary is built from the checkout, unless the variable names another.
+	gateBinary = os.Getenv(gateEnv)
 )
 
-const (
-	v110 = cluster.V110
-	v17  = cluster.V17
-)
+const gateEnv = "E2E_GATE"
 
 func TestMain(m *testing.M) {
 	// Scenarios mostly wait, so more run at once than there are cores.
 	_ = flag.Set("test.parallel", "16")
+	if realNode {
+		_ = flag.Set("test.parallel", "32")
+		_ = flag.Set("test.run", "^TestReal")
+	}
 	flag.Parse()
 	code, err := run(m)
 	if err != nil {
@@ -47,35 +48,25 @@ func TestMain(m *testing.M) {
 
 func run(m *testing.M) (int, error) {
 	ctx := context.Background()
-	dir, err := os.MkdirTemp("", "rollout-gate-scenarios")
-	if err != nil {
-		return 0, err
+	if realNode && !sandbox.Inside() {
+		if err := cluster.PrepareRealNode(ctx, chosen(v110)); err != nil {
+			return 0, err
+		}
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	if gateBinary, err = tools.Gate(ctx, dir); err != nil {
-		return 0, err
+	if gateBinary == "" {
+		dir, err := os.MkdirTemp("", "rollout-gate-scenarios")
+		if err != nil {
+			return 0, err
+		}
+		defer func() { _ = os.RemoveAll(dir) }()
+		if gateBinary, err = tools.Gate(ctx, dir); err != nil {
+			return 0, err
+		}
 	}
-	var (
-		starting sync.WaitGroup
-		mu       sync.Mutex
-	)
-	for _, version := range []cluster.Version{v110, v17} {
-		starting.Go(func() {
-			c, startErr := cluster.Start(ctx, version)
-			mu.Lock()
-			defer mu.Unlock()
-			if err = errors.Join(err, startErr); startErr == nil {
-				clusters[version] = c
-			}
-		})
+	if realNode && !sandbox.Inside() {
+		return sandbox.Rerun(ctx, gateEnv+"="+gateBinary)
 	}
-	starting.Wait()
-	for _, c := range clusters {
-		defer c.Stop()
-	}
-	if err != nil {
-		return 0, err
-	}
+	defer stopClusters()
 	webMetrics = metrics.Start()
 	defer webMetrics.Close()
 	return m.Run(), nil
@@ -87,12 +78,17 @@ type scenario struct {
 	*cluster.Namespace
 	name    string
 	cluster *cluster.Cluster
+	version cluster.Version
 	gates   int
 }
 
-// on runs a story in parallel with all others, once for each controller version.
+// on runs a story in parallel with all others, once for each controller
+// version. Under -controller it runs once, on that version: see needsAtLeast.
 func on(t *testing.T, name string, story func(s *scenario), versions ...cluster.Version) {
 	t.Helper()
+	if *controller != "" {
+		versions = versions[:1]
+	}
 	for _, version := range versions {
 		label := name
 		if version != versions[0] {
@@ -106,7 +102,14 @@ func on(t *testing.T, name string, story func(s *scenario), versions ...cluster.
 }
 
 func begin(t *testing.T, name string, version cluster.Version) *scenario {
-	c := clusters[version]
+	if realNode != strings.HasPrefix(t.Name(), "TestReal") {
+		t.Fatal("tests named TestReal* run on the real node, under -tags real, and no others do")
+	}
+	version = chosen(version)
+	c, err := clusterOf(version)
+	if err != nil {
+		t.Fatal(err)
+	}
 	ns, err := c.Namespace(name)
 	if err != nil {
 		t.Fatal(err)
@@ -120,7 +123,7 @@ func begin(t *testing.T, name string, version cluster.Version) *scenario {
 			}
 		}
 	})
-	return &scenario{T: t, Namespace: ns, name: name, cluster: c}
+	return &scenario{T: t, Namespace: ns, name: name, cluster: c, version: version}
 }
 
 func (s *scenario) must(err error) {

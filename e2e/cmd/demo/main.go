@@ -30,7 +30,7 @@ type options struct {
 
 func main() {
 	var o options
-	flag.StringVar(&o.controller, "controller", string(cluster.V110), "Argo Rollouts version: 1.10 or 1.7")
+	flag.StringVar(&o.controller, "controller", string(cluster.V110), "Argo Rollouts version, from 1.6 to 1.10")
 	flag.StringVar(&o.image, "image", "example.com/checkout:v2", "image to roll out; the tags crash, oom and missing fail")
 	flag.BoolVar(&o.keep, "keep", false, "print a KUBECONFIG line and stay up until interrupted")
 	flag.BoolVar(&o.noGate, "no-gate", false, "only start the cluster; use with -keep")

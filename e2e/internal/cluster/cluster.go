@@ -1,5 +1,5 @@
 // Package cluster runs a real Kubernetes control plane and Argo Rollouts
-// controller on loopback. Only the node is simulated.
+// controller on loopback. Its node is simulated, or real inside a sandbox.
 package cluster
 
 import (
@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/dynamic"
@@ -16,16 +18,7 @@ import (
 	"k8s.io/klog/v2/textlogger"
 
 	"github.com/OWNER/rollout-gate/e2e/internal/node"
-	"github.com/OWNER/rollout-gate/e2e/internal/tools"
-)
-
-// Version is a release line of the Argo Rollouts controller.
-type Version string
-
-// The versions that Start accepts.
-const (
-	V110 Version = "1.10"
-	V17  Version = "1.7"
+	"github.com/OWNER/rollout-gate/e2e/internal/registry"
 )
 
 // keepEnv names the variable that, when set, makes Stop leave Dir in place.
@@ -36,8 +29,10 @@ type Cluster struct {
 	Dir        string // holds each program's log
 	Kubeconfig string // path
 	Client     kubernetes.Interface
+	Registry   *registry.Registry // nil unless the node is real
 
 	version Version
+	real    bool
 	config  *rest.Config
 	dynamic dynamic.Interface
 	admin   Access
@@ -49,15 +44,21 @@ type Cluster struct {
 	life context.Context
 	end  context.CancelFunc
 
-	etcd, apiServer, manager, controller *process
+	processes []*process // in the order of their start
+	apiServer *process
+
+	unnudged sync.Map // the namespaces under HoldNudges
 }
 
 // Start returns a cluster that is ready for Rollouts. The context bounds only
 // the start, which includes building any program that is not yet cached.
 func Start(ctx context.Context, version Version) (*Cluster, error) {
-	controller, known := map[Version]tools.Tool{V110: tools.Controller110, V17: tools.Controller17}[version]
-	if !known {
-		return nil, fmt.Errorf("unknown controller version %q: use %s or %s", version, V110, V17)
+	return start(ctx, version, false)
+}
+
+func start(ctx context.Context, version Version, realNode bool) (*Cluster, error) {
+	if version != NoArgo && !slices.Contains(Versions, version) {
+		return nil, fmt.Errorf("unknown controller version %q: use one of %s", version, Versions)
 	}
 	dir, err := os.MkdirTemp("", "rollout-gate-")
 	if err != nil {
@@ -67,31 +68,41 @@ func Start(ctx context.Context, version Version) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{version: version, Dir: dir, log: log}
+	c := &Cluster{version: version, real: realNode, Dir: dir, log: log}
 	// client-go logs every broken watch, which would bury the tests' own output.
 	logger := textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(log)))
 	c.life, c.end = context.WithCancel(klog.NewContext(context.Background(), logger))
 
-	if err := c.start(ctx, controller); err != nil {
+	if err := c.start(ctx); err != nil {
 		c.Stop()
 		return nil, fmt.Errorf("start the %s cluster: %w", version, err)
 	}
 	return c, nil
 }
 
-func (c *Cluster) start(ctx context.Context, controller tools.Tool) error {
+func (c *Cluster) start(ctx context.Context) error {
 	if err := c.startControlPlane(ctx); err != nil {
 		return err
 	}
 	// Both controller programs look for CRDs once at start, and seldom afterwards.
-	if err := c.installCRDs(ctx, controller.Module); err != nil {
+	controller, withArgo := controllers[c.version]
+	if withArgo {
+		if err := c.installCRDs(ctx, controller.Module); err != nil {
+			return err
+		}
+	} else if _, err := c.discover(ctx); err != nil {
 		return err
 	}
 	if err := c.startManager(ctx); err != nil {
 		return err
 	}
-	if err := c.startController(ctx, controller); err != nil {
-		return err
+	if withArgo {
+		if err := c.startController(ctx, controller); err != nil {
+			return err
+		}
+	}
+	if c.real {
+		return c.startRealNode(ctx)
 	}
 	var err error
 	c.node, err = node.Start(c.life, c.Client)
@@ -104,8 +115,11 @@ func (c *Cluster) Stop() {
 	if c.node != nil {
 		c.node.Stop()
 	}
-	for _, p := range []*process{c.controller, c.manager, c.apiServer, c.etcd} {
+	for _, p := range slices.Backward(c.processes) {
 		p.stop()
+	}
+	if c.Registry != nil {
+		c.Registry.Stop()
 	}
 	_ = c.log.Close()
 	if os.Getenv(keepEnv) != "" {

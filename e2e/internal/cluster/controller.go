@@ -11,7 +11,7 @@ import (
 	"github.com/OWNER/rollout-gate/e2e/internal/tools"
 )
 
-// Argo's sample plugins, which the 1.10 controller has configured.
+// Argo's sample plugins, which controllers from 1.8 on have configured.
 const (
 	// StepPlugin ends as its config says: {return: Successful|Running|Failed|Error, requeue: 10s}.
 	StepPlugin = "argoproj/e2e-step"
@@ -26,18 +26,18 @@ func (c *Cluster) startController(ctx context.Context, tool tools.Tool) error {
 	if _, err := c.Namespace(controllerNamespace); err != nil {
 		return err
 	}
-	var err error
-	switch c.version {
-	case V110:
-		err = c.configurePlugins(ctx)
-	case V17:
-		err = c.startNudging()
+	if c.version.AtLeast(V18) {
+		if err := c.configurePlugins(ctx); err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		return err
+	if !c.version.AtLeast(V110) {
+		if err := c.startNudging(); err != nil {
+			return err
+		}
 	}
-	c.controller = &process{
-		tool: tool, dir: c.Dir,
+	controller := c.add(&process{
+		name: tool.Name, program: tool,
 		// The router plugin finds the cluster through KUBECONFIG, as the controller does.
 		env: []string{"KUBECONFIG=" + c.Kubeconfig, "POD_NAMESPACE=" + controllerNamespace},
 		args: []string{
@@ -47,8 +47,8 @@ func (c *Cluster) startController(ctx context.Context, tool tools.Tool) error {
 			"--metricsport=-1", "--healthzPort=-1",
 			"--qps=2000", "--burst=4000", "--rollout-threads=30",
 		},
-	}
-	return c.controller.start(ctx, c.controller.logs("Started controller"))
+	})
+	return controller.start(ctx, controller.logs("Started controller"))
 }
 
 func (c *Cluster) configurePlugins(ctx context.Context) error {

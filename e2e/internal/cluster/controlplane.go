@@ -42,19 +42,19 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 		return err
 	}
 
-	c.etcd = &process{tool: tools.Etcd, dir: c.Dir, args: []string{
+	etcd := c.add(&process{name: "etcd", program: tools.Etcd, args: []string{
 		"--data-dir=etcd", "--unsafe-no-fsync",
 		"--listen-client-urls=" + etcdURL, "--advertise-client-urls=" + etcdURL,
 		"--listen-peer-urls=" + peerURL, "--initial-advertise-peer-urls=" + peerURL,
 		"--initial-cluster=default=" + peerURL,
 		// A lone member still sits out an election timeout before it serves.
 		"--heartbeat-interval=50", "--election-timeout=250",
-	}}
-	if err := c.etcd.start(ctx, c.etcd.logs("ready to serve client requests")); err != nil {
+	}})
+	if err := etcd.start(ctx, etcd.logs("ready to serve client requests")); err != nil {
 		return err
 	}
 
-	c.apiServer = &process{tool: tools.APIServer, dir: c.Dir, args: []string{
+	c.apiServer = c.add(&process{name: "kube-apiserver", program: tools.APIServer, args: []string{
 		"--etcd-servers=" + etcdURL,
 		"--bind-address=" + loopback, "--secure-port=" + ports[2],
 		// Endpoints may not hold a loopback address.
@@ -63,14 +63,15 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 		"--token-auth-file=tokens.csv", "--authorization-mode=RBAC",
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key",
-		// No controller creates the default ServiceAccount that this plugin demands.
-		"--disable-admission-plugins=ServiceAccount",
+		// No controller creates the default ServiceAccount that the first plugin
+		// demands, or lifts the taint that the second puts on a new node.
+		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
 		"--service-cluster-ip-range=10.96.0.0/16",
 		"--kubelet-preferred-address-types=InternalIP",
 		// The only 429 that a test sees should be one that it injected.
 		"--enable-priority-and-fairness=false", "--max-requests-inflight=0", "--max-mutating-requests-inflight=0",
 		"--profiling=false",
-	}}
+	}})
 	return c.apiServer.start(ctx, c.apiServerReady)
 }
 
@@ -79,13 +80,19 @@ func (c *Cluster) apiServerReady(ctx context.Context) error {
 }
 
 func (c *Cluster) startManager(ctx context.Context) error {
-	c.manager = &process{tool: tools.ControllerManager, dir: c.Dir, args: []string{
+	controllers := "replicaset,deployment,statefulset,daemonset,job,ttl-after-finished,garbagecollector,namespace,resourcequota"
+	if c.real {
+		controllers += ",persistentvolume-binder,attachdetach"
+	}
+	manager := c.add(&process{name: "kube-controller-manager", program: tools.ControllerManager, args: []string{
 		"--kubeconfig=" + c.Kubeconfig, "--leader-elect=false", "--secure-port=0",
-		"--controllers=replicaset,deployment,job,garbagecollector,namespace,resourcequota",
+		"--controllers=" + controllers,
+		// The default is a folder of the machine, which it would create.
+		"--flex-volume-plugin-dir=" + filepath.Join(c.Dir, "volume-plugins"),
 		"--kube-api-qps=2000", "--kube-api-burst=4000",
 		"--concurrent-replicaset-syncs=20", "--concurrent-job-syncs=10",
-	}}
-	return c.manager.start(ctx, c.manager.logs("Proceeding to collect garbage"))
+	}})
+	return manager.start(ctx, manager.logs("Proceeding to collect garbage"))
 }
 
 func (c *Cluster) createCredentials(server string) error {

@@ -18,7 +18,7 @@ const (
 	nudgeAfter = time.Second
 )
 
-// startNudging works around a race in the 1.7 controller. It writes its own
+// startNudging works around a race in controllers up to 1.9. Each writes its own
 // copies of Rollouts and ReplicaSets into its caches, sometimes over newer ones,
 // and then misses that change for good. Tests react within milliseconds, so on a
 // busy machine they hit this often. Touching each object once, after it has gone
@@ -33,18 +33,29 @@ func (c *Cluster) startNudging() error {
 		if err != nil {
 			return err
 		}
-		go nudge(c.life, client.Resource(mapping.Resource), selector)
+		go c.nudge(client.Resource(mapping.Resource), selector)
 	}
 	return nil
 }
 
-func nudge(ctx context.Context, client metadata.Getter, selector string) {
+// HoldNudges leaves the namespace's objects untouched until release is called.
+// A user has no harness, so the gate's own writes must work without its help.
+func (n *Namespace) HoldNudges() (release func()) {
+	n.cluster.unnudged.Store(n.Name, true)
+	return func() { n.cluster.unnudged.Delete(n.Name) }
+}
+
+func (c *Cluster) nudge(client metadata.Getter, selector string) {
+	ctx := c.life
 	timers := map[types.UID]*time.Timer{} // the informer calls one handler at a time
 	changed := func(obj *metav1.PartialObjectMetadata) {
 		if timer := timers[obj.UID]; timer != nil {
 			timer.Stop()
 		}
 		timers[obj.UID] = time.AfterFunc(nudgeAfter, func() {
+			for _, held := c.unnudged.Load(obj.Namespace); held && ctx.Err() == nil; _, held = c.unnudged.Load(obj.Namespace) {
+				time.Sleep(nudgeAfter)
+			}
 			patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%q}}}`, nudgeLabel, obj.ResourceVersion)
 			// It fails if the object or the API server is gone, and then no cache needs it.
 			_, _ = client.Namespace(obj.Namespace).Patch(ctx, obj.Name, types.MergePatchType, patch, metav1.PatchOptions{})

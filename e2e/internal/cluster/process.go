@@ -20,14 +20,22 @@ const startTimeout = 2 * time.Minute
 
 // process is a program that can be stopped and started again.
 type process struct {
-	tool tools.Tool
-	dir  string
-	args []string
-	env  []string
+	name    string // of its log, and in errors
+	program tools.Program
+	dir     string
+	args    []string
+	env     []string
 
 	mu     sync.Mutex
 	leash  io.Closer // nil while stopped
 	exited chan struct{}
+}
+
+// add has the cluster stop a process when it stops.
+func (c *Cluster) add(p *process) *process {
+	p.dir = c.Dir
+	c.processes = append(c.processes, p)
+	return p
 }
 
 // start runs the program, and waits for ready to succeed.
@@ -35,7 +43,7 @@ func (p *process) start(ctx context.Context, ready func(context.Context) error) 
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err := p.spawn(ctx); err != nil {
-		return fmt.Errorf("start %s: %w", p.tool.Name, err)
+		return fmt.Errorf("start %s: %w", p.name, err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
@@ -46,16 +54,16 @@ func (p *process) start(ctx context.Context, ready func(context.Context) error) 
 		}
 		select {
 		case <-p.exited:
-			return fmt.Errorf("%s exited; its log ends:\n%s", p.tool.Name, p.logTail())
+			return fmt.Errorf("%s exited; its log ends:\n%s", p.name, p.logTail())
 		case <-ctx.Done():
-			return fmt.Errorf("%s is not ready: %w; its log ends:\n%s", p.tool.Name, err, p.logTail())
+			return fmt.Errorf("%s is not ready: %w; its log ends:\n%s", p.name, err, p.logTail())
 		case <-time.After(100 * time.Millisecond):
 		}
 	}
 }
 
 func (p *process) spawn(ctx context.Context) error {
-	path, err := p.tool.Path(ctx)
+	path, err := p.program.Path(ctx)
 	if err != nil {
 		return err
 	}
@@ -104,9 +112,6 @@ func (p *process) spawn(ctx context.Context) error {
 
 // stop kills the program: a graceful API server would wait a minute for its watches.
 func (p *process) stop() {
-	if p == nil {
-		return
-	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.leash != nil {
@@ -116,7 +121,7 @@ func (p *process) stop() {
 	}
 }
 
-func (p *process) logPath() string { return filepath.Join(p.dir, p.tool.Name+".log") }
+func (p *process) logPath() string { return filepath.Join(p.dir, p.name+".log") }
 
 func (p *process) logTail() []byte {
 	log, _ := os.ReadFile(p.logPath()) // only decorates another error

@@ -41,3 +41,24 @@ func OtherControllers() []Tool { return []Tool{Controller19, Controller18, Contr
 func All() []Tool {
 	return []Tool{Etcd, APIServer, ControllerManager, Controller110, KubectlPlugin, StepPlugin, RouterPlugin, Controller17, Act, Actionlint}
 }
+
+var (
+	kubernetesPackages = condaForge("kubernetes", "kubernetes-node=1.34.3", "kubernetes-server=1.34.3")
+	clientPackages     = condaForge("clients", "kubernetes-client=1.34.3", "kubernetes-helm=4.2.0")
+	// Only the upstream versions are pinned: Debian's archive drops a revision when it patches it.
+	runtimePackages = debian("runtime", "containerd=1.6.20*", "runc=1.1.5*", "containernetworking-plugins=1.1.1*",
+		"docker-registry=2.8.2*", "busybox-static=1:1.35.0*")
+)
+
+// The programs of the real node, and the clients that are tested and measured beside the gate.
+var (
+	Kubelet    = Packaged{kubernetesPackages, "bin/kubelet"}
+	Scheduler  = Packaged{kubernetesPackages, "bin/kube-scheduler"}
+	Kubectl    = Packaged{clientPackages, "bin/kubectl"}
+	Helm       = Packaged{clientPackages, "bin/helm"}
+	Containerd = Packaged{runtimePackages, "usr/bin/containerd"}
+	Runc       = Packaged{runtimePackages, "usr/sbin/runc"}
+	CNIPlugin  = Packaged{runtimePackages, "usr/lib/cni/ptp"}
+	Registry   = Packaged{runtimePackages, "usr/bin/docker-registry"}
+	BusyBox    = Packaged{runtimePackages, "bin/busybox"}
+)

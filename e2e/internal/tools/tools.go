@@ -1,5 +1,6 @@
-// Package tools builds the programs that the tests run, so that Go is the only
-// prerequisite. Each is pinned by a tool line in a module under e2e/tools.
+// Package tools provides the programs that the tests run. Those of "make test"
+// are built with Go, each pinned by a tool line in a module under e2e/tools.
+// Those of the real node are downloaded as packages.
 package tools
 
 import (
@@ -8,8 +9,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
-	"syscall"
 )
 
 // Tool is one program pinned by a tool module.
@@ -33,15 +32,12 @@ func (t Tool) Path(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if !exists(path) {
-		if err := t.build(ctx, path); err != nil {
-			return "", fmt.Errorf("build %s: %w", t, err)
-		}
+	if err := createOnce(path, func(partial string) error { return t.build(ctx, partial) }); err != nil {
+		return "", fmt.Errorf("build %s: %w", t, err)
 	}
 	return path, nil
 }
 
-// cachePath lies outside the checkout, so that clones share one slow build.
 func (t Tool) cachePath() (string, error) {
 	dir, err := t.Module.dir()
 	if err != nil {
@@ -55,44 +51,16 @@ func (t Tool) cachePath() (string, error) {
 		}
 		pins = append(pins, data...)
 	}
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", err
-	}
-	sum := sha256.Sum256(pins)
-	key := fmt.Sprintf("%s-%s-%s-%x", t.Module, runtime.GOOS, runtime.GOARCH, sum[:8])
-	return filepath.Join(cache, "rollout-gate", key, t.Name), nil
+	cache, err := cacheDir(string(t.Module), sha256.Sum256(pins))
+	return filepath.Join(cache, t.Name), err
 }
 
-func (t Tool) build(ctx context.Context, path string) error {
+func (t Tool) build(ctx context.Context, output string) error {
 	dir, err := t.Module.dir()
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	// Test packages run as parallel processes; only one of them should compile.
-	lock, err := os.Create(path + ".lock")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = lock.Close() }()
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
-		return fmt.Errorf("lock %s: %w", lock.Name(), err)
-	}
-	if exists(path) {
-		return nil
-	}
 	// Nobody debugs these programs, and they build faster without debug data.
-	partial := path + ".partial"
-	if _, err := runGo(ctx, dir, "build", "-gcflags=all=-dwarf=false", "-ldflags=-s -w", "-o", partial, t.Package); err != nil {
-		return err
-	}
-	return os.Rename(partial, path)
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
+	_, err = runGo(ctx, dir, "build", "-gcflags=all=-dwarf=false", "-ldflags=-s -w", "-o", output, t.Package)
+	return err
 }
