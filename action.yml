@@ -4,8 +4,9 @@ branding:
   icon: check-circle
   color: green
 
-# No input has a default here. Empty means unset, which leaves the choice to
-# ROLLOUT_GATE_* in the environment, and then to the binary.
+# An empty input leaves the choice to ROLLOUT_GATE_* in the environment, and then
+# to the binary. The only default here is <unset>, which action/run.sh removes. It
+# lets the gate tell an input that was left out from one whose value was lost.
 inputs:
   rollout:
     description: Names of the Rollouts, separated by spaces, commas or newlines
@@ -15,13 +16,19 @@ inputs:
     description: Follow the Rollouts that match this label selector
   filename:
     description: Follow the Rollouts in these files or folders, one a line, and expect their pod templates
+    default: <unset>
 
+  strict:
+    description: Set to true to pass only when every proof is in hand, and to take doubtful settings for errors
   image:
     description: Expect these images in the pod template, one a line, each as [CONTAINER=]REF
+    default: <unset>
   annotation:
     description: Expect these annotations on the Rollout or its pod template, one a line, each as KEY=VALUE
+    default: <unset>
   revision:
     description: Expect this revision
+    default: <unset>
   sync-timeout:
     description: "How long the expected update, or the Rollout itself, may take to appear (default: 10m)"
   timeout:
@@ -36,6 +43,7 @@ inputs:
     description: "What to do at a pause that needs a person: wait, exit, pass or promote (default: wait)"
   until:
     description: Pass at the first manual canary pause at or beyond step=N or weight=W
+    default: <unset>
   on-failure:
     description: "What to do after failed, stalled or unverified: none, abort or rollback (default: none)"
   on-unverified:
@@ -114,6 +122,9 @@ outputs:
   weight:
     description: Furthest canary weight reached
     value: ${{ steps.gate.outputs.weight }}
+  warnings:
+    description: Reasons of all warnings, separated by commas
+    value: ${{ steps.gate.outputs.warnings }}
   result:
     description: The result as JSON, on one line
     value: ${{ steps.gate.outputs.result }}
@@ -131,6 +142,7 @@ runs:
         INPUT_NAMESPACE: ${{ inputs.namespace }}
         INPUT_SELECTOR: ${{ inputs.selector }}
         INPUT_FILENAME: ${{ inputs.filename }}
+        INPUT_STRICT: ${{ inputs.strict }}
         INPUT_IMAGE: ${{ inputs.image }}
         INPUT_ANNOTATION: ${{ inputs.annotation }}
         INPUT_REVISION: ${{ inputs.revision }}

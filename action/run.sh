@@ -11,7 +11,7 @@ verdict=$verdict
 reason=$reason
 message=$message
 exit-code=$code
-result={"schemaVersion":1,"verdict":"$verdict","exitCode":$code,"reason":"$reason","message":"$message","next":"$next","rollouts":[]}
+result={"schemaVersion":1,"verdict":"$verdict","exitCode":$code,"reason":"$reason","message":"$message","next":"$next","warnings":[],"rollouts":[]}
 EOF
   echo "::error title=rollout-gate $verdict ($reason)::$message; $next"
   exit "$code"
@@ -34,6 +34,11 @@ set +m
 trap 'cancel 130 Interrupted' INT
 trap 'cancel 143 Terminated' TERM
 wait "$installer" || end error 2 InstallFailed 'rollout-gate could not be installed' 'read the cause in the log of this step'
+
+# action.yml gives this default to the inputs that must not be empty by accident.
+for input in "${!INPUT_@}"; do
+  if [[ ${!input} == '<unset>' ]]; then unset "$input"; fi
+done
 
 binary=$(<"$located")
 rm -f "$located"

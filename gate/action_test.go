@@ -15,11 +15,11 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// actionYML has no field for a default or for "uses", so reading it strictly refuses both.
+// actionYML has no field for "uses", so reading it strictly refuses that.
 type actionYML struct {
 	Name, Description string
 	Branding          map[string]string
-	Inputs            map[string]struct{ Description string }
+	Inputs            map[string]struct{ Description, Default string }
 	Outputs           map[string]struct{ Description, Value string }
 	Runs              struct {
 		Using string
@@ -87,6 +87,24 @@ func TestActionYMLHasAnInputForEachFlag(t *testing.T) {
 				t.Errorf("the description of input %s does not say %q", f.name, phrase)
 			}
 		}
+	}
+}
+
+// A real default would hide the flag's variable, and a missing "<unset>" would make
+// every run warn that the input is empty.
+func TestActionYMLTellsAnOmittedSafeguardFromAnEmptyOne(t *testing.T) {
+	inputs, script := readActionYML(t).Inputs, slurp(t, "../action/run.sh")
+	for _, f := range flags {
+		want := ""
+		if f.safeguard {
+			want = "<unset>"
+		}
+		if got := inputs[f.name].Default; got != want {
+			t.Errorf("input %s has the default %q, want %q", f.name, got, want)
+		}
+	}
+	if !strings.Contains(script, "'<unset>'") {
+		t.Error("action/run.sh does not know that default")
 	}
 }
 
@@ -160,6 +178,5 @@ func TestActionInputsAndOutputs(t *testing.T) {
 	runGate(append(env, "INPUT_ROLLOUT=web", "INPUT_ON_PAUSE=x", "ROLLOUT_GATE_ON_PAUSE=wait"), "").expect(t, 2, "input on-pause")
 	// Another action's inputs must not leak into a plain command line.
 	runGate(append(env, "INPUT_ON_PAUSE=exit"), "", "replay", recordingPath("pause-outlasts-deadline")).expect(t, 0, "::notice title=")
-	// The library panics when it cannot write.
-	runGate([]string{"GITHUB_ACTIONS=true", "GITHUB_OUTPUT=" + dir}, "", "replay", recordingPath("analysis-fails")).expect(t, 1, "cannot write to the GitHub runner")
+	runGate([]string{"GITHUB_ACTIONS=true", "GITHUB_OUTPUT=" + dir}, "", "replay", recordingPath("analysis-fails")).expect(t, 1, "GITHUB_OUTPUT cannot be written")
 }

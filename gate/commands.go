@@ -25,7 +25,7 @@ func (in *invocation) commands() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "rollout-gate",
 		Long:          "rollout-gate follows an Argo Rollouts update to its end, and exits with a verdict.\n\n" + exitCodes,
-		Example:       "  rollout-gate wait checkout -n shop --image checkout:v42",
+		Example:       "  rollout-gate wait checkout -n shop --strict --image checkout:v42",
 		Version:       in.version(), // with no template: one would keep the linker from dropping 3 MB
 		SilenceErrors: true, SilenceUsage: true,
 		// An empty command line must not exit 0 in a pipeline.
@@ -43,9 +43,9 @@ func (in *invocation) commands() *cobra.Command {
 		Long: "Follow Rollouts to a verdict. Name them as NAME or rollout/NAME, or choose them with -l or -f.\n" +
 			"Say which update you mean with --image, --annotation, --revision or -f: without one,\n" +
 			"an update that has not been applied yet cannot be told from one that is over.\n\n" + exitCodes,
-		Example: "  rollout-gate wait checkout -n shop --image checkout:v42\n" +
-			"  helm template shop ./chart | rollout-gate wait -n shop -f - --on-failure abort\n" +
-			"  rollout-gate wait checkout --revision 12 --on-pause promote --until weight=50",
+		Example: "  rollout-gate wait checkout -n shop --strict --image checkout:v42\n" +
+			"  helm template shop ./chart | rollout-gate wait -n shop --strict -f - --on-failure abort\n" +
+			"  rollout-gate wait checkout --strict --revision 12 --on-pause promote --until weight=50",
 		Run:               func(c *cobra.Command, args []string) { in.wait(c.Context(), args) },
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}, {

@@ -39,7 +39,10 @@ type flag struct {
 	// mayBeEmpty allows "" on the command line, as kubectl does. For other flags
 	// it usually comes from an unset shell variable, and ignoring it could pass the wrong update.
 	mayBeEmpty bool
-	set        func(o *options, value string) error
+	// safeguard marks a flag whose loss would widen what the gate passes or promotes,
+	// so that a variable or input that is set but empty is not taken for an unset one.
+	safeguard bool
+	set       func(o *options, value string) error
 }
 
 var flags = []flag{
@@ -47,14 +50,16 @@ var flags = []flag{
 		set: setNamespace},
 	{group: choosing, name: "selector", short: "l", value: "SELECTOR", usage: "Follow the Rollouts that match this label selector",
 		set: setSelector},
-	{group: choosing, name: "filename", short: "f", value: "PATH", list: true, usage: "Follow the Rollouts in this file, folder or - for standard input, and expect their pod templates",
+	{group: choosing, name: "filename", short: "f", value: "PATH", list: true, safeguard: true, usage: "Follow the Rollouts in this file, folder or - for standard input, and expect their pod templates",
 		set: appendTo(func(o *options) *[]string { return &o.filenames })},
 
-	{group: judging, name: "image", value: "[CONTAINER=]REF", list: true, usage: "Expect this image in the pod template",
+	{group: judging, name: "strict", usage: "Pass only when every proof is in hand, and take doubtful settings for errors",
+		set: boolean(func(o *options) *bool { return &o.judge.Strict })},
+	{group: judging, name: "image", value: "[CONTAINER=]REF", list: true, safeguard: true, usage: "Expect this image in the pod template",
 		set: addImage},
-	{group: judging, name: "annotation", value: "KEY=VALUE", list: true, usage: "Expect this annotation on the Rollout or its pod template",
+	{group: judging, name: "annotation", value: "KEY=VALUE", list: true, safeguard: true, usage: "Expect this annotation on the Rollout or its pod template",
 		set: addAnnotation},
-	{group: judging, name: "revision", value: "N", usage: "Expect this revision",
+	{group: judging, name: "revision", value: "N", safeguard: true, usage: "Expect this revision",
 		set: integer(1, 1<<31-1, func(o *options) *int { return &o.judge.Expect.Revision })},
 	{group: judging, name: "sync-timeout", value: "DURATION", fallback: "10m", usage: "How long the expected update, or the Rollout itself, may take to appear",
 		set: duration(0, func(o *options) *time.Duration { return &o.judge.SyncTimeout })},
@@ -68,7 +73,7 @@ var flags = []flag{
 		set: duration(0, func(o *options) *time.Duration { return &o.maxOutage })},
 	{group: judging, name: "on-pause", choices: []string{"wait", "exit", "pass", "promote"}, fallback: "wait", usage: "What to do at a pause that needs a person",
 		set: text(func(o *options) *judge.OnPause { return &o.judge.OnPause })},
-	{group: judging, name: "until", value: "step=N|weight=W", usage: "Pass at the first manual canary pause at or beyond this step or weight",
+	{group: judging, name: "until", value: "step=N|weight=W", safeguard: true, usage: "Pass at the first manual canary pause at or beyond this step or weight",
 		set: setUntil},
 	{group: judging, name: "on-failure", choices: []string{"none", "abort", "rollback"}, fallback: "none", usage: "What to do after failed, stalled or unverified",
 		set: text(func(o *options) *judge.OnFailure { return &o.judge.OnFailure })},

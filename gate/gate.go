@@ -80,13 +80,18 @@ func (in *invocation) awaitSignal(ctx context.Context, cancel context.CancelCaus
 	}
 }
 
-func (in *invocation) getenv(key string) string {
+func (in *invocation) lookupEnv(key string) (value string, set bool) {
 	for _, pair := range slices.Backward(in.Env) {
 		if name, value, _ := strings.Cut(pair, "="); name == key {
-			return value
+			return value, true
 		}
 	}
-	return ""
+	return "", false
+}
+
+func (in *invocation) getenv(key string) string {
+	value, _ := in.lookupEnv(key)
+	return value
 }
 
 func (in *invocation) version() string {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/kind"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
 	"github.com/OWNER/rollout-gate/gate/internal/source/kube"
 )
 
@@ -32,6 +33,8 @@ type options struct {
 	recorded values
 	// inputs lists the files that no report may overwrite.
 	inputs []string
+	// doubts are about settings that are probably mistakes.
+	doubts []result.Warning
 }
 
 // values holds flags as they were typed, by name.
@@ -49,9 +52,6 @@ func (f typedFlag) String() string { return f.fallback }
 func (f typedFlag) Type() string { return cmp.Or(f.value, strings.Join(f.choices, "|"), "bool") }
 
 func (f typedFlag) Set(value string) error {
-	if !f.list {
-		delete(f.into, f.name)
-	}
 	f.into[f.name] = append(f.into[f.name], value)
 	return nil
 }
@@ -69,13 +69,18 @@ func (in *invocation) declare(set *pflag.FlagSet, scope group) {
 	}
 }
 
-func (f flag) variable() string {
-	return "ROLLOUT_GATE_" + strings.ToUpper(strings.ReplaceAll(f.name, "-", "_"))
-}
+const variablePrefix = "ROLLOUT_GATE_"
+
+func (f flag) variable() string { return variablePrefix + f.upperName() }
+
+func (f flag) upperName() string { return strings.ToUpper(strings.ReplaceAll(f.name, "-", "_")) }
 
 // given returns what the user gave for a flag, and the name under which they gave it.
 func (in *invocation) given(f flag) (given []string, as string) {
 	if typed, ok := in.typed[f.name]; ok {
+		if !f.list {
+			typed = typed[len(typed)-1:] // the last one wins, as with kubectl
+		}
 		return typed, "--" + f.name
 	}
 	text, as := in.getenv(f.variable()), f.variable()
@@ -104,6 +109,9 @@ func (in *invocation) options(scope group, recorded values) (*options, error) {
 		if len(given) == 0 {
 			given, as = recorded[f.name], "the recorded --"+f.name
 		}
+		if len(given) == 0 && f.safeguard {
+			o.doubts = append(o.doubts, in.emptySettings(f)...)
+		}
 		if f.name == "sync-timeout" && len(given) > 0 {
 			o.judge.AwaitRollout = true
 		} else if len(given) == 0 && f.fallback != "" {
@@ -119,6 +127,7 @@ func (in *invocation) options(scope group, recorded values) (*options, error) {
 			o.recorded[f.name] = given
 		}
 	}
+	o.doubts = slices.Concat(o.doubts, in.unknownVariables(), in.repeatedContext())
 	o.judge.Logs, o.judge.Start = o.logLines > 0, in.start
 	o.cluster.KubeconfigEnv, o.cluster.Secrets = in.getenv("KUBECONFIG"), &in.secrets
 	o.cluster.Plans = kind.PlanOf

@@ -38,11 +38,11 @@ func TestJSONKeys(t *testing.T) {
 		}
 		walk("", run)
 	}
-	want := strings.Fields("schemaVersion verdict exitCode reason message next rollouts")
+	want := strings.Fields("schemaVersion verdict exitCode reason message next warnings rollouts")
 	for _, key := range strings.Fields(`namespace name verdict reason message next revision podHash images step steps weight
 		seconds seconds.total seconds.paused seconds.analysis analysis analysis.name analysis.role analysis.outcome analysis.metrics
 		analysis.metrics.name analysis.metrics.outcome analysis.metrics.condition analysis.metrics.values
-		evidence evidence.kind evidence.name evidence.count evidence.message evidence.log actions warnings warnings.reason warnings.message
+		evidence evidence.kind evidence.name evidence.count evidence.message evidence.log proofs actions warnings warnings.reason warnings.message
 		timeline timeline.at timeline.state timeline.step timeline.message`) {
 		want = append(want, "rollouts."+key)
 	}

@@ -38,6 +38,10 @@ func (in *invocation) replay(ctx context.Context, args []string) {
 		s.finish(result.Ended(result.Reason(rec.Entries[0].Reason), rec.Entries[0].Message))
 		return
 	}
+	if err := o.requireExpectation(rec.Targets); err != nil {
+		s.finish(ended(err))
+		return
+	}
 	o.judge.ReadOnly, o.judge.Start = true, rec.Start
 	s.finish(s.follow(ctx, rec.Play(), rec.Targets))
 }

@@ -18,9 +18,13 @@ import (
 // files and the recording.
 type session struct {
 	*invocation
-	options       *options
-	progress      *report.Progress
-	reports       []reportFile
+	options  *options
+	progress *report.Progress
+	reports  []reportFile
+	// warnings are about the whole run.
+	warnings []result.Warning
+	// setsOutputs is true on GitHub, unless GITHUB_OUTPUT could not be opened.
+	setsOutputs   bool
 	recordingFile *pendingFile
 	recorder      *recording.Writer
 	// closeFold ends the collapsible section that holds the progress lines in a CI log.
@@ -32,8 +36,8 @@ type reportFile struct {
 	render func(result.Run) []byte
 }
 
-// open checks that each report can be written. Even with an error it returns a
-// usable session, so that the error reaches the other reports.
+// open checks that each report can be written, and warns of doubtful settings. Even
+// with an error it returns a usable session, so that the error reaches the other reports.
 func (in *invocation) open(o *options) (*session, error) {
 	s := &session{invocation: in, options: o}
 	s.progress = &report.Progress{Out: in.Stderr, Style: in.style(in.Stderr), Secrets: &in.secrets}
@@ -57,10 +61,18 @@ func (in *invocation) open(o *options) (*session, error) {
 		}
 	}
 	s.recordingFile = reserve(o.record)
+	doubts := o.doubts
+	if in.asAction || in.onGitHub() {
+		err := in.github.CheckOutputs()
+		if s.setsOutputs = err == nil; err != nil {
+			doubts = append(doubts, lostOutputs(err))
+		}
+	}
+	refusal := s.warn(doubts...)
 	if err := errors.Join(errs...); err != nil {
 		return s, result.Problemf(result.ReportUnwritable, "%v", err)
 	}
-	return s, nil
+	return s, refusal
 }
 
 func (s *session) note(kind result.LineKind, text string) {
@@ -92,6 +104,7 @@ func (s *session) follow(ctx context.Context, source reconcile.Source, targets [
 
 // finish writes every report, files first: after a signal, time is short.
 func (s *session) finish(run result.Run) {
+	run.Warnings = s.warnings
 	run = report.Clean(&s.secrets, run)
 	err := errors.Join(s.closeRecording(run), s.writeReports(run))
 	if s.closeFold != nil {
@@ -102,6 +115,9 @@ func (s *session) finish(run result.Run) {
 		// A pipeline that asked for a report must not go on without it.
 		run = report.Clean(&s.secrets, run.Unless(result.ReportUnwritable, err.Error()))
 		_ = s.writeReports(run) // those that can be written must agree with the exit code
+	}
+	if s.setsOutputs {
+		run = s.setOutputs(run)
 	}
 	if s.asAction || s.onGitHub() {
 		if err := s.github.Publish(run); err != nil {
@@ -118,6 +134,24 @@ func (s *session) finish(run result.Run) {
 		s.print(s.Stdout, report.Text(run, s.style(s.Stdout)))
 	}
 	s.exitCode = run.ExitCode
+}
+
+// setOutputs sets the step's outputs. If that fails, it returns a run that says so,
+// and writes the report files again to agree with it.
+func (s *session) setOutputs(run result.Run) result.Run {
+	err := s.github.SetOutputs(run)
+	if err == nil {
+		return run
+	}
+	lost := lostOutputs(err)
+	s.note(result.WarningLine, lost.Message)
+	run.Warnings = append(run.Warnings, lost)
+	if s.options.judge.Strict {
+		run = run.Unless(lost.Reason, lost.Message)
+	}
+	run = report.Clean(&s.secrets, run)
+	_ = s.writeReports(run) // a failure was reported the first time
+	return run
 }
 
 // print ignores errors: a closed log must not change the verdict.

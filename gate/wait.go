@@ -87,6 +87,9 @@ func (s *session) prepare(ctx context.Context, args []string) (*plan, error) {
 		p.targets = append(p.targets, model.Target{Ref: r.Ref, Manifest: r.Template != nil})
 		p.keys, p.templates[r.Ref] = append(p.keys, r.Ref), r.Template
 	}
+	if err := o.requireExpectation(p.targets); err != nil {
+		return nil, err
+	}
 	if o.writes() {
 		err = client.CheckWrites(ctx, p.keys, o.judge.OnFailure == judge.FailureRollback)
 	}

@@ -92,6 +92,20 @@ func TestActionStopsAtAPauseAndALaterJobPromotes(t *testing.T) {
 	s.wantPromoted(true)
 }
 
+func TestActionNoticesALostRevision(t *testing.T) {
+	t.Parallel()
+	const cause = "the input revision is set but empty"
+	s := openShop(t, "staged.yaml")
+	s.deploy("v2")
+	run := act(t, s, "lost-revision.yml", 0)
+	run.outputs(t, "strict").want(t, outputs{"verdict": "error", "reason": "BadUsage"})
+	wantText(t, run.outputs(t, "strict")["message"], cause)
+	run.outputs(t, "variable").want(t, outputs{"reason": "TargetReached", "weight": "20", "warnings": ""})
+	run.outputs(t, "lenient").want(t, outputs{"verdict": "passed", "warnings": "EmptySetting"})
+	wantText(t, run.log, "::warning title=rollout-gate warning (EmptySetting)::"+cause)
+	s.wantPromoted(true)
+}
+
 func TestActionTakesShellSyntaxAsText(t *testing.T) {
 	t.Parallel()
 	const text = `"; touch "$RESULTS/ran" #'; $(touch "$RESULTS/ran") ` + "`touch $RESULTS/ran`"

@@ -25,7 +25,7 @@ func TestSampleRolloutsCanBeReleased(t *testing.T) {
 			write(t, filepath.Join(dir, "rollout.yaml"), s.manifest("v2"))
 			s.deploy("v2")
 			wait := func(onPause string, code int) {
-				wantExit(t, code, command(t, dir, nil, gate, "wait", "-f", "rollout.yaml", "--kubeconfig", s.kubeconfig, "--timeout", "90s", "--on-pause", onPause))
+				wantExit(t, code, command(t, dir, nil, gate, "wait", "--strict", "-f", "rollout.yaml", "--kubeconfig", s.kubeconfig, "--timeout", "90s", "--on-pause", onPause))
 				s.wantPromoted(code == 0)
 			}
 			wait("exit", firstExit[sample.Name()])

@@ -21,6 +21,7 @@ jobs:
       - id: gate
         uses: OWNER/rollout-gate@main
         with:
+          strict: true
           namespace: shop
           filename: k8s/
 

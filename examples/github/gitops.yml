@@ -32,6 +32,7 @@ jobs:
 
       - uses: OWNER/rollout-gate@main
         with:
+          strict: true
           rollout: checkout
           namespace: shop
           image: ${{ env.IMAGE }}

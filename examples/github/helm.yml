@@ -22,6 +22,7 @@ jobs:
 
       - uses: OWNER/rollout-gate@main
         with:
+          strict: true
           namespace: shop
           filename: ${{ runner.temp }}/release.yaml
           on-failure: abort

@@ -27,6 +27,7 @@ jobs:
       - id: gate
         uses: OWNER/rollout-gate@main
         with:
+          strict: true
           rollout: checkout
           namespace: shop
           image: ${{ env.IMAGE }}
@@ -45,6 +46,7 @@ jobs:
           CONFIG: ${{ secrets.KUBECONFIG }}
       - uses: OWNER/rollout-gate@main
         with:
+          strict: true
           rollout: checkout
           namespace: shop
           # If another update took over while this one awaited approval, the

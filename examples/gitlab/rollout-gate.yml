@@ -9,6 +9,7 @@
   timeout: 70m
   variables:
     GIT_STRATEGY: none
+    ROLLOUT_GATE_STRICT: "true" # --strict, for every job that extends this one
     ROLLOUT_GATE_ON_PAUSE: exit
     ROLLOUT_GATE_JUNIT: rollout-gate.xml
     ROLLOUT_GATE_DOTENV: rollout-gate.env

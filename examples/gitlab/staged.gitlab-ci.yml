@@ -18,7 +18,7 @@ canary:
   stage: canary
   allow_failure: false
   script:
-    - rollout-gate wait checkout -n shop --image "$IMAGE" --until weight=20 --on-failure abort
+    - rollout-gate wait checkout -n shop --strict --image "$IMAGE" --until weight=20 --on-failure abort
 
 smoke-test:
   stage: smoke-test
@@ -35,4 +35,4 @@ production:
   # GATE_REVISION comes from the canary job. If another update took over since,
   # the verdict is superseded and nothing is promoted.
   script:
-    - rollout-gate wait checkout -n shop --revision "$GATE_REVISION" --on-pause promote --on-failure abort
+    - rollout-gate wait checkout -n shop --strict --revision "$GATE_REVISION" --on-pause promote --on-failure abort

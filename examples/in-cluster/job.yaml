@@ -34,6 +34,7 @@ spec:
           args:
             - wait
             - checkout
+            - --strict
             - --image=registry.example.com/checkout:v2
             - --on-failure=abort
             - --dotenv=/dev/termination-log # puts the verdict in the pod's status

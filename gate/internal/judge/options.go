@@ -23,6 +23,8 @@ type Options struct {
 	OnFailure        OnFailure
 	// WarnUnverified lets a check that did not finish go with a warning.
 	WarnUnverified bool
+	// Strict refuses a pass that rests on an unknown proof.
+	Strict bool
 	// Logs asks for the logs of failed containers and Jobs.
 	Logs bool
 	// ReadOnly keeps every rule and drops every write.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,7 +13,18 @@ import (
 )
 
 // JSON renders the result for a program.
-func JSON(run result.Run) []byte { return encode(run, "  ") }
+func JSON(run result.Run) []byte { return encode(shareWarnings(run), "  ") }
+
+// shareWarnings lists the run's warnings under each Rollout too, so that a
+// pipeline finds all that bear on a Rollout in one place.
+func shareWarnings(run result.Run) result.Run {
+	run.Rollouts = slices.Clone(run.Rollouts)
+	for i := range run.Rollouts {
+		r := &run.Rollouts[i]
+		r.Warnings = append(slices.Clone(run.Warnings), r.Warnings...)
+	}
+	return run
+}
 
 func encode(run result.Run, indent string) []byte {
 	var b bytes.Buffer
@@ -38,7 +50,22 @@ func Outputs(run result.Run) []Output {
 	return []Output{
 		{"verdict", string(run.Verdict)}, {"reason", string(run.Reason)}, {"message", run.Message},
 		{"exit-code", strconv.Itoa(run.ExitCode)}, {"revision", revision}, {"step", step}, {"weight", weight},
+		{"warnings", warningReasons(run)},
 	}
+}
+
+// warningReasons lists the reasons of all warnings, each once, with commas between them.
+func warningReasons(run result.Run) string {
+	warnings := slices.Clone(run.Warnings)
+	for _, r := range run.Rollouts {
+		warnings = append(warnings, warningsToShow(r)...)
+	}
+	var reasons []string
+	for _, w := range warnings {
+		reasons = append(reasons, string(w.Reason))
+	}
+	slices.Sort(reasons)
+	return strings.Join(slices.Compact(reasons), ",")
 }
 
 // GitLab expands $NAME in a variable's value, and %NAME% on Windows.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -52,39 +53,64 @@ func GitHubGroups(title string, collapsed bool) (open string, end func() string)
 	return command(func(a *githubactions.Action) { a.Group(title) }), func() string { return command((*githubactions.Action).EndGroup) }
 }
 
-// Publish sets the outputs, adds the job summary, and annotates each Rollout.
+// CheckOutputs returns an error if the file that takes the step's outputs cannot be opened.
+func (g *GitHub) CheckOutputs() error {
+	path := g.getenv("GITHUB_OUTPUT")
+	if path == "" {
+		return nil
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644) // as the library will
+	if err != nil {
+		return err
+	}
+	return f.Close()
+}
+
+// SetOutputs sets the step's outputs.
+func (g *GitHub) SetOutputs(run result.Run) error {
+	if g.getenv("GITHUB_OUTPUT") == "" {
+		return nil
+	}
+	return panicToError(func() {
+		for _, o := range append(Outputs(run), Output{"result", resultOutput(run)}) {
+			g.action.SetOutput(o.Name, o.Value)
+		}
+	})
+}
+
+// Publish adds the job summary, and annotates each Rollout.
 func (g *GitHub) Publish(run result.Run) error {
-	var errs []error
-	if g.getenv("GITHUB_OUTPUT") != "" {
-		errs = append(errs, panicToError(func() {
-			for _, o := range append(Outputs(run), Output{"result", resultOutput(run)}) {
-				g.action.SetOutput(o.Name, o.Value)
-			}
-		}))
-	}
+	var err error
 	if g.getenv("GITHUB_STEP_SUMMARY") != "" {
-		errs = append(errs, panicToError(func() { g.action.AddStepSummary(string(Markdown(run))) }))
+		err = panicToError(func() { g.action.AddStepSummary(string(Markdown(run))) })
 	}
-	return errors.Join(append(errs, panicToError(func() { g.annotate(run) }))...)
+	return errors.Join(err, panicToError(func() { g.annotate(run) }))
 }
 
 func (g *GitHub) annotate(run result.Run) {
 	if !decidedByRollout(run) {
-		g.annotation("rollout-gate", run.Verdict, run.Reason, run.Message)
+		g.annotation("rollout-gate", result.Rollout{Verdict: run.Verdict, Reason: run.Reason, Message: run.Message})
+	}
+	for _, w := range run.Warnings {
+		g.action.WithFieldsMap(map[string]string{"title": fmt.Sprintf("rollout-gate warning (%s)", w.Reason)}).Warningf("%s", w.Message)
 	}
 	// GitHub shows only ten annotations of each level, so the worst go first.
 	for _, r := range slices.SortedStableFunc(slices.Values(run.Rollouts), result.ByPrecedence) {
-		g.annotation(r.ID(), r.Verdict, r.Reason, r.Message)
+		g.annotation(r.ID(), r)
 	}
 }
 
-func (g *GitHub) annotation(subject string, verdict result.Verdict, reason result.Reason, message string) {
-	action := g.action.WithFieldsMap(map[string]string{"title": fmt.Sprintf("%s %s (%s)", subject, verdict, reason)})
+func (g *GitHub) annotation(subject string, r result.Rollout) {
+	action := g.action.WithFieldsMap(map[string]string{"title": fmt.Sprintf("%s %s (%s)%s", subject, r.Verdict, r.Reason, caveat(r))})
+	message := r.Message
+	for _, p := range assumed(r) {
+		message += fmt.Sprintf("; %s %s", p.Name, describeProof(p))
+	}
 	write := action.Errorf
 	switch {
-	case reason.Succeeds():
+	case r.Reason.Succeeds() && len(assumed(r)) == 0:
 		write = action.Noticef
-	case verdict == result.Paused || verdict == result.Cancelled:
+	case r.Reason.Succeeds() || r.Verdict == result.Paused || r.Verdict == result.Cancelled:
 		write = action.Warningf
 	}
 	write("%s", message)
@@ -92,14 +118,18 @@ func (g *GitHub) annotation(subject string, verdict result.Verdict, reason resul
 
 // resultOutput is the JSON on one line, thinned out if it would be too long.
 func resultOutput(run result.Run) string {
-	run.Rollouts = slices.Clone(run.Rollouts)
+	run = shareWarnings(run)
 	for _, thin := range []func(*result.Rollout){
 		func(r *result.Rollout) { r.Timeline = []result.Moment{} },
 		func(r *result.Rollout) {
 			r.Analysis, r.Evidence, r.Warnings = []result.Analysis{}, []result.Evidence{}, []result.Warning{}
+			r.Proofs = slices.Clone(r.Proofs)
+			for i := range r.Proofs {
+				r.Proofs[i].Message = ""
+			}
 		},
 		func(r *result.Rollout) {
-			r.Message, r.Next, r.Actions = sanitize.Clip(r.Message, 100), "", []result.Action{}
+			r.Message, r.Next, r.Actions, r.Proofs = sanitize.Clip(r.Message, 100), "", []result.Action{}, []result.Proof{}
 		},
 	} {
 		if len(encode(run, "")) <= maxResultOutput {

@@ -46,15 +46,27 @@ type junitNote struct {
 	Body    string `xml:",chardata"`
 }
 
-// JUnit renders a test case for each Rollout and each metric.
+// JUnit renders a test case for each Rollout and each metric. Test reports hide the
+// output of a case that passed, so a pass's unknown proofs and the run's warnings
+// get skipped cases of their own.
 func JUnit(run result.Run) []byte {
 	all := junitSuites{Name: "rollout-gate"}
+	runSuite := &junitSuite{Name: "rollout-gate"}
 	if !decidedByRollout(run) {
 		own := result.Rollout{Verdict: run.Verdict, Reason: run.Reason, Message: run.Message, Next: run.Next}
-		all.add(&junitSuite{Name: "rollout-gate", Cases: []junitCase{rolloutCase("rollout-gate", "run", own)}})
+		runSuite.Cases = append(runSuite.Cases, rolloutCase("rollout-gate", "run", own))
+	}
+	for i, w := range run.Warnings {
+		runSuite.Cases = append(runSuite.Cases, skippedCase("rollout-gate", fmt.Sprintf("warning %d: %s", i+1, w.Reason), string(w.Reason), w.Message))
+	}
+	if len(runSuite.Cases) > 0 {
+		all.add(runSuite)
 	}
 	for _, r := range run.Rollouts {
 		suite := &junitSuite{Name: r.ID(), Time: r.Seconds.Total, Cases: []junitCase{rolloutCase(r.ID(), "rollout "+r.ID(), r)}}
+		for _, p := range assumed(r) {
+			suite.Cases = append(suite.Cases, skippedCase(r.ID(), "proof "+string(p.Name), string(p.State), p.Message))
+		}
 		for _, a := range r.Analysis {
 			for _, m := range a.Metrics {
 				suite.Cases = append(suite.Cases, metricCase(r, a, m))
@@ -81,6 +93,10 @@ func (all *junitSuites) add(suite *junitSuite) {
 		}
 	}
 	all.Suites = append(all.Suites, suite)
+}
+
+func skippedCase(class, name, noteType, message string) junitCase {
+	return junitCase{Class: class, Name: name, Skipped: &junitNote{Type: noteType, Message: message, Body: message}}
 }
 
 func rolloutCase(class, name string, r result.Rollout) junitCase {

@@ -76,16 +76,19 @@ func Markdown(run result.Run) []byte {
 	level := "##"
 	if len(rollouts) != 1 || !decidedByRollout(run) {
 		level = "###"
-		p.block("## %s\n\n**%s:** %s\n\n", title(run.Verdict), run.Reason, md(run.Message))
+		p.block("## %s%s\n\n**%s:** %s\n\n", title(run.Verdict), runCaveat(run), run.Reason, md(run.Message))
 		if !decidedByRollout(run) {
 			p.block("**Next:** %s\n\n", adviceMarkdown(run.Next))
 		}
+		p.warnings(run.Warnings)
+	} else {
+		rollouts[0].Warnings = slices.Concat(run.Warnings, rollouts[0].Warnings)
 	}
 	if len(rollouts) > 1 {
 		p.overview(rollouts)
 	}
 	for _, r := range rollouts {
-		if level == "##" || r.Verdict != result.Passed || len(r.Warnings) > 0 {
+		if level == "##" || r.Verdict != result.Passed || len(r.Warnings) > 0 || len(assumed(r)) > 0 {
 			p.rollout(level, r)
 		}
 	}
@@ -117,23 +120,28 @@ func (p *page) overview(rollouts []result.Rollout) {
 }
 
 func (p *page) rollout(level string, r result.Rollout) {
-	p.block("%s %s: %s\n\n**%s:** %s\n\n", level, title(r.Verdict), md(headline(r)), r.Reason, md(r.Message))
+	p.block("%s %s: %s%s\n\n**%s:** %s\n\n", level, title(r.Verdict), md(headline(r)), caveat(r), r.Reason, md(r.Message))
 	if r.Next != "" {
 		p.block("**Next:** %s\n\n", adviceMarkdown(r.Next))
 	}
 	for _, a := range r.Actions {
 		p.block("**Action:** %s\n\n", md(describeAction(a)))
 	}
+	p.block("%s", markdownChecklist(r.Proofs))
 	if r.Revision > 0 {
 		p.block("%s%s\n", header("Images", "Furthest weight", "Time", "Paused", "In analysis"),
 			row(md(strings.Join(r.Images, ", ")), fmt.Sprint(r.Weight), seconds(r.Seconds.Total), seconds(r.Seconds.Paused), seconds(r.Seconds.Analysis)))
 	}
 	p.block("%s", gantt(r))
 	p.block("%s", metricTable(r))
-	for _, w := range warningsToShow(r) {
+	p.warnings(warningsToShow(r))
+	p.block("%s", foldedEvidence(r))
+}
+
+func (p *page) warnings(warnings []result.Warning) {
+	for _, w := range warnings {
 		p.block("> **Warning:** %s\n\n", md(w.Message))
 	}
-	p.block("%s", foldedEvidence(r))
 }
 
 func metricTable(r result.Rollout) string {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -32,6 +33,7 @@ func failure(s string) result.Rollout {
 		Analysis: []result.Analysis{{Name: s, Role: "step", Outcome: result.OutcomeFailed, Metrics: []result.Metric{
 			{Name: s, Outcome: result.OutcomeFailed, Condition: s, Values: []string{s}, Message: s},
 		}}},
+		Proofs:   []result.Proof{{Name: result.ProofPods, State: result.Disproven, Message: s}},
 		Evidence: []result.Evidence{{Kind: "Pod", Name: s, Count: 2, Message: s, Log: []string{s, s}}},
 		Actions:  []result.Action{{Action: "abort", Message: s}},
 		Warnings: []result.Warning{{Reason: result.NearMiss, Message: s}},
@@ -46,7 +48,8 @@ func cleaned(rollouts ...result.Rollout) result.Run {
 func publish(t *testing.T, run result.Run) (log, outputs string) {
 	var b bytes.Buffer
 	path := filepath.Join(t.TempDir(), "outputs")
-	if err := NewGitHub(&b, func(key string) string { return map[string]string{"GITHUB_OUTPUT": path}[key] }).Publish(run); err != nil {
+	github := NewGitHub(&b, func(key string) string { return map[string]string{"GITHUB_OUTPUT": path}[key] })
+	if err := errors.Join(github.SetOutputs(run), github.Publish(run)); err != nil {
 		t.Fatal(err)
 	}
 	written, err := os.ReadFile(path)
@@ -60,7 +63,10 @@ var runnerCommand = regexp.MustCompile(`(?m)^\s*::[\w-]*|##\[|\x1b|\r|section_(s
 
 // structure is everything about the reports of a run but its words.
 func structure(t *testing.T, s string) map[string]any {
-	run := cleaned(failure(s))
+	assuming := pass("api", result.Proof{Name: result.ProofChecks, State: result.Unknown, Message: s})
+	run := result.Of([]result.Rollout{failure(s), assuming})
+	run.Warnings = []result.Warning{{Reason: result.UnknownVariable, Message: s}}
+	run = Clean(&sanitize.Secrets{}, run)
 	annotations, outputs := publish(t, run)
 	var progress bytes.Buffer
 	(&Progress{Out: &progress, Secrets: &sanitize.Secrets{}}).Say(0, model.Ref{}, result.Line{Text: s})
@@ -153,7 +159,7 @@ func TestJUnitFailsOnlyWithItsRollout(t *testing.T) {
 }
 
 func TestDotenv(t *testing.T) {
-	const want = "GATE_VERDICT=failed\nGATE_REASON=AnalysisFailed\nGATE_MESSAGE=it broke\nGATE_EXIT_CODE=1\nGATE_REVISION=2\nGATE_STEP=2\nGATE_WEIGHT=0\n"
+	const want = "GATE_VERDICT=failed\nGATE_REASON=AnalysisFailed\nGATE_MESSAGE=it broke\nGATE_EXIT_CODE=1\nGATE_REVISION=2\nGATE_STEP=2\nGATE_WEIGHT=0\nGATE_WARNINGS=NearMiss\n"
 	if got := string(Dotenv(cleaned(failure("it broke")))); got != want {
 		t.Errorf("got %q", got)
 	}

@@ -15,10 +15,10 @@ func Text(run result.Run, style Style) []byte {
 	verdict := func(v result.Verdict) string { return style.paint(verdictColour(v), strings.ToUpper(string(v))) }
 	many := len(run.Rollouts) > 1
 	for _, r := range run.Rollouts {
-		if many && r.Verdict == result.Passed {
+		if many && r.Verdict == result.Passed && len(assumed(r)) == 0 {
 			continue
 		}
-		fmt.Fprintf(&b, "%s  %s: %s\n", verdict(r.Verdict), headline(r), r.Reason)
+		fmt.Fprintf(&b, "%s  %s: %s%s\n", verdict(r.Verdict), headline(r), r.Reason, caveat(r))
 		details(&b, r, style, many)
 		if many {
 			b.WriteByte('\n')
@@ -29,7 +29,10 @@ func Text(run result.Run, style Style) []byte {
 		b.WriteByte('\n')
 	}
 	if many || !decidedByRollout(run) {
-		fmt.Fprintf(&b, "%s  %s: %s\n", verdict(run.Verdict), run.Reason, run.Message)
+		fmt.Fprintf(&b, "%s  %s: %s%s\n", verdict(run.Verdict), run.Reason, run.Message, runCaveat(run))
+	}
+	for _, w := range run.Warnings {
+		field(&b, "warning", w.Message)
 	}
 	if !decidedByRollout(run) {
 		field(&b, "next", run.Next)
@@ -51,6 +54,7 @@ func details(b *bytes.Buffer, r result.Rollout, style Style, collapse bool) {
 		label = "result"
 	}
 	field(b, label, r.Message)
+	textChecklist(b, r.Proofs)
 	for _, a := range r.Analysis {
 		if len(a.Metrics) == 0 {
 			field(b, "check", fmt.Sprintf("%s: %s", a.Name, a.Outcome))

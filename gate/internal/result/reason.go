@@ -81,6 +81,7 @@ var (
 	AnalysisCutShort     = reason("AnalysisCutShort", Unverified, "treat this release as unchecked: verify it another way, or roll it back")
 	AnalysisSkipped      = reason("AnalysisSkipped", Unverified, "treat this release as unchecked: verify it another way, or roll it back")
 	AnalysisInconclusive = reason("AnalysisInconclusive", Unverified, "judge the measurements yourself, then promote or abort")
+	NotProven            = reason("NotProven", Unverified, "give the gate what each unknown proof lacks and run it again, or verify the release another way")
 
 	NewerUpdate = reason("NewerUpdate", Superseded, "gate the newer update instead")
 	RolledBack  = reason("RolledBack", Superseded, "find out who rolled it back and why")
@@ -105,6 +106,9 @@ var (
 	FailuresTolerated = warning("FailuresTolerated")
 	RestartScheduled  = warning("RestartScheduled")
 	GitOpsManaged     = warning("GitOpsManaged")
+	EmptySetting      = warning("EmptySetting")
+	UnknownVariable   = warning("UnknownVariable")
+	RepeatedContext   = warning("RepeatedContext")
 )
 
 // Reasons lists every reason, in alphabetical order.

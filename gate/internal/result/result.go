@@ -34,13 +34,15 @@ var (
 
 // Run is the outcome of one command.
 type Run struct {
-	SchemaVersion int       `json:"schemaVersion"`
-	Verdict       Verdict   `json:"verdict"`
-	ExitCode      int       `json:"exitCode"`
-	Reason        Reason    `json:"reason"`
-	Message       string    `json:"message"`
-	Next          string    `json:"next"`
-	Rollouts      []Rollout `json:"rollouts"`
+	SchemaVersion int     `json:"schemaVersion"`
+	Verdict       Verdict `json:"verdict"`
+	ExitCode      int     `json:"exitCode"`
+	Reason        Reason  `json:"reason"`
+	Message       string  `json:"message"`
+	Next          string  `json:"next"`
+	// Warnings are about the run as a whole, and not about one Rollout.
+	Warnings []Warning `json:"warnings"`
+	Rollouts []Rollout `json:"rollouts"`
 }
 
 // Rollout is the outcome for one Rollout.
@@ -58,6 +60,7 @@ type Rollout struct {
 	Steps     int        `json:"steps"`
 	Weight    int        `json:"weight"`
 	Seconds   Seconds    `json:"seconds"`
+	Proofs    []Proof    `json:"proofs"`
 	Analysis  []Analysis `json:"analysis"`
 	Evidence  []Evidence `json:"evidence"`
 	Actions   []Action   `json:"actions"`
@@ -200,6 +203,6 @@ func (r Run) Unless(reason Reason, message string) Run {
 		return r
 	}
 	ended := Ended(reason, message)
-	ended.Rollouts = r.Rollouts
+	ended.Warnings, ended.Rollouts = r.Warnings, r.Rollouts
 	return ended
 }
