@@ -47,11 +47,10 @@ type Need struct {
 	// Owns is set otherwise. It reports whether an object with that owner may belong
 	// to the named workload. Names are enough here: the judge goes on to match UIDs.
 	Owns func(workload string, owner Owner) bool
-	// Optional objects only ever add a failure or a cause, so nothing waits for them.
+	// Optional objects may be slow to list. A pass may need them, but no other verdict waits for them.
 	Optional bool
-	// Dormant is set when the objects are not needed at present. No request is
-	// started for them, but a watch that is already running follows the selector.
-	Dormant bool
+	// OnDemand objects are not watched. Only a fresh read lists them, and they must be Optional.
+	OnDemand bool
 }
 
 // Selector is a label selector and a field selector, as the API takes them.
@@ -67,6 +66,6 @@ type Owner struct{ Kind, Name string }
 // listed, or refused.
 func (p Plan) Loaded(s *model.Snapshot) bool {
 	return s.Answered(p.Collection) && !slices.ContainsFunc(p.Needs("", &s.Objects), func(n Need) bool {
-		return !n.Optional && !n.Dormant && !s.Answered(n.Collection)
+		return !n.Optional && !s.Answered(n.Collection)
 	})
 }

@@ -41,10 +41,11 @@ type metricResult struct {
 type run struct {
 	Metadata metadata
 	Spec     struct {
-		Terminate bool
-		Args      []namedValue
-		Metrics   []metricSpec
-		DryRun    []struct{ MetricName string }
+		Terminate   bool
+		Args        []namedValue
+		Metrics     []metricSpec
+		DryRun      []struct{ MetricName string }
+		TTLStrategy struct{ SecondsAfterSuccess, SecondsAfterCompletion *int }
 	}
 	Status struct {
 		Phase         model.Phase
@@ -70,7 +71,8 @@ func (d *Decoder) run(w *run, target model.Ref) model.Run {
 	r := model.Run{
 		Meta: w.Metadata.meta(), Role: roles[labels["rollout-type"]], Revision: w.Metadata.revision(),
 		Hash: labels[HashLabel], StepIndex: number(labels["step-index"]),
-		Terminated: w.Spec.Terminate, Phase: w.Status.Phase, Ended: w.Status.CompletedAt,
+		Terminated: w.Spec.Terminate, Phase: w.Status.Phase, Ended: w.ended(),
+		TTLSeconds: cmp.Or(w.Spec.TTLStrategy.SecondsAfterSuccess, w.Spec.TTLStrategy.SecondsAfterCompletion),
 	}
 	// A run is named ROLLOUT-HASH-REVISION, then -STEP, -pre or -post, then .ATTEMPT.
 	name, attempt, _ := strings.Cut(strings.TrimPrefix(r.Name, target.Name+"-"), ".")
@@ -84,6 +86,23 @@ func (d *Decoder) run(w *run, target model.Ref) model.Run {
 	}
 	r.Message = d.message(w.Status.Message)
 	return r
+}
+
+// ended returns when the run finished. 1.6 does not say, but a run that nobody
+// terminated finishes with its last measurement.
+func (w *run) ended() time.Time {
+	ended := w.Status.CompletedAt
+	if !ended.IsZero() || !w.Status.Phase.Finished() || w.Spec.Terminate {
+		return ended
+	}
+	for _, result := range w.Status.MetricResults {
+		for _, taken := range result.Measurements {
+			if taken.FinishedAt.After(ended) {
+				ended = taken.FinishedAt
+			}
+		}
+	}
+	return ended
 }
 
 func (d *Decoder) metric(w *run, spec metricSpec) model.Metric {

@@ -60,6 +60,8 @@ func (d *Decoder) Append(b *model.Batch, target model.Ref, raw []byte) error {
 		err = add(&b.Events, raw, d.event)
 	case model.Pods:
 		err = add(&b.Pods, raw, d.pod)
+	case model.AnalysisPods:
+		err = add(&b.AnalysisPods, raw, d.pod)
 	case model.PodEvents:
 		err = add(&b.PodEvents, raw, d.event)
 	}
@@ -130,7 +132,11 @@ type metadata struct {
 	OwnerReferences            owners
 	ManagedFields              []struct {
 		Manager  string
+		Time     time.Time
 		FieldsV1 struct {
+			Spec struct {
+				Strategy *struct{} `json:"f:strategy"`
+			} `json:"f:spec"`
 			Status struct {
 				Abort *struct{} `json:"f:abort"`
 			} `json:"f:status"`

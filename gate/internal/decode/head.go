@@ -24,6 +24,7 @@ func Peek(raw []byte) (Head, error) {
 		}
 		InvolvedObject *owner
 		Reason         model.EventReason
+		Type           string
 	}
 	if err := json.Unmarshal(raw, &w); err != nil {
 		return Head{}, err
@@ -32,6 +33,6 @@ func Peek(raw []byte) (Head, error) {
 	return Head{
 		Name: w.Metadata.Name, ResourceVersion: w.Metadata.ResourceVersion,
 		OwnerKind: subject.Kind, OwnerName: subject.Name,
-		Irrelevant: w.InvolvedObject != nil && !w.Reason.Useful(),
+		Irrelevant: w.InvolvedObject != nil && w.Type != warningType && !w.Reason.Useful(),
 	}, nil
 }

@@ -35,6 +35,10 @@ type canary struct {
 	Analysis                       analysisRef
 	MaxUnavailable                 *scalar
 	CanaryMetadata, StableMetadata podMetadata
+	ReplicaProgressThreshold       *struct {
+		Type  string
+		Value int
+	}
 }
 
 type blueGreen struct {
@@ -52,6 +56,7 @@ type rollout struct {
 		Paused, ProgressDeadlineAbort     bool
 		RestartAt                         time.Time
 		RollbackWindow                    struct{ Revisions int }
+		Analysis                          struct{ SuccessfulRunHistoryLimit *int }
 		Selector                          *metav1.LabelSelector
 		Template                          podTemplate
 		WorkloadRef                       *model.WorkloadRef
@@ -72,6 +77,7 @@ func (d *Decoder) rollout(w *rollout, target model.Ref) model.Rollout {
 		Replicas:   valueOr(spec.Replicas, 1), WorkloadRef: spec.WorkloadRef, Held: spec.Paused,
 		DeadlineSeconds: valueOr(spec.ProgressDeadlineSeconds, 600), DeadlineAbort: spec.ProgressDeadlineAbort,
 		RestartAt: spec.RestartAt, RollbackWindow: spec.RollbackWindow.Revisions,
+		RunHistoryLimit: new(valueOr(spec.Analysis.SuccessfulRunHistoryLimit, 5)),
 	}
 	if r.WorkloadRef == nil {
 		r.Template = d.specTemplate(spec.Template, d.manifests[target])
@@ -96,6 +102,10 @@ func (d *Decoder) rollout(w *rollout, target model.Ref) model.Rollout {
 	for _, field := range w.Metadata.ManagedFields {
 		if reason, ours := strings.CutPrefix(field.Manager, model.AbortManager); ours && field.FieldsV1.Status.Abort != nil {
 			r.AbortedFor = reason
+		}
+		// The controller comes to own parts of the spec by writing it back with its defaults.
+		if field.FieldsV1.Spec.Strategy != nil && field.Manager != "rollouts-controller" && field.Time.After(r.StrategyWritten) {
+			r.StrategyWritten = field.Time
 		}
 	}
 	// Last, so that its messages are masked with the secrets of this spec.
@@ -128,6 +138,9 @@ func (d *Decoder) canary(w *canary) *model.Canary {
 	c := &model.Canary{MaxWeight: 100, StableService: w.StableService, Background: d.declaresAnalysis(w.Analysis), BackgroundFrom: w.Analysis.StartingStep}
 	if limit := number(string(w.TrafficRouting["maxTrafficWeight"])); limit > 0 {
 		c.MaxWeight = limit
+	}
+	if t := w.ReplicaProgressThreshold; t != nil && t.Value >= 0 {
+		c.Threshold = &model.Threshold{Value: t.Value, Percent: t.Type == "Percent"}
 	}
 	var routers []string
 	for _, key := range slices.Sorted(maps.Keys(w.TrafficRouting)) {

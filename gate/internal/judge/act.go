@@ -27,7 +27,7 @@ func (j *Judge) act(in Input, f facts) time.Duration {
 			j.requests.write(*r.promote)
 		}
 	}
-	if v := r.Verdict; v != nil && (passesAtFirstSight(in, f, v) || j.requests.confirm(rule.Claim{Topic: rule.ClaimVerdict, About: string(v.Reason)})) {
+	if v := r.Verdict; v != nil && (passesAtFirstSight(in, v) || j.requests.confirm(rule.Claim{Topic: rule.ClaimVerdict, About: string(v.Reason)})) {
 		j.conclude(in, v)
 	}
 	return wake
@@ -36,8 +36,8 @@ func (j *Judge) act(in Input, f facts) time.Duration {
 // passesAtFirstSight spares a second read for an update that was over before the
 // gate came. The workload was listed once, and all that it owns after that,
 // which is what a fresh read does.
-func passesAtFirstSight(in Input, f facts, v *rule.Verdict) bool {
-	return v.Reason.Verdict() == result.Passed && f.look.First && in.Change.Op == model.OpList && in.Snapshot.Versions == 1
+func passesAtFirstSight(in Input, v *rule.Verdict) bool {
+	return v.Reason.Verdict() == result.Passed && in.Change.Op == model.OpList && in.Snapshot.FirstLists()
 }
 
 // tell writes the look into the journal, and returns the wait until the journal has more to say.

@@ -47,6 +47,8 @@ type Run struct {
 	Message    string
 	Ended      time.Time
 	Metrics    []Metric
+	// TTLSeconds is how long ttlStrategy keeps it after a success; nil for no limit.
+	TTLSeconds *int
 	// Required names the AnalysisRuns that an Experiment must see to their end.
 	Required []string
 	// Counted names those whose result it has taken. It never takes that of a run which it stops itself.

@@ -16,19 +16,22 @@ const (
 	Events      Collection = "events"
 	Pods        Collection = "pods"
 	PodEvents   Collection = "podevents"
+	// AnalysisPods are the pods of the Jobs that analysis runs.
+	AnalysisPods Collection = "analysispods"
 )
 
 // Objects holds objects that belong to one Rollout, each list in name order.
 type Objects struct {
-	Rollouts    []Rollout
-	Workloads   []Workload
-	ReplicaSets []ReplicaSet
-	Services    []Service
-	Runs        []Run
-	Experiments []Run
-	Events      []Event
-	Pods        []Pod
-	PodEvents   []Event
+	Rollouts     []Rollout
+	Workloads    []Workload
+	ReplicaSets  []ReplicaSet
+	Services     []Service
+	Runs         []Run
+	Experiments  []Run
+	Events       []Event
+	Pods         []Pod
+	PodEvents    []Event
+	AnalysisPods []Pod
 }
 
 // Batch is one answer of the API server about one kind.
@@ -38,6 +41,8 @@ type Batch struct {
 	Version uint64
 	// Unreadable says why the kind cannot be read.
 	Unreadable string
+	// Late is set beside Unreadable if the list was not refused, and may yet come.
+	Late bool
 	Objects
 }
 

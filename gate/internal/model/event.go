@@ -8,7 +8,9 @@ import (
 // Event is a Kubernetes event about a Rollout or one of its pods.
 type Event struct {
 	Meta
-	Reason  EventReason
+	Reason EventReason
+	// Warning is set for an event of that type.
+	Warning bool
 	Message string
 	Count   int
 	First   time.Time
@@ -24,6 +26,8 @@ const (
 	EventAborted        EventReason = "RolloutAborted"
 	EventPaused         EventReason = "RolloutPaused"
 	EventReconcileError EventReason = "ReconciliationError"
+	EventWeightUpdated  EventReason = "TrafficWeightUpdated"
+	EventSkipSteps      EventReason = "SkipSteps"
 
 	EventFailed      EventReason = "Failed"
 	EventFailedMount EventReason = "FailedMount"
@@ -40,10 +44,10 @@ func (r EventReason) Routing() bool {
 	}, r)
 }
 
-// Useful reports whether the judge reads such events. Others are dropped as they arrive.
+// Useful reports whether the judge reads such events. Others are dropped as they arrive, unless they are warnings.
 func (r EventReason) Useful() bool {
 	return r.Routing() || slices.Contains([]EventReason{
-		EventCompleted, EventAborted, EventPaused, EventReconcileError,
+		EventCompleted, EventAborted, EventPaused, EventReconcileError, EventWeightUpdated, EventSkipSteps,
 		EventFailed, EventFailedMount, EventPulling, EventPulled, EventUnhealthy,
 	}, r)
 }

@@ -16,7 +16,7 @@ func (s *Snapshot) applyBatch(op Op, b Batch) {
 	m := merger{op: op, floor: floor, version: b.Version}
 	switch {
 	case b.Unreadable != "":
-		s.lists[b.Collection] = listState{version: floor, unreadable: b.Unreadable}
+		s.lists[b.Collection] = listState{version: floor, unreadable: b.Unreadable, late: b.Late}
 		m.version = ^uint64(0) // what can no longer be seen must not be judged
 	case op == OpList || op == OpRead:
 		if b.Version < floor {
@@ -41,6 +41,8 @@ func (s *Snapshot) applyBatch(op Op, b Batch) {
 		s.Events = newest(merge(m, s.Events, b.Events))
 	case Pods:
 		s.Pods = merge(m, s.Pods, b.Pods)
+	case AnalysisPods:
+		s.AnalysisPods = merge(m, s.AnalysisPods, b.AnalysisPods)
 	case PodEvents:
 		s.PodEvents = newest(merge(m, s.PodEvents, b.PodEvents))
 	}

@@ -9,6 +9,8 @@ const (
 	PromoteFull Verb = "promote-full"
 	Abort       Verb = "abort"
 	Restore     Verb = "restore"
+	// Touch changes nothing that matters. It makes a controller look again that has missed a write.
+	Touch Verb = "touch"
 )
 
 // AbortManager prefixes the field manager of an abort; the reason follows it.
@@ -38,6 +40,8 @@ type Wrote struct {
 	// Refused is set when the error is a plain no. After any other error the
 	// write may have landed.
 	Refused bool
+	// Version is the resourceVersion that the write gave the workload; 0 if it changed another object.
+	Version uint64
 	// Digest is that of the template after a restore.
 	Digest string
 }

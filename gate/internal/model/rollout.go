@@ -31,6 +31,10 @@ type Rollout struct {
 	DeadlineAbort   bool
 	RestartAt       time.Time
 	RollbackWindow  int
+	// RunHistoryLimit is how many successful runs the controller keeps. It is nil in a recording that does not say.
+	RunHistoryLimit *int
+	// StrategyWritten is when whoever owns spec.strategy last changed the Rollout.
+	StrategyWritten time.Time
 	// EphemeralAnnotations is set when the controller rewrites pod annotations.
 	EphemeralAnnotations bool
 
@@ -55,6 +59,8 @@ type Canary struct {
 	StableService string
 	MaxWeight     int
 	Background    bool
+	// Threshold is replicaProgressThreshold, if that is set.
+	Threshold *Threshold
 	// BackgroundFrom is startingStep.
 	BackgroundFrom int
 }
@@ -62,6 +68,23 @@ type Canary struct {
 // BackgroundDue reports whether background analysis runs at that step index.
 // The controller ignores startingStep in a canary with no steps.
 func (c *Canary) BackgroundDue(index int) bool { return len(c.Steps) == 0 || index >= c.BackgroundFrom }
+
+// Threshold is the number or percentage of available pods with which the controller goes on.
+type Threshold struct {
+	Value   int
+	Percent bool
+}
+
+// Needed returns how many of the desired pods the controller waits for.
+func (r *Rollout) Needed(desired int) int {
+	switch {
+	case r.Canary == nil || r.Canary.Threshold == nil:
+		return desired
+	case r.Canary.Threshold.Percent:
+		return min(desired, (desired*r.Canary.Threshold.Value+99)/100)
+	}
+	return min(desired, r.Canary.Threshold.Value)
+}
 
 // StepKind is what a canary step does.
 type StepKind string

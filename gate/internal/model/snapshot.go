@@ -12,12 +12,12 @@ type Snapshot struct {
 	// Unbroken is set when no state of the Rollout can have been missed
 	// between its previous version and this one.
 	Unbroken bool
-	// Versions counts the states of the Rollout that have been seen.
-	Versions int
 	// Nearby holds names like that of a missing Rollout.
 	Nearby []string
 
-	lists map[Collection]listState
+	// revised is set once anything but a first list has been applied.
+	revised bool
+	lists   map[Collection]listState
 	// epoch is the API server's time when the run began.
 	epoch time.Time
 }
@@ -25,6 +25,7 @@ type Snapshot struct {
 type listState struct {
 	version    uint64
 	unreadable string
+	late       bool
 }
 
 // Rollout returns the Rollout, or nil if there is none.
@@ -83,6 +84,13 @@ func (s *Snapshot) Answered(kind Collection) bool {
 // Unreadable returns why the kind cannot be read, or "".
 func (s *Snapshot) Unreadable(kind Collection) string { return s.lists[kind].unreadable }
 
+// Awaited reports whether the collection's list is still on its way.
+func (s *Snapshot) Awaited(kind Collection) bool { return !s.Answered(kind) || s.lists[kind].late }
+
+// FirstLists reports whether the snapshot holds nothing but the first list of each
+// collection. A source lists the workload first, so that is as good as a fresh read.
+func (s *Snapshot) FirstLists() bool { return !s.revised }
+
 // Readable reports whether the kind has been listed.
 func (s *Snapshot) Readable(kind Collection) bool {
 	return s.Answered(kind) && s.Unreadable(kind) == ""
@@ -107,11 +115,11 @@ func (s *Snapshot) Apply(c Change, now time.Duration) {
 	}
 	before := s.rolloutVersion()
 	for _, b := range c.Batches {
+		s.revised = s.revised || c.Op != OpList || s.Answered(b.Collection)
 		s.applyBatch(c.Op, b)
 	}
 	if s.rolloutVersion() != before {
 		s.Unbroken = c.Op == OpPut
-		s.Versions++
 	}
 }
 

@@ -79,11 +79,11 @@ func TestOnlyAWatchEventIsUnbroken(t *testing.T) {
 		op       Op
 		version  uint64
 		unbroken bool
-		versions int
-	}{{OpList, 1, false, 1}, {OpPut, 2, true, 2}, {OpRead, 2, true, 2}, {OpRead, 4, false, 3}} {
+		first    bool
+	}{{OpList, 1, false, true}, {OpList, 1, false, false}, {OpPut, 2, true, false}, {OpRead, 2, true, false}, {OpRead, 4, false, false}} {
 		s.Apply(rollout(step.op, Rollout{Meta: Meta{Name: "web", Version: step.version}}), 0)
-		if s.Unbroken != step.unbroken || s.Versions != step.versions {
-			t.Errorf("step %d: unbroken %v after %d versions", i, s.Unbroken, s.Versions)
+		if s.Unbroken != step.unbroken || s.FirstLists() != step.first {
+			t.Errorf("step %d: unbroken %v, first lists only %v", i, s.Unbroken, s.FirstLists())
 		}
 	}
 }

@@ -125,7 +125,7 @@ func (a *app) needs() []model.Collection {
 	}
 	collections := []model.Collection{plan.Collection}
 	for _, need := range plan.Needs(a.ref.Name, &a.stored) {
-		if !need.Dormant {
+		if !need.OnDemand {
 			collections = append(collections, need.Collection)
 		}
 	}

@@ -60,23 +60,26 @@ type wrote struct {
 	Error    string   `json:"error,omitempty"`
 	Refused  bool     `json:"refused,omitempty"`
 	Digest   verbatim `json:"digest,omitempty"`
+	Version  uint64   `json:"version,omitempty" since:"2"`
 }
 
 type batch struct {
 	Collection verbatim `json:"kind"`
 	Version    uint64   `json:"version,omitempty"`
 	Unreadable string   `json:"unreadable,omitempty"`
+	Late       bool     `json:"late,omitempty" since:"2"`
 	objects
 }
 
 type objects struct {
-	Rollouts    []rollout    `json:"rollouts,omitempty"`
-	Workloads   []workload   `json:"workloads,omitempty"`
-	ReplicaSets []replicaSet `json:"replicaSets,omitempty"`
-	Services    []service    `json:"services,omitempty"`
-	Runs        []run        `json:"runs,omitempty"`
-	Experiments []run        `json:"experiments,omitempty"`
-	Events      []event      `json:"events,omitempty"`
-	Pods        []pod        `json:"pods,omitempty"`
-	PodEvents   []event      `json:"podEvents,omitempty"`
+	Rollouts     []rollout    `json:"rollouts,omitempty"`
+	Workloads    []workload   `json:"workloads,omitempty"`
+	ReplicaSets  []replicaSet `json:"replicaSets,omitempty"`
+	Services     []service    `json:"services,omitempty"`
+	Runs         []run        `json:"runs,omitempty"`
+	Experiments  []run        `json:"experiments,omitempty"`
+	Events       []event      `json:"events,omitempty"`
+	Pods         []pod        `json:"pods,omitempty"`
+	PodEvents    []event      `json:"podEvents,omitempty"`
+	AnalysisPods []pod        `json:"analysisPods,omitempty" since:"2"`
 }

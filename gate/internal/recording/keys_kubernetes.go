@@ -69,6 +69,7 @@ type event struct {
 	Count   int       `json:"count,omitempty"`
 	First   time.Time `json:"first,omitzero"`
 	Last    time.Time `json:"last,omitzero"`
+	Warning bool      `json:"warning,omitempty" since:"2"`
 }
 
 type pod struct {

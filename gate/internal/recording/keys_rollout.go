@@ -25,6 +25,8 @@ type rollout struct {
 	Canary               *canary               `json:"canary,omitempty"`
 	BlueGreen            *blueGreen            `json:"blueGreen,omitempty"`
 	Status               status                `json:"status"`
+	RunHistoryLimit      *int                  `json:"runHistoryLimit,omitempty" since:"2"`
+	StrategyWritten      time.Time             `json:"strategyWritten,omitzero" since:"2"`
 }
 
 type workloadRef struct {
@@ -33,13 +35,19 @@ type workloadRef struct {
 }
 
 type canary struct {
-	Steps          []step   `json:"steps,omitempty"`
-	Router         verbatim `json:"router,omitempty"`
-	NoRouter       bool     `json:"noRouter,omitempty"`
-	StableService  verbatim `json:"stableService,omitempty"`
-	MaxWeight      int      `json:"maxWeight"`
-	Background     bool     `json:"background,omitempty"`
-	BackgroundFrom int      `json:"backgroundFrom,omitempty"`
+	Steps          []step     `json:"steps,omitempty"`
+	Router         verbatim   `json:"router,omitempty"`
+	NoRouter       bool       `json:"noRouter,omitempty"`
+	StableService  verbatim   `json:"stableService,omitempty"`
+	MaxWeight      int        `json:"maxWeight"`
+	Background     bool       `json:"background,omitempty"`
+	BackgroundFrom int        `json:"backgroundFrom,omitempty"`
+	Threshold      *threshold `json:"threshold,omitempty" since:"2"`
+}
+
+type threshold struct {
+	Value   int  `json:"value"`
+	Percent bool `json:"percent,omitempty"`
 }
 
 type step struct {
@@ -120,6 +128,7 @@ type run struct {
 	Metrics    []metric   `json:"metrics,omitempty"`
 	Required   []verbatim `json:"required,omitempty"`
 	Counted    []verbatim `json:"counted,omitempty"`
+	TTLSeconds *int       `json:"ttlSeconds,omitempty" since:"2"`
 }
 
 type metric struct {

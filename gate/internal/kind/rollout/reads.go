@@ -1,7 +1,9 @@
 package rollout
 
 import (
+	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/OWNER/rollout-gate/gate/internal/access"
@@ -28,6 +30,8 @@ var Plan = access.Plan{
 		model.Promote:     `{"pauseConditions":null}`,
 		model.PromoteFull: `{"promoteFull":true}`,
 		model.Abort:       `{"abort":true}`,
+		// The controller writes its own message over this one.
+		model.Touch: `{"message":"rollout-gate is waiting for the controller to act on version %d"}`,
 	},
 	History: access.ReplicaSets, TemplateHolders: templateHolders,
 	Rules: roleRules,
@@ -35,7 +39,7 @@ var Plan = access.Plan{
 
 // Needs lists the collections that judging r takes, beside r itself.
 func Needs(r *model.Rollout) []model.Collection {
-	needs := []model.Collection{model.ReplicaSets}
+	needs := []model.Collection{model.ReplicaSets, model.Pods}
 	if r.WorkloadRef != nil {
 		needs = append(needs, model.Workloads)
 	}
@@ -48,12 +52,16 @@ func Needs(r *model.Rollout) []model.Collection {
 	if r.HasStep(model.StepExperiment) {
 		needs = append(needs, model.Experiments)
 	}
-	settled := r.Promoted() && r.Healthy()
+	// A first deploy reads Healthy even if its router has never accepted a weight.
+	settled := r.Promoted() && r.Healthy() && (!r.HasRouter() || r.Status.Weights != nil)
 	if r.DeclaresAnalysis() || !settled {
 		needs = append(needs, model.Events)
 	}
 	if !settled {
-		needs = append(needs, model.Pods, model.PodEvents)
+		needs = append(needs, model.PodEvents)
+	}
+	if r.DeclaresAnalysis() && !r.Promoted() {
+		needs = append(needs, model.AnalysisPods)
 	}
 	return needs
 }
@@ -63,16 +71,9 @@ func describeNeeds(_ string, objects *model.Objects) []access.Need {
 		return nil
 	}
 	r := &objects.Rollouts[0]
-	collections := Needs(r)
 	var needs []access.Need
-	for _, collection := range collections {
+	for _, collection := range Needs(r) {
 		needs = append(needs, describeNeed(collection, r))
-	}
-	// A watch on pods that was started earlier must still follow the pod hash.
-	if !slices.Contains(collections, model.Pods) {
-		pods := describeNeed(model.Pods, r)
-		pods.Dormant = true
-		needs = append(needs, pods)
 	}
 	return needs
 }
@@ -80,6 +81,7 @@ func describeNeeds(_ string, objects *model.Objects) []access.Need {
 // describeNeed says how the controller labels and names the objects of one collection.
 func describeNeed(collection model.Collection, r *model.Rollout) access.Need {
 	anyHash, thisHash := access.Selector{Labels: decode.HashLabel}, access.Selector{Labels: decode.HashLabel + "=" + r.Status.Hash}
+	ownLabels := access.Selector{Labels: cmp.Or(r.Selector, decode.HashLabel)}
 	need := access.Need{Collection: collection, Owns: ownedByRollout}
 	switch collection {
 	case model.Workloads:
@@ -91,10 +93,7 @@ func describeNeed(collection model.Collection, r *model.Rollout) access.Need {
 	case model.PodEvents:
 		return access.PodEvents(2) // ROLLOUT-HASH-RANDOM
 	case model.ReplicaSets:
-		need.Resource, need.Narrow, need.Shared = access.ReplicaSets, anyHash, anyHash
-		if r.Selector != "" {
-			need.Narrow.Labels = r.Selector
-		}
+		need.Resource, need.Narrow, need.Shared = access.ReplicaSets, ownLabels, anyHash
 	case model.Runs:
 		need.Resource, need.Owns = runResource, ownsRun
 		if !r.HasStep(model.StepExperiment) { // an experiment's runs have no labels
@@ -102,8 +101,13 @@ func describeNeed(collection model.Collection, r *model.Rollout) access.Need {
 		}
 	case model.Experiments:
 		need.Resource = experimentResource
+	case model.AnalysisPods:
+		need.Resource, need.Narrow.Labels, need.Optional, need.OnDemand = access.Pods, "job-name", true, true
+		need.Owns = func(_ string, owner access.Owner) bool {
+			return owner.Kind == "Job" && analysisJobName.MatchString(owner.Name)
+		}
 	case model.Pods:
-		need.Resource, need.Narrow, need.Shared, need.Optional = access.Pods, thisHash, anyHash, true
+		need.Resource, need.Narrow, need.Shared, need.Optional = access.Pods, ownLabels, anyHash, true
 		need.Owns = access.OwnedBy(access.ReplicaSets.Kind, 1) // ROLLOUT-HASH
 	}
 	return need
@@ -114,7 +118,9 @@ func referredTo(collection model.Collection, resource access.Resource, name stri
 }
 
 var (
-	ownedByRollout = access.OwnedBy(rolloutResource.Kind, 0)
+	// An analysis Job is named RUN-UID.METRIC.NUMBER, which does not say whose it is.
+	analysisJobName = regexp.MustCompile(`^[0-9a-f-]{36}\.`)
+	ownedByRollout  = access.OwnedBy(rolloutResource.Kind, 0)
 	// An experiment is named ROLLOUT-HASH-REVISION-STEP, and then -ATTEMPT if it is tried again.
 	ownedByExperiment, ownedByRetriedExperiment = access.OwnedBy(experimentResource.Kind, 3), access.OwnedBy(experimentResource.Kind, 4)
 )

@@ -64,7 +64,7 @@ func (g *watchGroup) watchNeeds(states map[model.Ref]*model.Batch) {
 			if running := g.watches[key]; !exists && running != nil {
 				current, exists = running.subscription, true
 			}
-			if need.Dormant && !exists {
+			if need.OnDemand {
 				continue
 			}
 			if wanted, differs := g.extend(current, need, workload); differs {

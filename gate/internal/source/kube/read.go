@@ -13,7 +13,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
-// evidenceTime bounds the reading of anything that no verdict waits for.
+// evidenceTime bounds the reading of anything that a failure does not wait for.
 const evidenceTime = 5 * time.Second
 
 // Read lists a workload afresh, and then all that it needs. In that order, what
@@ -37,12 +37,13 @@ func (s *Source) Read(workload model.Ref) {
 	})
 }
 
-// readNeeds reads the optional needs last, so that an outage cannot use up their time.
+// readNeeds lists the needs side by side. The optional ones get only a little
+// longer than the rest, so that a slow list of pods cannot hold back a failure.
+// A pass waits for them all the same, so each read that they miss gives the next one longer.
 func (s *Source) readNeeds(workload model.Ref, needs []access.Need) []model.Batch {
 	var required, optional, podEvents []access.Need
 	for _, need := range needs {
 		switch {
-		case need.Dormant:
 		case need.Collection == model.PodEvents:
 			podEvents = append(podEvents, need)
 		case need.Optional:
@@ -51,10 +52,17 @@ func (s *Source) readNeeds(workload model.Ref, needs []access.Need) []model.Batc
 			required = append(required, need)
 		}
 	}
-	batches := s.listAll(s.ctx, workload, required)
-	ctx, cancel := context.WithTimeout(s.ctx, evidenceTime)
+	ctx, cancel := context.WithCancel(s.ctx)
 	defer cancel()
-	batches = append(batches, s.listAll(ctx, workload, optional)...)
+	optionalBatches := make(chan []model.Batch, 1)
+	go func() { optionalBatches <- s.listAll(ctx, workload, optional) }()
+	batches := s.listAll(s.ctx, workload, required)
+	limit := evidenceTime + time.Duration(s.extraEvidenceTime.Load())
+	defer time.AfterFunc(limit, cancel).Stop()
+	batches = append(batches, <-optionalBatches...)
+	if ctx.Err() != nil {
+		s.extraEvidenceTime.Store(int64(2*limit - evidenceTime))
+	}
 	// Pod events cost a scan of the namespace, and explain only pods that are not ready.
 	if slices.ContainsFunc(batches, hasUnreadyPod) {
 		batches = append(batches, s.listAll(ctx, workload, podEvents)...)
@@ -79,6 +87,7 @@ func (s *Source) listAll(ctx context.Context, workload model.Ref, needs []access
 			}
 			batches[i] = model.Batch{Collection: need.Collection, Unreadable: s.client.describe(err)}
 			if need.Optional && s.contact.denial(sub.query) == nil {
+				batches[i].Late = true
 				// The snapshot now drops these objects, and a watch would bring only changes.
 				s.groupOf(workload).relist(sub.query)
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -30,6 +31,8 @@ type Source struct {
 	changes    chan model.Change
 	asyncSlots chan struct{}
 	contact    *contact
+	// extraEvidenceTime is how much longer than evidenceTime optional lists have been found to need.
+	extraEvidenceTime atomic.Int64
 
 	mu     sync.Mutex
 	groups map[model.Ref]*watchGroup

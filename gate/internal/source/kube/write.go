@@ -26,9 +26,9 @@ func (s *Source) Write(workload model.Ref, w model.Write) {
 		wrote := &model.Wrote{Verb: w.Verb}
 		var err error
 		if w.Verb == model.Restore {
-			wrote.Digest, err = s.restore(plan, workload, w)
+			err = s.restore(plan, workload, w, wrote)
 		} else {
-			err = s.patchStatus(plan, workload, w)
+			wrote.Version, err = s.patchStatus(plan, workload, w)
 		}
 		switch {
 		case apierrors.IsConflict(err):
@@ -46,23 +46,32 @@ func refusedForGood(err error) bool {
 	return ok && status.ErrStatus.Code/100 == 4 && !apierrors.IsTooManyRequests(err) && !apierrors.IsUnauthorized(err)
 }
 
-func (s *Source) patchStatus(plan access.Plan, workload model.Ref, w model.Write) error {
-	manager := fieldManager
-	if w.Verb == model.Abort {
+// patchStatus returns the resourceVersion that the patch gave the workload.
+func (s *Source) patchStatus(plan access.Plan, workload model.Ref, w model.Write) (version uint64, err error) {
+	manager, patch := fieldManager, plan.StatusPatches[w.Verb]
+	switch w.Verb {
+	case model.Abort:
 		manager = model.AbortManager + w.Reason
+	case model.Touch:
+		// The API server tells no watcher of a patch that changes nothing, so each touch differs.
+		manager, patch = fieldManager+"-touch", fmt.Sprintf(patch, w.Version)
 	}
-	return s.client.call(s.ctx, request{
+	var written struct {
+		Metadata struct{ ResourceVersion string }
+	}
+	err = s.client.call(s.ctx, request{
 		method: http.MethodPatch, path: resourcePath(plan.Resource, workload.Namespace, workload.Name, "status"),
 		query: url.Values{"fieldManager": {manager}}, contentType: "application/merge-patch+json",
-		body: fmt.Appendf(nil, `{"metadata":{"resourceVersion":"%d"},"status":%s}`, w.Version, plan.StatusPatches[w.Verb]),
-	}, new(struct{}))
+		body: fmt.Appendf(nil, `{"metadata":{"resourceVersion":"%d"},"status":%s}`, w.Version, patch),
+	}, &written)
+	return decode.Version(written.Metadata.ResourceVersion), err
 }
 
-// restore copies an earlier pod template back, and returns the digest of the result.
-func (s *Source) restore(plan access.Plan, workload model.Ref, w model.Write) (string, error) {
+// restore copies an earlier pod template back, and notes the result in wrote.
+func (s *Source) restore(plan access.Plan, workload model.Ref, w model.Write, wrote *model.Wrote) error {
 	template, err := s.client.originalTemplate(s.ctx, plan.History, workload.Namespace, w.From)
 	if err != nil {
-		return "", err
+		return err
 	}
 	collection, holder, name := plan.Collection, plan.Resource, workload.Name
 	if ref := w.Workload; ref != nil {
@@ -82,7 +91,7 @@ func (s *Source) restore(plan access.Plan, workload model.Ref, w model.Write) (s
 		{"replace", field, template},
 	})
 	if err != nil {
-		return "", err
+		return err
 	}
 	var written json.RawMessage
 	err = s.client.call(s.ctx, request{
@@ -91,12 +100,14 @@ func (s *Source) restore(plan access.Plan, workload model.Ref, w model.Write) (s
 	}, &written)
 	b := model.Batch{Collection: collection}
 	if err = cmp.Or(err, s.decoder.Append(&b, workload, written)); err != nil {
-		return "", err
+		return err
 	}
 	if w.Workload != nil {
-		return b.Workloads[0].Template.Digest, nil
+		wrote.Digest = b.Workloads[0].Template.Digest
+	} else {
+		wrote.Digest, wrote.Version = b.Rollouts[0].Template.Digest, b.Rollouts[0].Version
 	}
-	return b.Rollouts[0].Template.Digest, nil
+	return nil
 }
 
 // originalTemplate lists by name, where a get would need one more right.
