@@ -128,6 +128,7 @@ func (in *invocation) options(scope group, recorded values) (*options, error) {
 		}
 	}
 	o.doubts = slices.Concat(o.doubts, in.unknownVariables(), in.repeatedContext())
+	o.judge.Expect.Strategy = o.judge.Strict
 	o.judge.Logs, o.judge.Start = o.logLines > 0, in.start
 	o.cluster.KubeconfigEnv, o.cluster.Secrets = in.getenv("KUBECONFIG"), &in.secrets
 	o.cluster.Plans = kind.PlanOf

@@ -81,8 +81,13 @@ func (s *session) note(kind result.LineKind, text string) {
 
 func (s *session) startRecording(targets []model.Target) {
 	if s.recordingFile != nil {
-		s.recorder = recording.NewWriter(s.recordingFile, recording.Header{Gate: s.version(), Start: s.start.UTC(), Flags: s.options.recorded, Targets: targets})
+		s.recorder = recording.NewWriter(s.recordingFile, recording.Header{Gate: s.version(), Start: s.start.UTC(), Flags: s.options.recorded, Targets: targets, Warnings: s.cleanWarnings()})
 	}
+}
+
+// cleanWarnings returns the run's warnings with their secrets masked.
+func (s *session) cleanWarnings() []result.Warning {
+	return report.Clean(&s.secrets, result.Run{Warnings: s.warnings}).Warnings
 }
 
 func (s *session) follow(ctx context.Context, source reconcile.Source, targets []model.Target) result.Run {

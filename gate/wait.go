@@ -19,10 +19,11 @@ import (
 
 // plan is all that wait needs before it starts to watch.
 type plan struct {
-	client    *kube.Client
-	targets   []model.Target
-	keys      []model.Ref
-	templates map[model.Ref]expect.Template
+	client     *kube.Client
+	targets    []model.Target
+	keys       []model.Ref
+	templates  map[model.Ref]expect.Template
+	strategies map[model.Ref]expect.Strategy
 }
 
 func (in *invocation) wait(ctx context.Context, args []string) {
@@ -38,6 +39,7 @@ func (in *invocation) wait(ctx context.Context, args []string) {
 		return
 	}
 	decoder := decode.New(&in.secrets, slices.Collect(maps.Keys(o.judge.Expect.Annotations)), p.templates)
+	decoder.Strategies, decoder.Schemas = p.strategies, p.client.Schemas(ctx)
 	source := p.client.Follow(p.keys, decoder, in.start, o.logLines)
 	defer source.Close()
 	s.startRecording(p.targets)
@@ -82,10 +84,11 @@ func (s *session) prepare(ctx context.Context, args []string) (*plan, error) {
 	if len(rollouts) > 1 && o.judge.Expect.Revision > 0 {
 		return nil, fmt.Errorf("--revision is about one Rollout, and %d are chosen", len(rollouts))
 	}
-	p := &plan{client: client, templates: map[model.Ref]expect.Template{}}
+	p := &plan{client: client, templates: map[model.Ref]expect.Template{}, strategies: map[model.Ref]expect.Strategy{}}
 	for _, r := range rollouts {
 		p.targets = append(p.targets, model.Target{Ref: r.Ref, Manifest: r.Template != nil})
 		p.keys, p.templates[r.Ref] = append(p.keys, r.Ref), r.Template
+		p.strategies[r.Ref] = r.Strategy
 	}
 	if err := o.requireExpectation(p.targets); err != nil {
 		return nil, err

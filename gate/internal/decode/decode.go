@@ -27,6 +27,10 @@ const (
 
 // Decoder decodes objects for one run. It is safe for concurrent use.
 type Decoder struct {
+	// Strategies holds those of the Rollouts in the manifests. Set both before decoding.
+	Strategies map[model.Ref]expect.Strategy
+	Schemas    Schemas
+
 	secrets     *sanitize.Secrets
 	annotations []string
 	manifests   map[model.Ref]expect.Template

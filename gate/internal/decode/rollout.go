@@ -60,10 +60,7 @@ type rollout struct {
 		Selector                          *metav1.LabelSelector
 		Template                          podTemplate
 		WorkloadRef                       *model.WorkloadRef
-		Strategy                          struct {
-			Canary    *canary
-			BlueGreen *blueGreen
-		}
+		Strategy                          strategy
 	}
 	Status rolloutStatus
 }
@@ -80,8 +77,9 @@ func (d *Decoder) rollout(w *rollout, target model.Ref) model.Rollout {
 		RunHistoryLimit: new(valueOr(spec.Analysis.SuccessfulRunHistoryLimit, 5)),
 	}
 	if r.WorkloadRef == nil {
-		r.Template = d.specTemplate(spec.Template, d.manifests[target])
+		r.Template = d.comparedTemplate(spec.Template, d.manifests[target], d.Schemas.rolloutField("template"))
 	}
+	r.StrategyUnmet, r.StrategyPruned = d.compareStrategy(spec.Strategy, target)
 	if selector, err := metav1.LabelSelectorAsSelector(spec.Selector); err == nil {
 		r.Selector = selector.String()
 	}

@@ -56,13 +56,19 @@ func (t *podTemplate) UnmarshalJSON(raw []byte) error {
 	return json.Unmarshal(raw, &t.fields)
 }
 
-// specTemplate decodes the template that an update is made from, and compares it with the user's manifest.
+// specTemplate is comparedTemplate for the built-in kinds.
 func (d *Decoder) specTemplate(w podTemplate, want expect.Template) model.Template {
+	return d.comparedTemplate(w, want, d.Schemas.PodTemplate)
+}
+
+// comparedTemplate decodes the template that an update is made from, and compares it with the user's manifest.
+func (d *Decoder) comparedTemplate(w podTemplate, want expect.Template, schema expect.SchemaFunc) model.Template {
 	t := d.template(w)
 	t.Annotations = d.expectedAnnotations(w.fields.Metadata.Annotations)
 	var live map[string]any
 	_ = json.Unmarshal(w.raw, &live) // decoded once already; no template counts as an empty one
-	t.Unmet = want.Diff(live)
+	t.Unmet, t.Pruned = want.Diff(live, schema)
+	t.Extras = want.Extras(live)
 	dropEmpty(live)
 	canonical, _ := json.Marshal(live)
 	t.Digest = d.mark(string(canonical))

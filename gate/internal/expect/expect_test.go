@@ -69,7 +69,7 @@ func TestTemplateDiff(t *testing.T) {
 			}
 			return template
 		}
-		if got := Template(parse(c.want)).Diff(parse(c.live)); !slices.Equal(got, c.differs) {
+		if got, _ := Template(parse(c.want)).Diff(parse(c.live), nil); !slices.Equal(got, c.differs) {
 			t.Errorf("%s: got %q, want %q", name, got, c.differs)
 		}
 	}
@@ -77,7 +77,7 @@ func TestTemplateDiff(t *testing.T) {
 
 func TestOnlyLabelsAndAnnotationsOfTheMetadataAreExpected(t *testing.T) {
 	want := Template{"metadata": map[string]any{"name": "web", "labels": map[string]any{"a": "1"}, "annotations": map[string]any{"b": "2"}}}
-	if got := want.Diff(map[string]any{}); !slices.Equal(got, []string{"metadata.annotations.b", "metadata.labels.a"}) {
+	if got, _ := want.Diff(map[string]any{}, nil); !slices.Equal(got, []string{"metadata.annotations.b", "metadata.labels.a"}) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -14,7 +14,7 @@ const maxDifferences = 5
 
 var (
 	// The controller drops most empty objects when it rewrites the spec, and keeps these.
-	meaningfulWhenEmpty = []string{"emptyDir", "labelSelector", "namespaceSelector"}
+	meaningfulWhenEmpty = []string{"emptyDir", "labelSelector", "namespaceSelector", "canary", "blueGreen", "pause"}
 	// orderedByName are the lists of named entries whose order changes what a pod does.
 	orderedByName = []string{"env", "initContainers"}
 )
@@ -25,12 +25,73 @@ type Template map[string]any
 
 // Diff lists the paths at which live lacks what t sets. Extra live fields and
 // list entries are ignored. Only images are quoted: other values may be secret.
-func (t Template) Diff(live map[string]any) []string {
-	paths := diff("", map[string]any(t), live)
+// Fields that the schema lacks can never arrive, and are listed as pruned instead.
+func (t Template) Diff(live map[string]any, schema SchemaFunc) (unmet, pruned []string) {
+	return compare("", map[string]any(t), live, schema)
+}
+
+// Extras lists the containers and env variables that live has and t lacks. Diff
+// ignores them, but they are what a release that only removes something leaves behind
+// until it is applied.
+func (t Template) Extras(live map[string]any) []string {
+	if t == nil {
+		return nil
+	}
+	wantSpec, _ := t["spec"].(map[string]any)
+	liveSpec, _ := live["spec"].(map[string]any)
+	var extras []string
+	for _, list := range []string{"containers", "initContainers"} {
+		wanted, found := byName(wantSpec[list]), byName(liveSpec[list])
+		for _, name := range slices.Sorted(maps.Keys(found)) {
+			path := "spec." + list + "[" + name + "]"
+			if wanted[name] == nil {
+				extras = append(extras, path)
+				continue
+			}
+			wantedEnv := byName(wanted[name]["env"])
+			for _, variable := range slices.Sorted(maps.Keys(byName(found[name]["env"]))) {
+				if wantedEnv[variable] == nil {
+					extras = append(extras, path+".env["+variable+"]")
+				}
+			}
+		}
+	}
+	return shorten(extras)
+}
+
+func byName(list any) map[string]map[string]any {
+	entries, _ := list.([]any)
+	named := map[string]map[string]any{}
+	for _, entry := range entries {
+		fields, _ := entry.(map[string]any)
+		named[fmt.Sprint(fields["name"])] = fields
+	}
+	return named
+}
+
+func shorten(paths []string) []string {
 	if len(paths) > maxDifferences {
-		paths = append(paths[:maxDifferences], fmt.Sprintf("and %d more", len(paths)-maxDifferences))
+		return append(paths[:maxDifferences], fmt.Sprintf("and %d more", len(paths)-maxDifferences))
 	}
 	return paths
+}
+
+func join(path, name string) string { return strings.TrimPrefix(path+"."+name, ".") }
+
+// entryPath names an entry of a list by its name, or else by its index.
+func entryPath(path string, index int, entry any) string {
+	fields, _ := entry.(map[string]any)
+	name, named := fields["name"].(string)
+	if !named {
+		name = strconv.Itoa(index)
+	}
+	return path + "[" + name + "]"
+}
+
+// neverExpected is true of a template's metadata other than labels and
+// annotations. A Rollout's schema has no others, and they change no pod.
+func neverExpected(path, name string) bool {
+	return path == "metadata" && name != "labels" && name != "annotations"
 }
 
 func diff(path string, want, live any) []string {
@@ -44,14 +105,19 @@ func diff(path string, want, live any) []string {
 		}
 		var paths []string
 		for _, key := range slices.Sorted(maps.Keys(want)) {
-			if path == "metadata" && key != "labels" && key != "annotations" {
-				continue // the Rollout's schema has no others, so the API server drops them
+			if !neverExpected(path, key) {
+				paths = append(paths, diff(join(path, key), want[key], fields[key])...)
 			}
-			paths = append(paths, diff(strings.TrimPrefix(path+"."+key, "."), want[key], fields[key])...)
+		}
+		if len(paths) == 0 {
+			return removedFromStrategy(path, want, fields)
 		}
 		return paths
 	case []any:
 		entries, _ := live.([]any)
+		if path == stepsPath {
+			return diffSteps(want, entries)
+		}
 		return diffList(path, want, entries)
 	}
 	switch {
@@ -101,10 +167,7 @@ func field(path string) string { return path[strings.LastIndexByte(path, '.')+1:
 // entry of the same name if there is one.
 func diffEntry(path string, index int, want map[string]any, live []any) []string {
 	name, named := want["name"].(string)
-	if !named {
-		name = strconv.Itoa(index)
-	}
-	path += "[" + name + "]"
+	path = entryPath(path, index, want)
 	closest := []string{path}
 	for _, entry := range live {
 		if fields, _ := entry.(map[string]any); named && fields["name"] != name {
@@ -145,6 +208,7 @@ func droppedWhenZero(path string) bool {
 	return slices.Contains([]string{
 		"readOnly", "hostNetwork", "hostPID", "hostIPC", "stdin", "stdinOnce", "tty", "hostPort",
 		"initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold", "partition", "lun",
+		"autoPromotionSeconds", "dynamicStableScale", "matchTrafficWeight", "requiredForCompletion", "clusterScope",
 	}, field(path))
 }
 

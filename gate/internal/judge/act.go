@@ -47,6 +47,7 @@ func (j *Judge) tell(f facts, r ruling) time.Duration {
 		j.journal.Reach(rule.Position{Steps: f.subject.Steps})
 		j.journal.Say(result.NoteLine, introduction(f))
 		j.journal.Warn(warningsAtStart(j.opts, f.subject)...)
+		j.journal.Warn(manifestWarnings(f)...)
 	}
 	if f.standing.Position != (rule.Position{}) {
 		j.journal.Reach(f.standing.Position)

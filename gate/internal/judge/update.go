@@ -52,7 +52,7 @@ func (j *Judge) update(in Input) facts {
 // identify finds out which update the workload holds, and pins it if it is the expected one.
 func (j *Judge) identify(in Input) facts {
 	f := facts{look: j.look(in), subject: j.subject}
-	sighting := pin.Input{Now: j.now, Nearby: in.Snapshot.Nearby, Patient: len(in.Awaited) > 0}
+	sighting := pin.Input{Now: j.now, Nearby: in.Snapshot.Nearby, NoNamespace: in.Snapshot.NoNamespace, Patient: len(in.Awaited) > 0}
 	if j.subject != nil {
 		sighting.Subject, sighting.Notes = &j.subject.Subject, j.subject.Notes
 	}

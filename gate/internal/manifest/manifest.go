@@ -21,6 +21,7 @@ type Rollout struct {
 	model.Ref
 	// Template is nil when a workloadRef names something that is not in the manifests.
 	Template    expect.Template
+	Strategy    expect.Strategy
 	WorkloadRef *model.WorkloadRef
 }
 
@@ -36,6 +37,7 @@ type object struct {
 	key          model.Ref
 	isRollout    bool
 	template     expect.Template
+	strategy     expect.Strategy
 	ref          *model.WorkloadRef
 }
 
@@ -74,7 +76,7 @@ func (r *reader) add(source string, document any) error {
 	o := object{
 		source: source, kind: kind, key: model.Ref{Kind: model.KindRollout, Namespace: text(fields, "metadata", "namespace"), Name: text(fields, "metadata", "name")},
 		isRollout: kind == "Rollout" && (version == "" || strings.HasPrefix(version, "argoproj.io/")),
-		template:  mapping(fields, "spec", "template"),
+		template:  mapping(fields, "spec", "template"), strategy: mapping(fields, "spec", "strategy"),
 	}
 	if kind == "PodTemplate" {
 		o.template = mapping(fields, "template")
@@ -122,7 +124,7 @@ func (r *reader) resolve() (Set, error) {
 		if err := cmp.Or(clashes[id], clashes[holder]); err != nil {
 			return Set{}, err
 		}
-		set.Rollouts = append(set.Rollouts, Rollout{Ref: o.key, Template: found[holder].template, WorkloadRef: o.ref})
+		set.Rollouts = append(set.Rollouts, Rollout{Ref: o.key, Template: found[holder].template, Strategy: o.strategy, WorkloadRef: o.ref})
 		delete(others, id)
 		delete(others, holder)
 	}

@@ -80,7 +80,7 @@ func TestWorkloadRefAndOtherKinds(t *testing.T) {
 ---
 {kind: Service, metadata: {name: b}}`)
 	want := Set{
-		Rollouts: []Rollout{{model.Ref{Kind: model.KindRollout, Namespace: "x", Name: "a"}, expect.Template{"right": "one"}, &model.WorkloadRef{Kind: "Deployment", Name: "d"}}},
+		Rollouts: []Rollout{{Ref: model.Ref{Kind: model.KindRollout, Namespace: "x", Name: "a"}, Template: expect.Template{"right": "one"}, WorkloadRef: &model.WorkloadRef{Kind: "Deployment", Name: "d"}}},
 		Others:   []string{"Deployment", "Rollout (rollouts.kruise.io/v1beta1)", "Service"},
 	}
 	if diff := cmp.Diff(want, set); err != nil || diff != "" {
@@ -163,7 +163,7 @@ func FuzzRead(f *testing.F) {
 				t.Fatalf("got %+v", r)
 			}
 			// NaN is the one value that differs from itself.
-			if diff := r.Template.Diff(r.Template); len(diff) > 0 && !strings.Contains(fmt.Sprint(r.Template), "NaN") {
+			if diff, _ := r.Template.Diff(r.Template, nil); len(diff) > 0 && !strings.Contains(fmt.Sprint(r.Template), "NaN") {
 				t.Fatalf("%v differs from itself in %q", r.Template, diff)
 			}
 		}

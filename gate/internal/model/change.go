@@ -75,6 +75,8 @@ type Change struct {
 	ServerTime time.Time
 	// Nearby holds names like that of a missing Rollout.
 	Nearby []string
+	// NoNamespace is set if its namespace is known not to exist either.
+	NoNamespace bool
 	// Stale is how long the view may have been out of date before OpBlind.
 	Stale   time.Duration
 	Reason  string

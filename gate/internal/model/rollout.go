@@ -24,7 +24,9 @@ type Rollout struct {
 	MaxUnavailable int
 	Selector       string
 	Template       Template
-	WorkloadRef    *WorkloadRef
+	// These are to spec.strategy what Template.Unmet and Template.Pruned are to the template.
+	StrategyUnmet, StrategyPruned []string
+	WorkloadRef                   *WorkloadRef
 	// Held is spec.paused.
 	Held            bool
 	DeadlineSeconds int

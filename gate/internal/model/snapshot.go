@@ -14,6 +14,8 @@ type Snapshot struct {
 	Unbroken bool
 	// Nearby holds names like that of a missing Rollout.
 	Nearby []string
+	// NoNamespace is set if its namespace is known not to exist either.
+	NoNamespace bool
 
 	// revised is set once anything but a first list has been applied.
 	revised bool
@@ -111,7 +113,7 @@ func (s *Snapshot) Apply(c Change, now time.Duration) {
 		s.epoch = c.ServerTime.Add(-now)
 	}
 	if c.Op == OpRead {
-		s.Nearby = c.Nearby
+		s.Nearby, s.NoNamespace = c.Nearby, c.NoNamespace
 	}
 	before := s.rolloutVersion()
 	for _, b := range c.Batches {

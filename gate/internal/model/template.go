@@ -15,6 +15,9 @@ type Template struct {
 	AnnotationMarks []string
 	// Unmet lists the fields that differ from the user's manifest.
 	Unmet []string
+	// Pruned lists the manifest's fields that the API server drops, and Extras the
+	// containers and env variables that the manifest lacks.
+	Pruned, Extras []string
 }
 
 // Container is a container or init container of a template.

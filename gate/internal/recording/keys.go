@@ -16,12 +16,18 @@ type verbatim string
 
 // header is the first line.
 type header struct {
-	Format  verbatim                `json:"format"`
-	Version int                     `json:"version"`
-	Gate    verbatim                `json:"gate"`
-	Start   time.Time               `json:"start"`
-	Flags   map[verbatim][]verbatim `json:"flags,omitempty"`
-	Targets []target                `json:"targets"`
+	Format   verbatim                `json:"format"`
+	Version  int                     `json:"version"`
+	Gate     verbatim                `json:"gate"`
+	Start    time.Time               `json:"start"`
+	Flags    map[verbatim][]verbatim `json:"flags,omitempty"`
+	Targets  []target                `json:"targets"`
+	Warnings []warning               `json:"warnings,omitempty" since:"2"`
+}
+
+type warning struct {
+	Reason  verbatim `json:"reason"`
+	Message string   `json:"message"`
 }
 
 // entry is each later line. The last has the op "end", and the checksum of all before it.
@@ -43,15 +49,16 @@ type target struct {
 }
 
 type change struct {
-	Op         verbatim      `json:"op"`
-	Target     ref           `json:"for,omitzero"`
-	Batches    []batch       `json:"batches,omitempty"`
-	ServerTime time.Time     `json:"serverTime,omitzero"`
-	Nearby     []verbatim    `json:"nearby,omitempty"`
-	Stale      time.Duration `json:"stale,omitempty"`
-	Reason     verbatim      `json:"reason,omitempty"`
-	Message    string        `json:"message,omitempty"`
-	Wrote      *wrote        `json:"wrote,omitempty"`
+	Op          verbatim      `json:"op"`
+	Target      ref           `json:"for,omitzero"`
+	Batches     []batch       `json:"batches,omitempty"`
+	ServerTime  time.Time     `json:"serverTime,omitzero"`
+	Nearby      []verbatim    `json:"nearby,omitempty"`
+	NoNamespace bool          `json:"noNamespace,omitempty" since:"2"`
+	Stale       time.Duration `json:"stale,omitempty"`
+	Reason      verbatim      `json:"reason,omitempty"`
+	Message     string        `json:"message,omitempty"`
+	Wrote       *wrote        `json:"wrote,omitempty"`
 }
 
 type wrote struct {

@@ -29,6 +29,8 @@ type template struct {
 	Marks           []verbatim            `json:"marks,omitempty"`
 	AnnotationMarks []verbatim            `json:"annotationMarks,omitempty"`
 	Unmet           []verbatim            `json:"unmet,omitempty"`
+	Pruned          []verbatim            `json:"pruned,omitempty" since:"2"`
+	Extras          []verbatim            `json:"extras,omitempty" since:"2"`
 }
 
 type container struct {

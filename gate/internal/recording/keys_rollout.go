@@ -15,6 +15,8 @@ type rollout struct {
 	Replicas             int                   `json:"replicas"`
 	MaxUnavailable       int                   `json:"maxUnavailable,omitempty"`
 	Template             template              `json:"template,omitzero"`
+	StrategyUnmet        []verbatim            `json:"strategyUnmet,omitempty" since:"2"`
+	StrategyPruned       []verbatim            `json:"strategyPruned,omitempty" since:"2"`
 	WorkloadRef          *workloadRef          `json:"workloadRef,omitempty"`
 	Held                 bool                  `json:"held,omitempty"`
 	DeadlineSeconds      int                   `json:"deadlineSeconds"`

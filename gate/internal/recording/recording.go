@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
 const (
@@ -31,6 +32,8 @@ type Header struct {
 	// Flags holds the flags that bear on the verdict, as they were typed.
 	Flags   map[string][]string
 	Targets []model.Target
+	// Warnings are those about the whole run, which a replay gives again.
+	Warnings []result.Warning
 }
 
 // Entry is one change, with its time.

@@ -108,6 +108,9 @@ var (
 	GitOpsManaged     = warning("GitOpsManaged")
 	EmptySetting      = warning("EmptySetting")
 	UnknownVariable   = warning("UnknownVariable")
+	FieldPruned       = warning("FieldPruned")
+	ManifestDiffers   = warning("ManifestDiffers")
+	NamespaceNotFound = warning("NamespaceNotFound")
 	RepeatedContext   = warning("RepeatedContext")
 )
 

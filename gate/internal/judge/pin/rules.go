@@ -69,6 +69,11 @@ func (t *Tracker) absent(in Input) Status {
 	if len(in.Nearby) > 0 {
 		missing += "; did you mean " + strings.Join(in.Nearby, " or ") + "?"
 	}
+	if in.NoNamespace {
+		hint := fmt.Sprintf("the namespace %q does not exist", ref.Namespace)
+		missing = fmt.Sprintf("there is no %s %q, and %s", ref.Kind, ref.Name, hint)
+		in.Hints = []rule.Warning{{Reason: result.NamespaceNotFound, Message: hint + " at the start of the run; unless your release creates it, check --namespace"}}
+	}
 	if !t.config.Await {
 		return ended(rule.End(result.RolloutNotFound, "%s", missing))
 	}

@@ -24,6 +24,8 @@ type Input struct {
 	// Subject is nil if the workload does not exist. Nearby then holds names like its own.
 	Subject *Subject
 	Nearby  []string
+	// NoNamespace is set if its namespace is known not to exist either.
+	NoNamespace bool
 	// Unmet lists the expectations that do not hold.
 	Unmet []string
 	// Hints are warnings and Notes are evidence that may explain why they do not.
