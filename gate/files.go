@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -56,6 +57,14 @@ func resolve(path string) string {
 	return path
 }
 
+// folder returns where the file will be, or "" for a device or pipe.
+func (f *pendingFile) folder() string {
+	if f.target == "" {
+		return ""
+	}
+	return filepath.Dir(f.target)
+}
+
 // failure names the path that the user gave, and not the temporary one.
 func (f *pendingFile) failure(err error) error {
 	if inner := errors.Unwrap(err); inner != nil {
@@ -83,12 +92,12 @@ func (f *pendingFile) discard() {
 	}
 }
 
-func replaceFile(path string, content []byte) error {
+func replaceFile(path string, write func(io.Writer) error) error {
 	f, err := createFile(path, nil)
 	if err != nil {
 		return err
 	}
-	if _, err := f.Write(content); err != nil {
+	if err := write(f); err != nil {
 		f.discard()
 		return f.failure(err)
 	}

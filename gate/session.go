@@ -3,7 +3,6 @@ package gate
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"time"
 
@@ -24,11 +23,14 @@ type session struct {
 	// warnings are about the whole run.
 	warnings []result.Warning
 	// setsOutputs is true on GitHub, unless GITHUB_OUTPUT could not be opened.
-	setsOutputs   bool
-	recordingFile *pendingFile
-	recorder      *recording.Writer
+	setsOutputs bool
+	// recorder is nil unless a recording can be written. targets are the workloads in it.
+	recorder *recording.Recorder
+	targets  []model.Target
 	// closeFold ends the collapsible section that holds the progress lines in a CI log.
 	closeFold func() string
+	// flushPluginOutput logs what credential plugins have printed and is still held back.
+	flushPluginOutput func()
 }
 
 type reportFile struct {
@@ -41,6 +43,7 @@ type reportFile struct {
 func (in *invocation) open(o *options) (*session, error) {
 	s := &session{invocation: in, options: o}
 	s.progress = &report.Progress{Out: in.Stderr, Style: in.style(in.Stderr), Secrets: &in.secrets}
+	s.flushPluginOutput = s.relayPluginOutput()
 	var errs []error
 	if token := o.cluster.Overrides.AuthInfo.Token; token != "" && in.onGitHub() {
 		errs = append(errs, in.github.Mask(token))
@@ -60,7 +63,10 @@ func (in *invocation) open(o *options) (*session, error) {
 			s.reports = append(s.reports, r)
 		}
 	}
-	s.recordingFile = reserve(o.record)
+	if f := reserve(o.record); f != nil {
+		f.discard()
+		s.recorder = recording.NewRecorder(f.folder())
+	}
 	doubts := o.doubts
 	if in.asAction || in.onGitHub() {
 		err := in.github.CheckOutputs()
@@ -79,20 +85,9 @@ func (s *session) note(kind result.LineKind, text string) {
 	s.progress.Say(time.Since(s.start), model.Ref{}, result.Line{Kind: kind, Text: text})
 }
 
-func (s *session) startRecording(targets []model.Target) {
-	if s.recordingFile != nil {
-		s.recorder = recording.NewWriter(s.recordingFile, recording.Header{Gate: s.version(), Start: s.start.UTC(), Flags: s.options.recorded, Targets: targets, Warnings: s.cleanWarnings()})
-	}
-}
-
-// cleanWarnings returns the run's warnings with their secrets masked.
-func (s *session) cleanWarnings() []result.Warning {
-	return report.Clean(&s.secrets, result.Run{Warnings: s.warnings}).Warnings
-}
-
 func (s *session) follow(ctx context.Context, source reconcile.Source, targets []model.Target) result.Run {
 	config := reconcile.Config{Targets: targets, Options: s.options.judge, MaxOutage: s.options.maxOutage, Say: s.progress.Say}
-	if s.recorder != nil {
+	if s.targets = targets; s.recorder != nil {
 		config.Record = s.recorder.Add
 	}
 	if len(targets) > 1 {
@@ -112,6 +107,7 @@ func (s *session) finish(run result.Run) {
 	run.Warnings = s.warnings
 	run = report.Clean(&s.secrets, run)
 	err := errors.Join(s.closeRecording(run), s.writeReports(run))
+	s.flushPluginOutput()
 	if s.closeFold != nil {
 		s.print(s.Stderr, []byte(s.closeFold()))
 	}
@@ -165,23 +161,23 @@ func (*session) print(w io.Writer, text []byte) { _, _ = w.Write(text) }
 func (s *session) writeReports(run result.Run) error {
 	var errs []error
 	for _, r := range s.reports {
-		errs = append(errs, replaceFile(r.path, r.render(run)))
+		errs = append(errs, replaceFile(r.path, func(w io.Writer) error {
+			_, err := w.Write(r.render(run))
+			return err
+		}))
 	}
 	return errors.Join(errs...)
 }
 
 func (s *session) closeRecording(run result.Run) error {
-	if s.recordingFile == nil {
+	if s.recorder == nil {
 		return nil
 	}
-	if s.recorder == nil {
+	defer s.recorder.Close()
+	if s.targets == nil {
 		s.options.recorded = nil // a bad flag may be what ended the run, and would stop the replay too
-		s.startRecording(nil)
 		s.recorder.Add(0, model.Change{Op: model.OpFault, Reason: string(run.Reason), Message: run.Message})
 	}
-	if err := s.recorder.Close(time.Since(s.start)); err != nil {
-		s.recordingFile.discard()
-		return fmt.Errorf("cannot write %s: %w", s.recordingFile.path, err)
-	}
-	return s.recordingFile.commit()
+	header := recording.Header{Gate: s.version(), Start: s.start.UTC(), Flags: s.options.recorded, Targets: s.targets, Warnings: s.warnings}
+	return replaceFile(s.options.record, func(w io.Writer) error { return s.recorder.Save(w, header, time.Since(s.start), s.secrets.Mask) })
 }

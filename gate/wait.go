@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -42,7 +41,6 @@ func (in *invocation) wait(ctx context.Context, args []string) {
 	decoder.Strategies, decoder.Schemas = p.strategies, p.client.Schemas(ctx)
 	source := p.client.Follow(p.keys, decoder, in.start, o.logLines)
 	defer source.Close()
-	s.startRecording(p.targets)
 	s.finish(s.follow(ctx, source, p.targets))
 }
 
@@ -54,9 +52,6 @@ func (s *session) prepare(ctx context.Context, args []string) (*plan, error) {
 	}
 	if len(names) == 0 && o.selector == "" && len(o.filenames) == 0 {
 		return nil, errors.New("name a Rollout, or give --selector or --filename")
-	}
-	if s.PluginStderr != nil {
-		go s.relayPluginOutput()
 	}
 	client, err := kube.Connect(o.cluster)
 	if err != nil {
@@ -97,15 +92,4 @@ func (s *session) prepare(ctx context.Context, args []string) (*plan, error) {
 		err = client.CheckWrites(ctx, p.keys, o.judge.OnFailure == judge.FailureRollback)
 	}
 	return p, err
-}
-
-// relayPluginOutput logs what credential plugins print, as text and with secrets masked.
-func (s *session) relayPluginOutput() {
-	for lines := bufio.NewReader(s.PluginStderr); ; {
-		line, _, err := lines.ReadLine()
-		if err != nil {
-			return
-		}
-		s.note(result.NoteLine, "credential plugin: "+string(line))
-	}
 }

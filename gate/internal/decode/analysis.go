@@ -19,10 +19,7 @@ const (
 type metricSpec struct {
 	Name, Interval, SuccessCondition, FailureCondition string
 	Count, ConsecutiveSuccessLimit                     scalar
-	Provider                                           struct {
-		Job             *struct{}
-		Web, Prometheus struct{ Headers []struct{ Key, Value string } }
-	}
+	Provider                                           struct{ Job *struct{} }
 }
 
 type metricResult struct {
@@ -60,13 +57,10 @@ var (
 		"Step": model.RoleStep, "Background": model.RoleBackground, "PrePromotion": model.RolePre, "PostPromotion": model.RolePost,
 	}
 	rolesByName = map[string]model.Role{"": model.RoleBackground, "pre": model.RolePre, "post": model.RolePost}
-	argument    = regexp.MustCompile(`^\{\{\s*args\.([^\s}]+)\s*\}\}$`)
+	argument    = regexp.MustCompile(`\{\{\s*args\.([^\s}]+)\s*\}\}`)
 )
 
 func (d *Decoder) run(w *run, target model.Ref) model.Run {
-	for _, arg := range w.Spec.Args {
-		d.secrets.AddNamed(arg.Name, string(arg.Value))
-	}
 	labels := w.Metadata.Labels
 	r := model.Run{
 		Meta: w.Metadata.meta(), Role: roles[labels["rollout-type"]], Revision: w.Metadata.revision(),
@@ -106,9 +100,6 @@ func (w *run) ended() time.Time {
 }
 
 func (d *Decoder) metric(w *run, spec metricSpec) model.Metric {
-	for _, header := range slices.Concat(spec.Provider.Web.Headers, spec.Provider.Prometheus.Headers) {
-		d.secrets.AddNamed(header.Key, header.Value)
-	}
 	m := model.Metric{
 		Name: spec.Name, Condition: d.message(spec.condition()),
 		Wanted: w.resolve(spec.Count), WantedStreak: w.resolve(spec.ConsecutiveSuccessLimit),
@@ -151,7 +142,7 @@ func (s metricSpec) condition() string {
 
 // resolve reads a count that may be a reference to an argument.
 func (w *run) resolve(count scalar) int {
-	if ref := argument.FindStringSubmatch(string(count)); ref != nil {
+	if ref := argument.FindStringSubmatch(string(count)); ref != nil && ref[0] == string(count) {
 		for _, arg := range w.Spec.Args {
 			if arg.Name == ref[1] {
 				return number(arg.Value)

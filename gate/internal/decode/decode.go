@@ -1,6 +1,6 @@
 // Package decode turns the API server's JSON into the model's objects. It is the one
-// place that sees env values, analysis arguments and headers, and it lets none
-// of them through.
+// place that sees env values, analysis arguments and headers, and it copies none
+// of them into the model. A message that echoes one is masked when it is shown.
 package decode
 
 import (
@@ -46,6 +46,8 @@ func New(secrets *sanitize.Secrets, annotations []string, manifests map[model.Re
 
 // Append decodes one object that belongs to the target workload into the batch.
 func (d *Decoder) Append(b *model.Batch, target model.Ref, raw []byte) error {
+	d.secrets.Keep(target.Namespace, target.Name)
+	d.learnSecrets(raw)
 	var err error
 	switch b.Collection {
 	case model.Rollouts:
@@ -91,13 +93,9 @@ func Version(resourceVersion string) uint64 {
 	return version
 }
 
-// message masks the secrets in a message from the cluster, and bounds its length.
-func (d *Decoder) message(s string) string {
-	if s == "" {
-		return ""
-	}
-	return sanitize.Clip(d.secrets.Mask(s), maxMessage)
-}
+// message bounds the length of a message from the cluster. It masks nothing: rules
+// must judge the real text, and secrets are masked where text leaves the program.
+func (*Decoder) message(s string) string { return sanitize.Clip(s, maxMessage) }
 
 // expectedAnnotations keeps only the annotations that the user asked about: others may hold secrets.
 func (d *Decoder) expectedAnnotations(annotations map[string]string) map[string]string {
@@ -108,6 +106,7 @@ func (d *Decoder) expectedAnnotations(annotations map[string]string) map[string]
 				kept = map[string]string{}
 			}
 			kept[key] = value
+			d.secrets.Keep(value)
 		}
 	}
 	return kept

@@ -83,9 +83,6 @@ func (d *Decoder) pod(w *pod) model.Pod {
 }
 
 func (d *Decoder) container(c container, s containerStatus, init bool) model.ContainerState {
-	for _, env := range c.Env {
-		d.secrets.AddNamed(env.Name, string(env.Value))
-	}
 	state := model.ContainerState{
 		Container:   model.Container{Name: c.Name, Image: c.Image, Init: init},
 		MemoryLimit: string(c.Resources.Limits.Memory), Probe: c.ReadinessProbe.String(),

@@ -15,7 +15,6 @@ import (
 
 type analysisRef struct {
 	Templates    []struct{}
-	Args         []namedValue
 	StartingStep int
 }
 
@@ -89,7 +88,7 @@ func (d *Decoder) rollout(w *rollout, target model.Ref) model.Rollout {
 		r.EphemeralAnnotations = len(b.ActiveMetadata.Annotations)+len(b.PreviewMetadata.Annotations) > 0
 		r.BlueGreen = &model.BlueGreen{
 			Manual: !valueOr(b.AutoPromotionEnabled, true), PauseSeconds: b.AutoPromotionSeconds,
-			Pre: d.declaresAnalysis(b.PrePromotionAnalysis), Post: d.declaresAnalysis(b.PostPromotionAnalysis),
+			Pre: b.PrePromotionAnalysis.declared(), Post: b.PostPromotionAnalysis.declared(),
 		}
 	} else if c := spec.Strategy.Canary; c != nil {
 		maxUnavailable = c.MaxUnavailable
@@ -106,18 +105,11 @@ func (d *Decoder) rollout(w *rollout, target model.Ref) model.Rollout {
 			r.StrategyWritten = field.Time
 		}
 	}
-	// Last, so that its messages are masked with the secrets of this spec.
 	r.Status = d.status(w.Status)
 	return r
 }
 
-// declaresAnalysis reports whether the reference names a template, and learns its secret arguments.
-func (d *Decoder) declaresAnalysis(a analysisRef) bool {
-	for _, arg := range a.Args {
-		d.secrets.AddNamed(arg.Name, string(arg.Value))
-	}
-	return len(a.Templates) > 0
-}
+func (a analysisRef) declared() bool { return len(a.Templates) > 0 }
 
 // intOrPercent reads a count, or a percentage of total, rounded down.
 func intOrPercent(s scalar, total int) int {
@@ -133,7 +125,7 @@ var routerNames = map[string]string{
 }
 
 func (d *Decoder) canary(w *canary) *model.Canary {
-	c := &model.Canary{MaxWeight: 100, StableService: w.StableService, Background: d.declaresAnalysis(w.Analysis), BackgroundFrom: w.Analysis.StartingStep}
+	c := &model.Canary{MaxWeight: 100, StableService: w.StableService, Background: w.Analysis.declared(), BackgroundFrom: w.Analysis.StartingStep}
 	if limit := number(string(w.TrafficRouting["maxTrafficWeight"])); limit > 0 {
 		c.MaxWeight = limit
 	}
@@ -170,7 +162,7 @@ func (d *Decoder) step(s step) model.Step {
 		return model.Step{Kind: model.StepWeight, Weight: *s.SetWeight}
 	case s.Experiment != nil:
 		return model.Step{Kind: model.StepExperiment, Scales: s.SetCanaryScale != nil}
-	case d.declaresAnalysis(s.Analysis):
+	case s.Analysis.declared():
 		return model.Step{Kind: model.StepAnalysis, Scales: s.SetCanaryScale != nil}
 	case s.SetCanaryScale != nil:
 		return model.Step{Kind: model.StepScale}

@@ -107,7 +107,6 @@ func (d *Decoder) template(w podTemplate) model.Template {
 			mark(c.Name, digest)
 		}
 		for _, env := range c.Env {
-			d.secrets.AddNamed(env.Name, string(env.Value))
 			secret, configMap := env.ValueFrom.SecretKeyRef, env.ValueFrom.ConfigMapKeyRef
 			mark(c.Name, env.Name, string(env.Value), secret.Name, secret.Key, configMap.Name, configMap.Key)
 		}

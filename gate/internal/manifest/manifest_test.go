@@ -100,7 +100,7 @@ func TestRefusals(t *testing.T) {
 	for name, c := range map[string]struct{ text, want string }{
 		"bad indent":       {clean + "---\na: 1\n b: 2\n", "standard input: line 12"},
 		"tab":              {"a:\n\tb: 1\n", "line 2"},
-		"unknown anchor":   {"a: 1\nb: *nope\n", "line 2: unknown anchor"},
+		"unknown anchor":   {"a: 1\nb: *nope\n", "line 2: a value begins with *"},
 		"unrendered":       {"a: 1\nb: {{ .Values.password }}\n", "line 2: a mapping is used as a key"},
 		"Latin-1":          {"a: 1\nb: caf\xe9 x\n", "line 2"},
 		"no name":          {strings.Replace(clean, "name:", "generateName:", 1), "no metadata.name"},

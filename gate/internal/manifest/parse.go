@@ -109,7 +109,9 @@ func locate(err error, text []byte) error {
 	case errors.Is(err, errTwoKinds), strings.HasPrefix(message, "line "):
 		return errors.New(message)
 	case strings.HasPrefix(message, "unknown anchor '"):
+		// The library would print the name, which may be a password that begins with *.
 		offset = bytes.Index(text, []byte("*"+strings.Split(message, "'")[1]))
+		message = "a value begins with *, and is no known alias; put it in quotes"
 	case strings.HasPrefix(message, "invalid map key"):
 		// The library would print the key, which may hold values.
 		message, offset = "a mapping is used as a key; is this a template that has not been rendered?", bytes.Index(text, []byte("{{"))

@@ -30,11 +30,11 @@ var neverRecorded = cmp.Options{
 func write(t *testing.T, rec *Recording) []byte {
 	t.Helper()
 	var file bytes.Buffer
-	w := NewWriter(&file, rec.Header)
+	w := NewRecorder("")
 	for _, e := range rec.Entries {
 		w.Add(e.at(), e.Change)
 	}
-	if err := w.Close(rec.Length); err != nil {
+	if err := w.Save(&file, rec.Header, rec.Length, strings.Clone); err != nil {
 		t.Fatal(err)
 	}
 	return file.Bytes()

@@ -11,7 +11,7 @@ import "time"
 //   - A key that format 1 lacks has the tag since, with the format that added it. An
 //     older recording leaves its field zero, unless migrate.go says otherwise.
 
-// verbatim is a name, a hash or a constant. A plain string is free text from the cluster.
+// verbatim is a name, a hash or a constant. A plain string is free text, and is masked when it is written.
 type verbatim string
 
 // header is the first line.

@@ -10,7 +10,7 @@ import (
 func TestRunWithNoTimeoutStillOpens(t *testing.T) {
 	read := func(length time.Duration) (*Recording, error) {
 		var file bytes.Buffer
-		if err := NewWriter(&file, Header{}).Close(length); err != nil {
+		if err := NewRecorder("").Save(&file, Header{}, length, strings.Clone); err != nil {
 			t.Fatal(err)
 		}
 		return Read(&file)

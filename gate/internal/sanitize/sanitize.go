@@ -52,15 +52,16 @@ func printable(r rune) rune {
 	return -1
 }
 
+const cutMark = "..."
+
 // Clip cuts s to at most limit bytes, on a character boundary, and marks the cut.
 func Clip(s string, limit int) string {
-	const mark = "..."
 	if len(s) <= limit {
 		return s
 	}
-	end := max(limit-len(mark), 0)
+	end := max(limit-len(cutMark), 0)
 	for end > 0 && !utf8.RuneStart(s[end]) {
 		end--
 	}
-	return s[:end] + mark
+	return s[:end] + cutMark
 }

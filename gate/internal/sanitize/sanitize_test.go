@@ -38,26 +38,6 @@ func FuzzLine(f *testing.F) {
 	})
 }
 
-func TestMask(t *testing.T) {
-	var s Secrets
-	s.AddNamed("DB_PASSWORD", "hunter2!")
-	s.AddNamed("API_KEY", "hunter2!-and-more")
-	s.AddNamed("SERVICE", "checkout")
-	s.AddNamed("AUTH_ENABLED", "true")
-	for text, want := range map[string]string{
-		"login hunter2! or hunter2!-and-more":       "login *** or ***",
-		`secret "checkout" not found: true`:         `secret "checkout" not found: true`,
-		`Get "https://m.test/q?k=abc&x=1": timeout`: `Get "https://m.test/q?***": timeout`,
-		"postgres://app:pw@db/shop":                 "postgres://***@db/shop",
-		"Authorization: Bearer abc.def-12345":       "Authorization: Bearer ***",
-		`password=abc {"token": "xyz"}`:             `password=*** {"token": "***"}`,
-	} {
-		if got := s.Mask(text); got != want || s.Mask(got) != got {
-			t.Errorf("Mask(%q) = %q, want %q", text, got, want)
-		}
-	}
-}
-
 func TestClipKeepsCharactersWhole(t *testing.T) {
 	if got := Clip("ééééé", 8); got != "éé..." {
 		t.Errorf("got %q", got)

@@ -29,11 +29,10 @@ type Client struct {
 	// Namespace and Context are those that the configuration selects.
 	Namespace, Context string
 
-	server  *url.URL
-	http    *http.Client
-	dialer  *connrotation.Dialer
-	secrets *sanitize.Secrets
-	plans   func(model.Kind) (access.Plan, error)
+	server *url.URL
+	http   *http.Client
+	dialer *connrotation.Dialer
+	plans  func(model.Kind) (access.Plan, error)
 	// silenceLimit is how long an answer may stay silent.
 	silenceLimit time.Duration
 }
@@ -153,5 +152,5 @@ func (c *Client) call(ctx context.Context, r request, answer any) error {
 	return c.do(ctx, r, func(body io.Reader, _ time.Time) error { return json.NewDecoder(body).Decode(answer) })
 }
 
-// describe returns an error as text that may be shown and recorded.
-func (c *Client) describe(err error) string { return sanitize.Clip(c.secrets.Mask(err.Error()), 1024) }
+// describe returns an error as text of a bounded length.
+func (*Client) describe(err error) string { return sanitize.Clip(err.Error(), 1024) }

@@ -37,7 +37,7 @@ type Config struct {
 	// RequestTimeout is how long a request may stay silent.
 	RequestTimeout time.Duration
 	UserAgent      string
-	// Secrets learns the credentials, and masks errors and logs.
+	// Secrets is told of the credentials, so that they can be masked.
 	Secrets *sanitize.Secrets
 	// Plans says what to read and write for a kind of workload.
 	Plans func(model.Kind) (access.Plan, error)
@@ -79,6 +79,9 @@ func (c Config) load() (clientcmd.ClientConfig, error) {
 
 // Connect reads the configuration. It sends no request.
 func Connect(c Config) (*Client, error) {
+	if err := c.checkPaths(); err != nil {
+		return nil, err
+	}
 	loader, err := c.load()
 	if err != nil {
 		return nil, err
@@ -87,7 +90,7 @@ func Connect(c Config) (*Client, error) {
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, result.Problemf(result.BadKubeconfig, "no cluster is configured: found no kubeconfig with a current context")
 	}
-	client := &Client{secrets: c.Secrets, plans: c.Plans, silenceLimit: c.RequestTimeout}
+	client := &Client{plans: c.Plans, silenceLimit: c.RequestTimeout}
 	if err == nil {
 		client.Namespace, _, err = loader.Namespace()
 	}
@@ -104,8 +107,7 @@ func Connect(c Config) (*Client, error) {
 }
 
 func (c *Client) open(config *rest.Config, from Config) error {
-	c.secrets.Add(config.BearerToken)
-	c.secrets.Add(config.Password)
+	learnCredentials(config, from.Secrets)
 	c.dialer = connrotation.NewDialer((&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext)
 	config.Dial, config.UserAgent = c.dialer.DialContext, from.UserAgent
 	var err error

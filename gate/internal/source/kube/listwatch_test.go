@@ -43,7 +43,7 @@ func follow(t *testing.T, watch func(n int, r *http.Request, stream *io.PipeWrit
 	secrets := &sanitize.Secrets{}
 	client := &Client{
 		server: &url.URL{Scheme: "https", Host: "127.0.0.1"}, http: &http.Client{Transport: transport},
-		dialer: connrotation.NewDialer(nil), secrets: secrets, plans: kind.PlanOf, silenceLimit: 10 * time.Second,
+		dialer: connrotation.NewDialer(nil), plans: kind.PlanOf, silenceLimit: 10 * time.Second,
 	}
 	source := client.Follow([]model.Ref{{Kind: model.KindRollout, Namespace: "shop", Name: "web"}}, decode.New(secrets, nil, nil), time.Now(), 0)
 	t.Cleanup(source.Close)

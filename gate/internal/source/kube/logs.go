@@ -74,8 +74,7 @@ func (s *Source) readLog(ctx context.Context, ref model.LogRef) ([]string, error
 		in := bufio.NewScanner(io.LimitReader(body, maxLogBytes))
 		in.Buffer(nil, maxLogBytes+1)
 		for in.Scan() {
-			// Masked before it is cut, so that no half of a secret is left.
-			line := s.client.secrets.Mask(sanitize.Line(sanitize.Clip(in.Text(), 16*maxLogLine)))
+			line := sanitize.Line(sanitize.Clip(in.Text(), 16*maxLogLine))
 			lines = append(lines[max(len(lines)+1-s.logLines, 0):], sanitize.Clip(line, maxLogLine))
 		}
 		return in.Err()

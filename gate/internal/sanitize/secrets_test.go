@@ -1,0 +1,122 @@
+package sanitize
+
+import (
+	"strings"
+	"testing"
+)
+
+func expectMasks(t *testing.T, s *Secrets, cases map[string]string) {
+	t.Helper()
+	for text, want := range cases {
+		if got := s.Mask(text); got != want || s.Mask(got) != got {
+			t.Errorf("Mask(%q) = %q and then %q, want %q", text, got, s.Mask(got), want)
+		}
+	}
+}
+
+func expectUnmasked(t *testing.T, s *Secrets, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		expectMasks(t, s, map[string]string{text: text})
+	}
+}
+
+func TestKnownValuesAreMaskedInEveryForm(t *testing.T) {
+	var s Secrets
+	s.AddNamed("DB_PASSWORD", "hunter2!")
+	s.AddNamed("API_KEY", "hunter2!-and-more")
+	s.AddNamed("api-token", "a/b c&d\"e\n")
+	s.AddNamed("TLS_KEY", "first line\r\n\tsecond\tline\n")
+	s.AddNamed("Authorization", "sunshine")
+	s.AddField("clientSecret", "shinebright")
+	s.AddWithin("postgres://app:in/the@url@db/shop")
+	s.AddWithin("serve --db-password on-the-command-line --token=$(TOKEN)")
+	expectMasks(t, &s, map[string]string{
+		"login hunter2! or hunter2!-and-more":      "login *** or ***",
+		`got a/b c&d"e.`:                           "got ***.",
+		`got "a/b c&d\"e"`:                         `got "***"`,
+		"GET /v1/a%2Fb%20c&d%22e /a/b%20c&d%22e/x": "GET /v1/*** /***/x",
+		"a%2Fb+c%26d%22e":                          "***",
+		"aHVudGVyMiE=":                             "***=",
+		"key: first line":                          "key: ***",
+		" second line":                             " ***",
+		"mysql -psunshine":                         "mysql -p***",
+		"sunshinebright":                           "***",
+		"cut at hunter2!-and... here":              "cut at ***... here",
+		"cut at hunt...":                           "cut at ***...",
+		"denied: in/the@url, on-the-command-line":  "denied: ***, ***",
+		"$(TOKEN) is not set":                      "$(TOKEN) is not set",
+	})
+}
+
+func TestCredentialsAreMaskedByTheirShape(t *testing.T) {
+	expectMasks(t, &Secrets{}, map[string]string{
+		`Get "https://m.test/q?k=abc&x=1": timeout`: `Get "https://m.test/q?***": timeout`,
+		"dial wss://m.test/feed?sig=abc failed":     "dial wss://m.test/feed?*** failed",
+		"postgres://app:pw@db/shop":                 "postgres://***@db/shop",
+		"postgres://app:p/w@db/shop":                "postgres://***@db/shop",
+		"redis://:p@w@shard/0 is down":              "redis://***@shard/0 is down",
+		"https://abc123@git.test/x":                 "https://***@git.test/x",
+		"amqp://app:cut-sho...":                     "amqp://***...",
+		"Authorization: Bearer abc.def-12345":       "Authorization: Bearer ***",
+		"Authorization: Basic YWJjOmRlZg==":         "Authorization: Basic ***",
+		`password=abc {"token": "x y"}`:             `password=*** {"token": "***"}`,
+		`"{\"api_key\":\"xyz\"}"`:                   `"{\"api_key\":\"***\"}"`,
+		`password=a&b,c, next`:                      `password=***, next`,
+		`password='x y' user='z'`:                   `password='***' user='z'`,
+		`password="a\"b" next`:                      `password="***" next`,
+		`{'secret': 'x'}`:                           `{'secret': '***'}`,
+		"password=secret next":                      "password=*** next",
+		"password: x":                               "password: ***",
+		"password: secret":                          "password: ***",
+		"DB_PASS = x1 rejected":                     "DB_PASS = *** rejected",
+		"SECRET_KEY=x":                              "SECRET_KEY=***",
+		"app --db-password x --verbose":             "app --db-password *** --verbose",
+		"app -token 'x y'":                          "app -token '***'",
+		"got eyJhbGciOiJI.eyJzdWIiOiIx.c2ln!":       "got ***!",
+		"open LS0tLS1CRUdJTiBSU0EgUFJJVkFURQ==: no": "open ***: no",
+		"yaml: unknown anchor 'x1' referenced":      "yaml: unknown anchor '***' referenced",
+
+		`Metric "m" assessed Error due to: Get "http://m.test/abc/q": EOF`:        `Metric "m" assessed Error due to: Get "http://m.test/***": EOF`,
+		"open -----BEGIN EC PRIVATE KEY-----\nMHcC\n-----END EC PRIVATE KEY-----": "open -----BEGIN EC PRIVATE KEY-----***-----END EC PRIVATE KEY-----",
+	})
+}
+
+func TestOrdinaryTextIsNotMasked(t *testing.T) {
+	var s Secrets
+	s.Keep("shop", "checkout", "registry.test/shop:3f9a2c1", "auth-token")
+	for name, value := range map[string]string{
+		"SERVICE": "billing", "AUTH_ENABLED": "true", "PIN_TOKEN": "12345", "AUTH_MODE": "kerberos", "SECRET_NAME": "db-login", "GIT_AUTHOR": "Somebody",
+		"DB_PASSWORD": "checkout", "CACHE_KEY": "3f9a2c1", "A_TOKEN": "request", "B_TOKEN": "vision", "C_TOKEN": "passed", "D_TOKEN": "production",
+		"E_TOKEN": "promotion requested",
+	} {
+		s.AddNamed(name, value)
+	}
+	s.AddField("key", "db-login")
+	expectUnmasked(t, &s,
+		`billing is true: 12345 kerberos Somebody; secret "db-login" not found`,
+		"shop/checkout revision 2 passed in production with registry.test/shop:3f9a2c1",
+		"Rollout completed update to revision 2 (abc): Full promotion requested",
+		"shop/auth-token: 2 of 2 new pods",
+		"--token: the value is empty",
+		"cannot get token: connection refused",
+		"getting credentials: exec: executable aws not found",
+		"app --token --verbose",
+		"invalid bearer authentication scheme",
+		"pull https://registry.test:5000/v2/shop@sha256:abc: denied",
+		"image registry.test/token:v2, http://m.test:9090/api/v1/qu...",
+	)
+}
+
+func FuzzMask(f *testing.F) {
+	f.Add("hunter2!", "password: ", " next")
+	f.Add("a\nb c d e f", "https://u:", "@h/...")
+	f.Fuzz(func(t *testing.T, value, before, after string) {
+		var s Secrets
+		value = "Z9" + value + "q7Z#"
+		s.Add(value)
+		if got := s.Mask(before + value + after); strings.Contains(got, value) {
+			t.Fatalf("%q is left in %q", value, got)
+		}
+	})
+}
