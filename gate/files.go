@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -12,38 +13,41 @@ import (
 	"strings"
 )
 
-// pendingFile is written under a temporary name, and renamed to its path by
-// commit, so that a reader never sees half a report.
-type pendingFile struct {
-	*os.File
+// outputFile is the path of a report or a recording. It is written only when the run
+// ends, so a killed run leaves nothing behind.
+type outputFile struct {
 	path string
-	// target is path with links followed; empty for a device or pipe, which is written in place.
-	target string
+	// target is path with links followed. It is empty for a device or pipe, which is written in place.
+	target   string
+	mode     fs.FileMode
+	patience patience
 }
 
-// createFile opens a pendingFile for path. It refuses a path among those taken
+// reserveFile checks that path can be written. It refuses a path among those taken
 // by the run's inputs and its other reports.
-func createFile(path string, taken []string) (*pendingFile, error) {
-	f := &pendingFile{path: path, target: resolve(path)}
+func reserveFile(path string, taken []string, p patience) (*outputFile, error) {
+	f := &outputFile{path: path, target: resolve(path), mode: 0o666, patience: p}
 	info, err := os.Stat(path)
 	switch exists := err == nil; {
 	case exists && info.IsDir() || os.IsPathSeparator(path[len(path)-1]):
-		err = errors.New("it is a folder")
+		return nil, f.failure(errors.New("it is a folder"))
 	case exists && (!info.Mode().IsRegular() || strings.HasPrefix(path, "/dev/")):
-		f.target = ""
-		f.File, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
-	case slices.ContainsFunc(taken, func(other string) bool { return other != "" && resolve(other) == f.target }):
-		err = errors.New("it is also an input, or another report")
-	default:
-		mode := fs.FileMode(0o666)
-		if exists {
-			mode = info.Mode().Perm()
+		// To open a FIFO only to try it would wait for its reader, and then tell that reader that it has ended.
+		if f.target = ""; info.Mode()&fs.ModeNamedPipe != 0 {
+			return f, nil
 		}
-		f.File, err = os.OpenFile(filepath.Join(filepath.Dir(f.target), ".rollout-gate-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+		return f, f.write(func(io.Writer) error { return nil })
+	case slices.ContainsFunc(taken, func(other string) bool { return other != "" && resolve(other) == f.target }):
+		return nil, f.failure(errors.New("it is also an input, or another report"))
+	case exists:
+		f.mode = info.Mode().Perm()
 	}
+	trial, err := f.createTemporary()
 	if err != nil {
 		return nil, f.failure(err)
 	}
+	_ = trial.Close()
+	_ = os.Remove(trial.Name())
 	return f, nil
 }
 
@@ -57,49 +61,62 @@ func resolve(path string) string {
 	return path
 }
 
+// inPlace reports whether it is a device or pipe, where what was written cannot be replaced.
+func (f *outputFile) inPlace() bool { return f.target == "" }
+
 // folder returns where the file will be, or "" for a device or pipe.
-func (f *pendingFile) folder() string {
-	if f.target == "" {
+func (f *outputFile) folder() string {
+	if f.inPlace() {
 		return ""
 	}
 	return filepath.Dir(f.target)
 }
 
-// failure names the path that the user gave, and not the temporary one.
-func (f *pendingFile) failure(err error) error {
-	if inner := errors.Unwrap(err); inner != nil {
-		err = inner
+func (f *outputFile) write(content func(io.Writer) error) error {
+	write := f.replace
+	if f.inPlace() {
+		write = f.writeInPlace
 	}
-	return fmt.Errorf("cannot write %s: %w", f.path, err)
-}
-
-func (f *pendingFile) commit() error {
-	err := f.Close()
-	if err == nil && f.target != "" {
-		err = os.Rename(f.Name(), f.target)
-	}
-	if err != nil {
-		f.discard()
+	if err := write(content); err != nil {
 		return f.failure(err)
 	}
 	return nil
 }
 
-func (f *pendingFile) discard() {
-	_ = f.Close()
-	if f.target != "" {
-		_ = os.Remove(f.Name())
+func (f *outputFile) writeInPlace(content func(io.Writer) error) error {
+	var file *os.File
+	if err := f.patience.wait(func() (err error) {
+		file, err = os.OpenFile(f.path, os.O_WRONLY|os.O_APPEND, 0)
+		return err
+	}); err != nil {
+		return err
 	}
+	defer func() { _ = file.Close() }()
+	return content(&stream{out: file, patience: f.patience})
 }
 
-func replaceFile(path string, write func(io.Writer) error) error {
-	f, err := createFile(path, nil)
+// replace writes under a temporary name and then renames, so that a reader never sees half a report.
+func (f *outputFile) replace(content func(io.Writer) error) error {
+	file, err := f.createTemporary()
 	if err != nil {
 		return err
 	}
-	if err := write(f); err != nil {
-		f.discard()
-		return f.failure(err)
+	if err = cmp.Or(content(file), file.Close()); err == nil {
+		err = os.Rename(file.Name(), f.target)
 	}
-	return f.commit()
+	if err != nil {
+		_ = os.Remove(file.Name())
+	}
+	return err
+}
+
+func (f *outputFile) createTemporary() (*os.File, error) {
+	return os.OpenFile(filepath.Join(f.folder(), ".rollout-gate-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, f.mode)
+}
+
+// failure names the path that the user gave, and not the temporary one.
+func (f *outputFile) failure(err error) error { return cannotWrite(f.path, err) }
+
+func cannotWrite(name string, err error) error {
+	return fmt.Errorf("cannot write %s: %w", name, cmp.Or(errors.Unwrap(err), err))
 }

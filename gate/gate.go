@@ -20,6 +20,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/report"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
+	"github.com/OWNER/rollout-gate/gate/internal/source/kube"
 )
 
 // Command is the program, with the streams, environment and signals that it runs with.
@@ -43,6 +44,10 @@ type invocation struct {
 	start   time.Time
 	secrets sanitize.Secrets
 	github  *report.GitHub
+	plugins kube.Plugins
+	// patience ends at a signal, or when losePatience is called.
+	patience     patience
+	losePatience func()
 	// asAction is set when the action's inputs take the place of arguments.
 	asAction bool
 	// typed holds the flags of the command line, not yet parsed.
@@ -53,13 +58,19 @@ type invocation struct {
 // Run runs the program with the arguments that follow its name, and returns its exit code.
 func (c Command) Run(args []string) int {
 	in := &invocation{Command: c, start: time.Now(), typed: values{}}
-	in.github = report.NewGitHub(c.Stderr, in.getenv)
 	if len(args) == 0 && slices.ContainsFunc(c.Env, func(pair string) bool { return strings.HasPrefix(pair, "INPUT_") }) {
 		in.asAction, args = true, []string{"wait"}
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	go in.awaitSignal(ctx, cancel)
+	overdue, losePatience := context.WithCancel(ctx)
+	in.patience, in.losePatience = overdue.Done(), losePatience
+	log := newLogStream(c.Stderr, in.patience)
+	defer log.close()
+	defer in.plugins.End()
+	in.Stderr, in.Stdout = log, &stream{out: c.Stdout, patience: in.patience, after: log}
+	in.github = report.NewGitHub(log, in.getenv)
 
 	root := in.commands()
 	root.SetArgs(append([]string{}, args...)) // nil would make cobra read os.Args

@@ -131,7 +131,7 @@ func (in *invocation) options(scope group, recorded values) (*options, error) {
 	o.judge.Expect.Strategy = o.judge.Strict
 	o.judge.Logs, o.judge.Start = o.logLines > 0, in.start
 	o.cluster.KubeconfigEnv, o.cluster.Secrets = in.getenv("KUBECONFIG"), &in.secrets
-	o.cluster.Plans = kind.PlanOf
+	o.cluster.Plans, o.cluster.Plugins = kind.PlanOf, &in.plugins
 	o.cluster.UserAgent = "rollout-gate/" + in.version()
 	o.cluster.RequestTimeout = cmp.Or(o.cluster.RequestTimeout, time.Minute) // 0 means no limit to kubectl, but a dead connection must not hang the gate
 	o.inputs = slices.Concat(o.filenames, o.cluster.Files())

@@ -13,7 +13,7 @@ import (
 func (in *invocation) onGitHub() bool { return in.getenv("GITHUB_ACTIONS") == "true" }
 
 func isTerminal(w io.Writer) bool {
-	f, ok := w.(*os.File)
+	f, ok := underlying(w).(*os.File)
 	return ok && term.IsTerminal(int(f.Fd()))
 }
 

@@ -12,17 +12,21 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/kind"
 	"github.com/OWNER/rollout-gate/gate/internal/manifest"
 	"github.com/OWNER/rollout-gate/gate/internal/report"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
 func (in *invocation) rbac(args []string) {
 	roles, err := in.roles(args)
+	if err == nil {
+		if _, err = fmt.Fprint(in.Stdout, strings.Join(roles, "---\n")); err != nil {
+			err = result.Problemf(result.ReportUnwritable, "%v", cannotWrite("the Role to standard output", err))
+		}
+	}
 	if err != nil {
 		run := report.Clean(&in.secrets, ended(err))
 		_, _ = in.Stderr.Write(report.Text(run, in.style(in.Stderr)))
 		in.exitCode = run.ExitCode
-		return
 	}
-	_, _ = fmt.Fprint(in.Stdout, strings.Join(roles, "---\n"))
 }
 
 // roles returns a Role for each namespace. With none given, kubectl apply picks one.

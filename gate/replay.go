@@ -21,7 +21,7 @@ func (in *invocation) replay(ctx context.Context, args []string) {
 		recorded = rec.Flags
 	}
 	o, usageErr := in.options(scopes["replay"], recorded)
-	o.inputs = append(o.inputs, args...)
+	o.inputs, o.judge.ReadOnly = append(o.inputs, args...), true
 	s, openErr := in.open(o)
 	if err := cmp.Or(usageErr, openErr, readErr); err != nil {
 		s.finish(ended(err))
@@ -42,7 +42,7 @@ func (in *invocation) replay(ctx context.Context, args []string) {
 		s.finish(ended(err))
 		return
 	}
-	o.judge.ReadOnly, o.judge.Start = true, rec.Start
+	o.judge.Start = rec.Start
 	s.finish(s.follow(ctx, rec.Play(), rec.Targets))
 }
 

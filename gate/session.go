@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/model"
@@ -25,8 +26,9 @@ type session struct {
 	// setsOutputs is true on GitHub, unless GITHUB_OUTPUT could not be opened.
 	setsOutputs bool
 	// recorder is nil unless a recording can be written. targets are the workloads in it.
-	recorder *recording.Recorder
-	targets  []model.Target
+	recorder      *recording.Recorder
+	recordingFile *outputFile
+	targets       []model.Target
 	// closeFold ends the collapsible section that holds the progress lines in a CI log.
 	closeFold func() string
 	// flushPluginOutput logs what credential plugins have printed and is still held back.
@@ -34,7 +36,7 @@ type session struct {
 }
 
 type reportFile struct {
-	path   string
+	*outputFile
 	render func(result.Run) []byte
 }
 
@@ -43,33 +45,34 @@ type reportFile struct {
 func (in *invocation) open(o *options) (*session, error) {
 	s := &session{invocation: in, options: o}
 	s.progress = &report.Progress{Out: in.Stderr, Style: in.style(in.Stderr), Secrets: &in.secrets}
+	if timeout := o.judge.Timeout; timeout > 0 && !o.judge.ReadOnly { // a replay's --timeout is on the recording's clock
+		time.AfterFunc(timeout-time.Since(in.start), in.losePatience)
+	}
 	s.flushPluginOutput = s.relayPluginOutput()
 	var errs []error
 	if token := o.cluster.Overrides.AuthInfo.Token; token != "" && in.onGitHub() {
 		errs = append(errs, in.github.Mask(token))
 	}
 	taken := o.inputs
-	reserve := func(path string) *pendingFile {
+	reserve := func(path string) *outputFile {
 		if path == "" {
 			return nil
 		}
-		f, err := createFile(path, taken)
-		taken, errs = append(taken, path), append(errs, err)
+		f, err := reserveFile(path, taken, in.patience)
+		if taken, errs = append(taken, path), append(errs, err); err != nil {
+			return nil
+		}
 		return f
 	}
-	for _, r := range []reportFile{{o.resultFile, report.JSON}, {o.junit, report.JUnit}, {o.dotenv, report.Dotenv}, {o.markdown, report.Markdown}} {
-		if f := reserve(r.path); f != nil {
-			f.discard() // it is created again at the end, so that a killed run leaves no temporary file
-			s.reports = append(s.reports, r)
-		}
-	}
-	if f := reserve(o.record); f != nil {
-		f.discard()
-		s.recorder = recording.NewRecorder(f.folder())
+	s.reports = slices.DeleteFunc([]reportFile{
+		{reserve(o.resultFile), report.JSON}, {reserve(o.junit), report.JUnit}, {reserve(o.dotenv), report.Dotenv}, {reserve(o.markdown), report.Markdown},
+	}, func(r reportFile) bool { return r.outputFile == nil })
+	if s.recordingFile = reserve(o.record); s.recordingFile != nil {
+		s.recorder = recording.NewRecorder(s.recordingFile.folder())
 	}
 	doubts := o.doubts
 	if in.asAction || in.onGitHub() {
-		err := in.github.CheckOutputs()
+		err := in.patience.wait(in.github.CheckOutputs)
 		if s.setsOutputs = err == nil; err != nil {
 			doubts = append(doubts, lostOutputs(err))
 		}
@@ -111,23 +114,24 @@ func (s *session) finish(run result.Run) {
 	if s.closeFold != nil {
 		s.print(s.Stderr, []byte(s.closeFold()))
 	}
-	if err != nil {
-		s.note(result.WarningLine, err.Error())
-		// A pipeline that asked for a report must not go on without it.
-		run = report.Clean(&s.secrets, run.Unless(result.ReportUnwritable, err.Error()))
-		_ = s.writeReports(run) // those that can be written must agree with the exit code
-	}
+	run = s.unlessLost(run, err)
 	if s.setsOutputs {
 		run = s.setOutputs(run)
 	}
+	if s.options.json {
+		if _, err := s.Stdout.Write(report.JSON(run)); err != nil {
+			if run = s.unlessLost(run, cannotWrite("the result to standard output", err)); s.setsOutputs {
+				run = s.setOutputs(run) // the runner takes the last value of each
+			}
+		}
+	}
 	if s.asAction || s.onGitHub() {
-		if err := s.github.Publish(run); err != nil {
+		if err := s.patience.wait(func() error { return s.github.Publish(run) }); err != nil {
 			s.note(result.WarningLine, err.Error())
 		}
 	}
 	switch {
 	case s.options.json:
-		s.print(s.Stdout, report.JSON(run))
 	case len(run.Rollouts) == 0:
 		s.print(s.Stderr, report.Text(run, s.progress.Style))
 	default:
@@ -137,10 +141,22 @@ func (s *session) finish(run result.Run) {
 	s.exitCode = run.ExitCode
 }
 
+// unlessLost turns a pass into an error if a result that was asked for could not be
+// written: a pipeline must not go on without it.
+func (s *session) unlessLost(run result.Run, err error) result.Run {
+	if err == nil {
+		return run
+	}
+	s.note(result.WarningLine, err.Error())
+	run = report.Clean(&s.secrets, run.Unless(result.ReportUnwritable, err.Error()))
+	_ = s.writeReports(run) // those that can be written must agree with the exit code
+	return run
+}
+
 // setOutputs sets the step's outputs. If that fails, it returns a run that says so,
 // and writes the report files again to agree with it.
 func (s *session) setOutputs(run result.Run) result.Run {
-	err := s.github.SetOutputs(run)
+	err := s.patience.wait(func() error { return s.github.SetOutputs(run) })
 	if err == nil {
 		return run
 	}
@@ -158,14 +174,16 @@ func (s *session) setOutputs(run result.Run) result.Run {
 // print ignores errors: a closed log must not change the verdict.
 func (*session) print(w io.Writer, text []byte) { _, _ = w.Write(text) }
 
+// writeReports may be called again to correct the files. A pipe gets its report only once.
 func (s *session) writeReports(run result.Run) error {
 	var errs []error
 	for _, r := range s.reports {
-		errs = append(errs, replaceFile(r.path, func(w io.Writer) error {
+		errs = append(errs, r.write(func(w io.Writer) error {
 			_, err := w.Write(r.render(run))
 			return err
 		}))
 	}
+	s.reports = slices.DeleteFunc(s.reports, reportFile.inPlace)
 	return errors.Join(errs...)
 }
 
@@ -179,5 +197,5 @@ func (s *session) closeRecording(run result.Run) error {
 		s.recorder.Add(0, model.Change{Op: model.OpFault, Reason: string(run.Reason), Message: run.Message})
 	}
 	header := recording.Header{Gate: s.version(), Start: s.start.UTC(), Flags: s.options.recorded, Targets: s.targets, Warnings: s.warnings}
-	return replaceFile(s.options.record, func(w io.Writer) error { return s.recorder.Save(w, header, time.Since(s.start), s.secrets.Mask) })
+	return s.recordingFile.write(func(w io.Writer) error { return s.recorder.Save(w, header, time.Since(s.start), s.secrets.Mask) })
 }

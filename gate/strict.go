@@ -20,9 +20,8 @@ var strictErrors = map[result.Reason]result.Reason{
 	result.ReportUnwritable: result.ReportUnwritable,
 }
 
-// warn gives warnings about the whole run to the log and to every report. Those
-// given before the recording starts reach a replay too. If --strict makes errors
-// of some, it returns the first of those.
+// warn gives warnings about the whole run to the log, to every report and to the
+// recording. If --strict makes errors of some, it returns the first of those.
 func (s *session) warn(warnings ...result.Warning) error {
 	var first error
 	for _, w := range warnings {

@@ -39,6 +39,8 @@ type Config struct {
 	UserAgent      string
 	// Secrets is told of the credentials, so that they can be masked.
 	Secrets *sanitize.Secrets
+	// Plugins, if set, can end the credential plugins that are started.
+	Plugins *Plugins
 	// Plans says what to read and write for a kind of workload.
 	Plans func(model.Kind) (access.Plan, error)
 }
@@ -108,6 +110,7 @@ func Connect(c Config) (*Client, error) {
 
 func (c *Client) open(config *rest.Config, from Config) error {
 	learnCredentials(config, from.Secrets)
+	from.Plugins.mark(config)
 	c.dialer = connrotation.NewDialer((&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext)
 	config.Dial, config.UserAgent = c.dialer.DialContext, from.UserAgent
 	var err error
