@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -28,11 +29,21 @@ func (c *container) configure(b behaviour) bool {
 	if b.badConfig {
 		err = errors.New(`secret "app-config" not found`)
 	}
+	if c.mustNotBeRoot() {
+		obj := c.pod.obj
+		err = fmt.Errorf(`container has runAsNonRoot and image will run as root (pod: "%s_%s(%s)", container: %s)`, obj.Name, obj.Namespace, obj.UID, c.spec.Name)
+	}
 	if err != nil {
 		c.wait(configError, err.Error())
 		c.pod.keepWarning(c, "Failed", "Error: "+err.Error())
 	}
 	return err == nil
+}
+
+// mustNotBeRoot reports whether the spec forbids root and names no other user. Every image here runs as root.
+func (c *container) mustNotBeRoot() bool {
+	pod, own := cmp.Or(c.pod.obj.Spec.SecurityContext, &corev1.PodSecurityContext{}), cmp.Or(c.spec.SecurityContext, &corev1.SecurityContext{})
+	return *cmp.Or(own.RunAsNonRoot, pod.RunAsNonRoot, new(false)) && cmp.Or(own.RunAsUser, pod.RunAsUser) == nil
 }
 
 func (n *Node) checkVolumes(obj *corev1.Pod) error {

@@ -20,12 +20,17 @@
 //	pass-D, fail-D     exits 0 or 1 after D
 //	any other tag      good: Ready at once, or Completed if it is an init container
 //
-// Other faults come from the pod's spec. All but the first heal with their cause.
+// Other faults come from the pod's spec. All but the first two heal with their cause.
 //
 //	an invalid image name                  InvalidImageName
+//	runAsNonRoot with no runAsUser         CreateContainerConfigError
 //	env from a missing Secret or ConfigMap CreateContainerConfigError
 //	a volume from a missing one            ContainerCreating, with FailedMount events
 //	a nodeSelector that the node lacks     Unschedulable
+//	a readiness gate that is not True      Running, not Ready
+//
+// It rejects no pod, and has no sandboxes or CSI volumes. Those, and the length
+// of the kubelet's back-offs, are tested on the real node.
 package node
 
 // Name is the name of the Node object. Label it to satisfy a nodeSelector.

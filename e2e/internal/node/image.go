@@ -32,8 +32,13 @@ func (c *container) pull(b behaviour) bool {
 		return false
 	}
 	c.pulled = true
+	c.announcePull()
 	c.pod.event(c, corev1.EventTypeNormal, "Pulled", fmt.Sprintf("Successfully pulled image %q in 412ms (412ms including waiting)", image))
 	return true
+}
+
+func (c *container) announcePull() {
+	c.pod.event(c, corev1.EventTypeNormal, "Pulling", fmt.Sprintf("Pulling image %q", c.spec.Image))
 }
 
 func (c *container) failPull(b behaviour, fullName string) {
@@ -50,6 +55,7 @@ func (c *container) failPull(b behaviour, fullName string) {
 		c.wait(imagePullBackOff, message)
 		c.pod.event(c, corev1.EventTypeNormal, "BackOff", message)
 	} else {
+		c.announcePull()
 		answer := fmt.Sprintf("rpc error: code = NotFound desc = failed to pull and unpack image %[1]q: "+
 			"failed to resolve reference %[1]q: %[1]s: not found", fullName)
 		c.wait(errImagePull, answer)

@@ -77,10 +77,14 @@ func (p *pod) status() corev1.PodStatus {
 	case corev1.PodFailed:
 		reason, message = "PodFailed", ""
 	}
+	ready := p.condition(corev1.PodReady, len(unready) == 0, reason, message)
+	if gate := p.closedGate(); gate != "" && len(unready) == 0 {
+		ready = p.condition(corev1.PodReady, false, "ReadinessGatesNotReady", fmt.Sprintf("corresponding condition of pod readiness gate %q does not exist.", gate))
+	}
 	status.Conditions = []corev1.PodCondition{
 		p.condition(corev1.PodReadyToStartContainers, p.mounted && !p.finished(), "", ""),
 		p.condition(corev1.PodInitialized, len(incomplete) == 0, "ContainersNotInitialized", fmt.Sprintf("containers with incomplete status: %s", incomplete)),
-		p.condition(corev1.PodReady, len(unready) == 0, reason, message),
+		ready,
 		p.condition(corev1.ContainersReady, len(unready) == 0, reason, message),
 		p.condition(corev1.PodScheduled, true, "", ""),
 	}
@@ -91,6 +95,17 @@ func (p *pod) status() corev1.PodStatus {
 		status.Conditions = append(status.Conditions, disruption)
 	}
 	return status
+}
+
+func (p *pod) closedGate() corev1.PodConditionType {
+	for _, gate := range p.obj.Spec.ReadinessGates {
+		if !slices.ContainsFunc(p.obj.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == gate.ConditionType && c.Status == corev1.ConditionTrue
+		}) {
+			return gate.ConditionType
+		}
+	}
+	return ""
 }
 
 // condition gives the reason and message only if the condition does not hold.

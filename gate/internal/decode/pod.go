@@ -48,11 +48,20 @@ type containerStatus struct {
 	State, LastState containerState
 }
 
+type podContainer struct {
+	container
+	RestartPolicy string
+}
+
 type pod struct {
 	Metadata metadata
-	Spec     podSpec
-	Status   struct {
-		Phase                                    string
+	Spec     struct {
+		NodeName, RestartPolicy    string
+		Containers, InitContainers []podContainer
+		ReadinessGates             []struct{ ConditionType string }
+	}
+	Status struct {
+		Phase, Reason, Message                   string
 		Conditions                               []condition
 		ContainerStatuses, InitContainerStatuses []containerStatus
 	}
@@ -63,6 +72,10 @@ func (d *Decoder) pod(w *pod) model.Pod {
 		Meta: w.Metadata.meta(), Scheduled: w.Spec.NodeName != "",
 		Disrupted: w.Status.Phase == "Failed" || w.Status.Phase == "Succeeded",
 	}
+	if cause, rejected := strings.CutPrefix(w.Status.Message, "Pod was rejected: "); rejected && p.Disrupted {
+		p.Rejected = d.message(w.Status.Reason + ": " + cause)
+	}
+	p.ClosedGate = d.closedGate(w)
 	for _, c := range w.Status.Conditions {
 		switch holds := c.Status == "True"; {
 		case c.Type == "Ready":
@@ -76,10 +89,26 @@ func (d *Decoder) pod(w *pod) model.Pod {
 	statuses := slices.Concat(w.Status.InitContainerStatuses, w.Status.ContainerStatuses)
 	for i, c := range slices.Concat(w.Spec.InitContainers, w.Spec.Containers) {
 		if at := slices.IndexFunc(statuses, func(s containerStatus) bool { return s.Name == c.Name }); at >= 0 {
-			p.Containers = append(p.Containers, d.container(c, statuses[at], i < len(w.Spec.InitContainers)))
+			state := d.container(c.container, statuses[at], i < len(w.Spec.InitContainers))
+			state.Sidecar = state.Init && c.RestartPolicy == "Always"
+			state.Batch = !state.Init && (w.Spec.RestartPolicy == "Never" || w.Spec.RestartPolicy == "OnFailure")
+			p.Containers = append(p.Containers, state)
 		}
 	}
 	return p
+}
+
+func (d *Decoder) closedGate(w *pod) *model.ReadinessGate {
+	for _, gate := range w.Spec.ReadinessGates {
+		at := slices.IndexFunc(w.Status.Conditions, func(c condition) bool { return c.Type == gate.ConditionType })
+		if at < 0 {
+			return &model.ReadinessGate{Name: gate.ConditionType}
+		}
+		if c := w.Status.Conditions[at]; c.Status != "True" {
+			return &model.ReadinessGate{Name: c.Type, Message: d.message(cmp.Or(c.Message, c.Reason))}
+		}
+	}
+	return nil
 }
 
 func (d *Decoder) container(c container, s containerStatus, init bool) model.ContainerState {

@@ -33,7 +33,6 @@ type container struct {
 }
 
 type podSpec struct {
-	NodeName                   string
 	Containers, InitContainers []container
 	Volumes                    []struct {
 		Name      string

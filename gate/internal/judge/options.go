@@ -18,9 +18,11 @@ type Options struct {
 	// ProgressDeadline replaces the spec's unless it is 0.
 	ProgressDeadline time.Duration
 	Grace            time.Duration
-	OnPause          OnPause
-	Until            Until
-	OnFailure        OnFailure
+	// SkipRetry ends the wait for a pod's fault with the grace. Recordings of format 1 end there.
+	SkipRetry bool
+	OnPause   OnPause
+	Until     Until
+	OnFailure OnFailure
 	// WarnUnverified lets a check that did not finish go with a warning.
 	WarnUnverified bool
 	// Strict refuses a pass that rests on an unknown proof.

@@ -118,7 +118,7 @@ func (j *Judge) follow(in Input, f *facts) {
 
 func podsInput(look Look, s *model.Snapshot, progress Progress, newStage bool) pods.Input {
 	return pods.Input{
-		Now: look.Now, Grace: look.Options.Grace,
+		Now: look.Now, Grace: look.Options.Grace, SkipRetry: look.Options.SkipRetry,
 		Pods: progress.Pods, Events: s.PodEvents, Unreadable: progress.PodsUnreadable, NewStage: newStage,
 	}
 }

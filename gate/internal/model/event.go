@@ -29,11 +29,13 @@ const (
 	EventWeightUpdated  EventReason = "TrafficWeightUpdated"
 	EventSkipSteps      EventReason = "SkipSteps"
 
-	EventFailed      EventReason = "Failed"
-	EventFailedMount EventReason = "FailedMount"
-	EventPulling     EventReason = "Pulling"
-	EventPulled      EventReason = "Pulled"
-	EventUnhealthy   EventReason = "Unhealthy"
+	EventBackOff          EventReason = "BackOff"
+	EventFailedScheduling EventReason = "FailedScheduling"
+	EventFailed           EventReason = "Failed"
+	EventFailedMount      EventReason = "FailedMount"
+	EventPulling          EventReason = "Pulling"
+	EventPulled           EventReason = "Pulled"
+	EventUnhealthy        EventReason = "Unhealthy"
 )
 
 // Routing reports whether the event is a traffic router's error.
@@ -48,7 +50,7 @@ func (r EventReason) Routing() bool {
 func (r EventReason) Useful() bool {
 	return r.Routing() || slices.Contains([]EventReason{
 		EventCompleted, EventAborted, EventPaused, EventReconcileError, EventWeightUpdated, EventSkipSteps,
-		EventFailed, EventFailedMount, EventPulling, EventPulled, EventUnhealthy,
+		EventBackOff, EventFailedScheduling, EventFailed, EventFailedMount, EventPulling, EventPulled, EventUnhealthy,
 	}, r)
 }
 

@@ -9,14 +9,25 @@ type Pod struct {
 	// Unschedulable is the scheduler's message.
 	Unschedulable string
 	// Disrupted is set for a pod that was evicted, preempted or has ended.
-	Disrupted  bool
-	Ready      bool
+	Disrupted bool
+	// Rejected is why the kubelet refused to run it. Such a pod is also Disrupted.
+	Rejected string
+	Ready    bool
+	// ClosedGate is the first readiness gate whose condition is not True.
+	ClosedGate *ReadinessGate
 	Containers []ContainerState
 }
+
+// ReadinessGate is a condition that another controller must set before a pod is Ready.
+type ReadinessGate struct{ Name, Message string }
 
 // ContainerState is a container's status, with the parts of its spec that explain it.
 type ContainerState struct {
 	Container
+	// Sidecar is set for an init container that runs beside the others.
+	Sidecar bool
+	// Batch is set for the main containers of a pod that runs to an end, such as a Job's.
+	Batch       bool
 	MemoryLimit string
 	// Probe describes the readiness probe, without its headers or command.
 	Probe    string
@@ -30,6 +41,11 @@ type ContainerState struct {
 	// Exited is set while it lies terminated. Exit is its latest exit, now or earlier.
 	Exited bool
 	Exit   *Exit
+}
+
+// Completed reports whether the container has done its work. Any other is restarted even if it exits with 0.
+func (c ContainerState) Completed() bool {
+	return c.Exited && c.Exit != nil && c.Exit.Code == 0 && (c.Batch || c.Init && !c.Sidecar)
 }
 
 // Exit is how a container ended.

@@ -62,7 +62,7 @@ func TestAbortsOnEachBadVerdict(t *testing.T) {
 	t.Run("failed", func(t *testing.T) {
 		c := recovering(t, judge.FailureAbort)
 		c.pausedAtHalf().crashLoop("v2", false)
-		c.run().ends(result.CrashLoop).wrote(due{model.Abort, c.options.Grace})
+		c.run().ends(result.CrashLoop).wrote(due{model.Abort, 2 * c.options.Grace})
 	})
 	t.Run("unverified", func(t *testing.T) {
 		c := recovering(t, judge.FailureAbort)
@@ -362,7 +362,7 @@ func TestLogsAreReadBeforeTheAbort(t *testing.T) {
 	c := recovering(t, judge.FailureAbort)
 	c.options.Logs, c.logTime = true, 4*second
 	c.pausedAtHalf().crashLoop("v2", false)
-	o := c.run().ends(result.CrashLoop).wrote(due{model.Abort, c.options.Grace + c.logTime})
+	o := c.run().ends(result.CrashLoop).wrote(due{model.Abort, 2*c.options.Grace + c.logTime})
 	if log := o.Rollouts[0].Evidence[0].Log; len(log) == 0 {
 		t.Error("the evidence has no log")
 	}

@@ -81,10 +81,19 @@ type pod struct {
 	Disrupted     bool             `json:"disrupted,omitempty"`
 	Ready         bool             `json:"ready,omitempty"`
 	Containers    []containerState `json:"containers,omitempty"`
+	Rejected      string           `json:"rejected,omitempty" since:"2"`
+	ClosedGate    *readinessGate   `json:"closedGate,omitempty" since:"2"`
+}
+
+type readinessGate struct {
+	Name    verbatim `json:"name"`
+	Message string   `json:"message,omitempty"`
 }
 
 type containerState struct {
 	container
+	Sidecar     bool      `json:"sidecar,omitempty" since:"2"`
+	Batch       bool      `json:"batch,omitempty" since:"2"`
 	MemoryLimit verbatim  `json:"memoryLimit,omitempty"`
 	Probe       string    `json:"probe,omitempty"`
 	Ready       bool      `json:"ready,omitempty"`

@@ -45,7 +45,7 @@ var (
 	CrashLoop          = reason("CrashLoop", Failed, "fix the crash, then ship a new template")
 	OutOfMemory        = reason("OutOfMemory", Failed, "raise the memory limit, or make the container use less")
 	ConfigMissing      = reason("ConfigMissing", Failed, "create the Secret, ConfigMap or key, or fix the pod template")
-	ContainerCannotRun = reason("ContainerCannotRun", Failed, "check the container's command, its mounts and the image's architecture")
+	ContainerCannotRun = reason("ContainerCannotRun", Failed, "check the container's command, mounts and securityContext, and the image's user and architecture")
 
 	BadUsage           = reason("BadUsage", Error, "see `rollout-gate --help`")
 	BadManifest        = reason("BadManifest", Error, "fix the manifest")
@@ -69,7 +69,7 @@ var (
 	TrafficNotShifted     = reasonWith(orAbort, "TrafficNotShifted", Stalled, "read the controller's log for this Rollout")
 	PodsNotReady          = reason("PodsNotReady", Stalled, "fix what keeps the new pods from becoming ready")
 	PodsUnschedulable     = reason("PodsUnschedulable", Stalled, "add capacity, or fix the pods' requests, selectors and tolerations")
-	PodsRefused           = reason("PodsRefused", Stalled, "raise the quota, or make the pod template satisfy the admission policy")
+	PodsRefused           = reason("PodsRefused", Stalled, "raise the quota, or make the pod template satisfy the admission policy or the node")
 	ReplicaSetCreateError = reason("ReplicaSetCreateError", Stalled, "raise the quota, or fix the pod template")
 	OldPodsRemain         = reason("OldPodsRemain", Stalled, "look for disruption budgets and finalizers that keep the old pods")
 	ControllerNotActing   = reason("ControllerNotActing", Stalled, "check that the Argo Rollouts controller runs and covers this Rollout, and read its log")

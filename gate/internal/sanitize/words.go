@@ -30,6 +30,7 @@ var judgedPhrases = []string{
 	"to revision", "Initial deploy", "Full promotion requested", "Rollback within window", "Rollback to", "timed out progressing",
 	"Failed to pull image", "Readiness probe", "Liveness probe", "Startup probe", `secret "`, `configmap "`, `" not found`,
 	"references non-existent secret key", "references non-existent config key",
+	"couldn't find key", "failed to sync secret cache", "failed to sync configmap cache", "Unable to attach or mount volumes",
 }
 
 // isOwnWord reports whether the span lies within one ordinary word of the text. A

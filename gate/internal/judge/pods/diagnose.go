@@ -5,38 +5,53 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// routineProbeFailures is how often a probe fails while a sound pod starts.
-const routineProbeFailures = 3
+// routineFailures is how often a probe or a mount may fail while a sound pod starts.
+const routineFailures = 3
+
+const errImagePull = "ErrImagePull"
 
 var (
 	// waitingFaults are the container states that no amount of waiting is expected to cure.
 	waitingFaults = map[string]result.Reason{
-		"ErrImagePull": result.ImagePullFailed, "ImagePullBackOff": result.ImagePullFailed,
+		errImagePull: result.ImagePullFailed, "ImagePullBackOff": result.ImagePullFailed,
 		"InvalidImageName": result.ImagePullFailed, "ErrImageNeverPull": result.ImagePullFailed,
 		"ImageInspectError": result.ImagePullFailed, "RegistryUnavailable": result.ImagePullFailed,
 		"SignatureValidationFailed":  result.ImagePullFailed,
 		"CreateContainerConfigError": result.ConfigMissing,
 		"CreateContainerError":       result.ContainerCannotRun, "RunContainerError": result.ContainerCannotRun,
 	}
-	missingVolume = regexp.MustCompile(`(secret|configmap) "[^"]+" not found|references non-existent (secret|config) key`)
+	// missingConfig matches the errors of a container's config that are about a Secret or
+	// ConfigMap. The kubelet gives others the same reason, such as runAsNonRoot with a root image.
+	missingConfig = regexp.MustCompile(`^$|^(secret|configmap)s? "|^couldn't find key |^failed to sync (secret|configmap) cache`)
 )
 
-// diagnose says what is wrong with a pod, if anything is.
-func (h *Health) diagnose(in Input, pod *model.Pod) (finding, bool) {
-	if !pod.Scheduled {
-		return finding{
-			reason: result.PodsUnschedulable, message: "not scheduled: " + cmp.Or(pod.Unschedulable, "the scheduler has not placed it"),
-			worthWarning: pod.Unschedulable != "",
-		}, true
+func pullFails(c model.ContainerState) bool {
+	return slices.Contains([]string{errImagePull, "ImagePullBackOff", "RegistryUnavailable", "SignatureValidationFailed"}, c.Waiting)
+}
+
+func cannotStart(c model.ContainerState) bool { return !c.Running && c.Exit.NeverRan() }
+
+func unscheduled(pod *model.Pod) finding {
+	return finding{
+		reason: result.PodsUnschedulable, message: "not scheduled: " + cmp.Or(pod.Unschedulable, "the scheduler has not placed it"),
+		worthWarning: pod.Unschedulable != "",
 	}
-	if failure := mountFailure(in.Events, pod); failure != "" {
-		return finding{reason: result.ConfigMissing, message: failure, worthWarning: true}, true
+}
+
+func rejected(pod *model.Pod) finding {
+	return finding{reason: result.PodsRefused, message: pod.Rejected, worthWarning: true}
+}
+
+// diagnose says what is wrong with a scheduled pod, if anything is.
+func (h *Health) diagnose(in Input, pod *model.Pod) (finding, bool) {
+	past := h.byUID[pod.UID]
+	if e := past.events.missingVolume(pod); e != nil {
+		return finding{reason: result.ConfigMissing, message: e.Message, worthWarning: true}, true
 	}
 	for _, c := range pod.Containers {
 		if f, found := h.diagnoseContainer(in, pod, c); found {
@@ -47,45 +62,65 @@ func (h *Health) diagnose(in Input, pod *model.Pod) (finding, bool) {
 	if pod.Ready {
 		return finding{}, false
 	}
-	return diagnoseUnready(in, pod), true
-}
-
-func (h *Health) diagnoseContainer(in Input, pod *model.Pod, c model.ContainerState) (finding, bool) {
-	name := containerName(c)
-	switch reason := waitingFaults[c.Waiting]; {
-	case reason == result.ImagePullFailed:
-		return finding{reason: reason, message: fmt.Sprintf("%s cannot get image %s: %s", name, c.Image, h.registryAnswer(in.Events, pod, c))}, true
-	case cannotStart(c):
-		return finding{reason: result.ContainerCannotRun, message: fmt.Sprintf("%s cannot run: %s", name, cmp.Or(c.Exit.Message, c.Message))}, true
-	case reason != "":
-		return finding{reason: reason, message: fmt.Sprintf("%s cannot start: %s", name, cmp.Or(c.Message, c.Waiting))}, true
-	case !h.byUID[pod.UID].crashing(in, c):
-		return finding{}, false
-	}
-	f := finding{
-		reason: result.CrashLoop, message: fmt.Sprintf("%s exited with code %d", name, c.Exit.Code),
-		log: &model.LogRef{Pod: pod.Name, Container: c.Name, Previous: !c.Exited},
-	}
-	if c.Exit.Reason == "OOMKilled" {
-		f.reason = result.OutOfMemory
-		f.message += fmt.Sprintf(", OOMKilled (memory limit: %s)", cmp.Or(c.MemoryLimit, "none"))
-	} else if e := probeFailure(in.Events, pod, "Liveness", "Startup"); e != nil {
-		f.message += " (" + e.Message + ")"
-	}
-	if c.Restarts > 0 {
-		f.message += ", after " + result.Count(c.Restarts, "restart")
+	f := diagnoseUnready(past.events, pod)
+	if e := past.events.warning(in.Now); e != nil && !f.explained {
+		f.message += fmt.Sprintf(" (%s: %s)", e.Reason, e.Message)
+		f.explained, f.worthWarning = true, e.Count >= routineFailures
 	}
 	return f, true
 }
 
-func diagnoseUnready(in Input, pod *model.Pod) finding {
+func (h *Health) diagnoseContainer(in Input, pod *model.Pod, c model.ContainerState) (finding, bool) {
+	past := h.byUID[pod.UID]
+	reason := waitingFaults[c.Waiting]
+	if reason == result.ConfigMissing && !missingConfig.MatchString(c.Message) {
+		reason = result.ContainerCannotRun
+	}
+	switch {
+	case reason == result.ImagePullFailed:
+		answer := cmp.Or(h.registryAnswers[c.Image], past.events.pullError(c.Image), c.Message, c.Waiting)
+		return finding{reason: reason, message: fmt.Sprintf("%s cannot get image %s: %s", containerName(c), c.Image, answer)}, true
+	case cannotStart(c):
+		return finding{reason: result.ContainerCannotRun, message: fmt.Sprintf("%s cannot run: %s", containerName(c), cmp.Or(c.Exit.Message, c.Message))}, true
+	case reason != "":
+		return finding{reason: reason, message: fmt.Sprintf("%s cannot start: %s", containerName(c), cmp.Or(c.Message, c.Waiting))}, true
+	case past.crashing(in, c):
+		return diagnoseCrash(past.events, pod, c), true
+	}
+	return finding{}, false
+}
+
+func diagnoseCrash(events events, pod *model.Pod, c model.ContainerState) finding {
+	f := finding{
+		reason: result.CrashLoop, message: fmt.Sprintf("%s exited with code %d", containerName(c), c.Exit.Code),
+		log: &model.LogRef{Pod: pod.Name, Container: c.Name, Previous: !c.Exited}, started: true,
+	}
+	if c.Exit.Reason == "OOMKilled" {
+		f.reason = result.OutOfMemory
+		f.message += fmt.Sprintf(", OOMKilled (memory limit: %s)", cmp.Or(c.MemoryLimit, "none"))
+	} else if e := events.probeFailure("Liveness", "Startup"); e != nil {
+		f.message += " (" + e.Message + ")"
+	} else if c.Exit.Code == 0 {
+		f.message += " when it should keep running"
+	}
+	if c.Restarts > 0 {
+		f.message += ", after " + result.Count(c.Restarts, "restart")
+	}
+	return f
+}
+
+func diagnoseUnready(events events, pod *model.Pod) finding {
 	f := finding{reason: result.PodsNotReady, message: "not ready"}
-	at := slices.IndexFunc(pod.Containers, func(c model.ContainerState) bool { return !c.Ready })
+	at := slices.IndexFunc(pod.Containers, func(c model.ContainerState) bool { return !c.Ready && !c.Completed() })
 	if at < 0 {
+		f.started = len(pod.Containers) > 0
+		if gate := pod.ClosedGate; gate != nil && f.started {
+			f.message, f.explained = fmt.Sprintf("readiness gate %q is closed: %s", gate.Name, cmp.Or(gate.Message, "nothing has set its condition to True")), true
+		}
 		return f
 	}
 	c := pod.Containers[at]
-	f.container = c.Name
+	f.container, f.started = c.Name, c.Running
 	if !c.Running {
 		f.message = fmt.Sprintf("%s is waiting: %s", containerName(c), cmp.Or(c.Waiting, "no reason given"))
 		return f
@@ -95,53 +130,18 @@ func diagnoseUnready(in Input, pod *model.Pod) finding {
 	if c.Probe != "" {
 		f.message = fmt.Sprintf("%s does not pass its readiness probe (%s)", containerName(c), c.Probe)
 	}
-	if e := probeFailure(in.Events, pod, "Readiness", "Startup"); e != nil {
+	if e := events.probeFailure("Readiness", "Startup"); e != nil {
 		f.message += ": " + e.Message
-		f.worthWarning = e.Count >= routineProbeFailures
+		f.explained, f.worthWarning = true, e.Count >= routineFailures
 	}
 	return f
 }
 
-func cannotStart(c model.ContainerState) bool { return !c.Running && c.Exit.NeverRan() }
-
-// mountFailure returns why a volume's Secret or ConfigMap is missing, or "".
-// Only events tell: the pod just stays in ContainerCreating.
-func mountFailure(events []model.Event, pod *model.Pod) string {
-	if len(pod.Containers) == 0 || slices.ContainsFunc(pod.Containers, func(c model.ContainerState) bool {
-		return c.Exit != nil || c.Waiting != "ContainerCreating" && c.Waiting != "PodInitializing"
-	}) {
-		return ""
-	}
-	e := model.LastEvent(events, pod.UID, func(e model.Event) bool {
-		return e.Reason == model.EventPulling || e.Reason == model.EventPulled || e.Reason == model.EventFailedMount && missingVolume.MatchString(e.Message)
-	})
-	if e == nil || e.Reason != model.EventFailedMount {
-		return ""
-	}
-	return e.Message
-}
-
-func probeFailure(events []model.Event, pod *model.Pod, probes ...string) *model.Event {
-	return model.LastEvent(events, pod.UID, func(e model.Event) bool {
-		probe, _, _ := strings.Cut(e.Message, " ")
-		return e.Reason == model.EventUnhealthy && slices.Contains(probes, probe)
-	})
-}
-
-// registryAnswer prefers what the registry said to the kubelet's "Back-off pulling image".
-func (h *Health) registryAnswer(events []model.Event, pod *model.Pod, c model.ContainerState) string {
-	if answer := h.registryAnswers[c.Image]; answer != "" {
-		return answer
-	}
-	prefix := fmt.Sprintf("Failed to pull image %q: ", c.Image)
-	if e := model.LastEvent(events, pod.UID, func(e model.Event) bool { return e.Reason == model.EventFailed && strings.HasPrefix(e.Message, prefix) }); e != nil {
-		return strings.TrimPrefix(e.Message, prefix)
-	}
-	return cmp.Or(c.Message, c.Waiting)
-}
-
 func containerName(c model.ContainerState) string {
-	if c.Init {
+	switch {
+	case c.Sidecar:
+		return fmt.Sprintf("sidecar %q", c.Name)
+	case c.Init:
 		return fmt.Sprintf("init container %q", c.Name)
 	}
 	return fmt.Sprintf("container %q", c.Name)

@@ -20,10 +20,12 @@ type Report struct {
 	// Wake is the wait until the report changes by itself.
 	Wake time.Duration
 
-	count      int
-	allFailed  bool
-	unreadable string
-	findings   []finding
+	count int
+	noun  string
+	// allBroken is set if every scheduled pod has a fault that would be fatal if it lasted, and allFailed once it is.
+	allBroken, allFailed bool
+	unreadable           string
+	findings             []finding
 }
 
 // finding is one fault, and the pods that share it.
@@ -37,35 +39,41 @@ type finding struct {
 	log   *model.LogRef
 	// worthWarning is not set for what every pod goes through on its way up.
 	worthWarning bool
+	// explained is set if an unready pod's message says why, and started if its container has run.
+	explained, started bool
 }
 
-// findings groups the pods by fault: fatal faults first, then the most common.
-func (h *Health) findings(in Input) []finding {
-	var findings []finding
-	for _, pod := range in.Pods {
-		f, found := h.diagnose(in, pod)
-		if !found {
-			continue
-		}
-		at := slices.IndexFunc(findings, func(other finding) bool { return other.reason == f.reason && other.container == f.container })
-		if at < 0 {
-			f.pod = pod.Name
-			at, findings = len(findings), append(findings, f)
-		}
-		findings[at].count++
+// add counts a pod under its fault. There are few faults, however many pods.
+func (r *Report) add(f finding, pod *model.Pod) {
+	f.pod, f.count = pod.Name, 1
+	at := slices.IndexFunc(r.findings, func(other finding) bool { return other.reason == f.reason && other.container == f.container })
+	switch {
+	case at < 0:
+		r.findings = append(r.findings, f)
+	case f.explained && !r.findings[at].explained:
+		f.count += r.findings[at].count
+		r.findings[at] = f
+	default:
+		r.findings[at].count++
 	}
+}
+
+// sort puts fatal faults first, then a rejection, whose replacements are all unready, and then the most common.
+func (r *Report) sort() {
 	rank := func(f finding) int {
-		return slices.Index([]result.Verdict{result.Failed, result.Stalled}, f.reason.Verdict())
+		return slices.Index([]bool{f.reason.Verdict() == result.Failed, f.reason == result.PodsRefused, true}, true)
 	}
-	slices.SortStableFunc(findings, func(a, b finding) int { return cmp.Or(rank(a)-rank(b), b.count-a.count) })
-	return findings
+	slices.SortStableFunc(r.findings, func(a, b finding) int { return cmp.Or(rank(a)-rank(b), b.count-a.count) })
 }
 
 func (r Report) summary(f finding) string {
-	return fmt.Sprintf("%d of %s: %s", f.count, result.Count(r.count, "new pod"), f.message)
+	if f.reason == result.PodsRefused {
+		return fmt.Sprintf("the node rejects the %ss: %s", r.noun, f.message)
+	}
+	return fmt.Sprintf("%d of %s: %s", f.count, result.Count(r.count, r.noun), f.message)
 }
 
-// Failure returns the verdict if every scheduled pod has had a fatal error for the grace, or nil.
+// Failure returns the verdict if every scheduled pod has a fault that has proved fatal, or nil.
 func (r Report) Failure() *rule.Verdict {
 	if !r.allFailed {
 		return nil
@@ -78,11 +86,22 @@ func (r Report) StallCause() *rule.Verdict {
 	if len(r.findings) == 0 {
 		return nil
 	}
-	reason := result.PodsNotReady
-	if r.findings[0].reason == result.PodsUnschedulable {
-		reason = result.PodsUnschedulable
+	// A deadline that is shorter than the grace does not change what is wrong. One bad pod among others is only a stall.
+	reason := r.findings[0].reason
+	if reason.Verdict() == result.Failed && !r.allBroken {
+		reason = result.PodsNotReady
 	}
 	return rule.End(reason, "%s", r.summary(r.findings[0]))
+}
+
+// CannotStart returns the main fault that keeps a container from starting at all, or nil.
+func (r Report) CannotStart() *rule.Verdict {
+	for _, f := range r.findings {
+		if !f.started && (f.worthWarning || f.explained) {
+			return rule.End(f.reason, "%s", r.summary(f))
+		}
+	}
+	return nil
 }
 
 // Warnings tells of each fault that is more than a pod on its way up.

@@ -43,11 +43,11 @@ func TestCrashLoopAtTheKubeletsRealPace(t *testing.T) {
 	})
 }
 
-func TestImageErrorFailsAtTheGraceAndKeepsItsFirstAnswer(t *testing.T) {
+func TestImageErrorWithNoEventsFailsAtTwiceTheGraceAndKeepsItsFirstAnswer(t *testing.T) {
 	w := newWorld(t, judge.Options{}, weightStep)
 	w.setPod(model.ContainerState{Waiting: "ErrImagePull", Message: "manifest unknown"}).pass(time.Second)
 	w.setPod(model.ContainerState{Waiting: "ContainerCreating"}).pass(time.Second)
-	w.setPod(model.ContainerState{Waiting: "ImagePullBackOff", Message: "Back-off"}).pass(time.Hour).endsAt(time.Minute, result.ImagePullFailed)
+	w.setPod(model.ContainerState{Waiting: "ImagePullBackOff", Message: "Back-off"}).pass(time.Hour).endsAt(2*time.Minute, result.ImagePullFailed)
 	if got := w.judge.Result().Evidence[0].Message; got != `container "app" cannot get image web:2: manifest unknown` {
 		t.Errorf("got %q", got)
 	}

@@ -1,0 +1,39 @@
+package decode
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
+)
+
+func podOf(t *testing.T, raw string) model.Pod {
+	t.Helper()
+	return batchOf(t, New(&sanitize.Secrets{}, nil, nil), model.Pods, raw).Pods[0]
+}
+
+func TestFirstClosedReadinessGate(t *testing.T) {
+	pod := podOf(t, `{"spec":{"readinessGates":[{"conditionType":"open"},{"conditionType":"closed"},{"conditionType":"unset"}]},
+		"status":{"conditions":[{"type":"open","status":"True"},{"type":"closed","status":"False","message":"registering"}]}}`)
+	if diff := cmp.Diff(&model.ReadinessGate{Name: "closed", Message: "registering"}, pod.ClosedGate); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestEvictionIsNoRejection(t *testing.T) {
+	pod := podOf(t, `{"status":{"phase":"Failed","reason":"Evicted","message":"The node was low on resource: memory."}}`)
+	if pod.Rejected != "" || !pod.Disrupted {
+		t.Errorf("got %+v", pod)
+	}
+}
+
+func TestOnlyAJobsOwnContainerCompletes(t *testing.T) {
+	const exited = `"state":{"terminated":{"exitCode":0}}`
+	pod := podOf(t, `{"spec":{"restartPolicy":"Never","initContainers":[{"name":"proxy","restartPolicy":"Always"}],"containers":[{"name":"migrate"}]},
+		"status":{"initContainerStatuses":[{"name":"proxy",`+exited+`}],"containerStatuses":[{"name":"migrate",`+exited+`}]}}`)
+	if pod.Containers[0].Completed() || !pod.Containers[1].Completed() {
+		t.Errorf("got %+v", pod.Containers)
+	}
+}
