@@ -93,6 +93,7 @@ func (s *scenario) prepareAs(rules []rbacv1.PolicyRule, args ...string) *gate {
 	g.proxy, err = faultproxy.Interpose(&g.access)
 	s.must(err)
 	s.Cleanup(g.proxy.Close)
+	g.proxy.OnPatch(s.HoldNudges)
 	return g
 }
 

@@ -64,9 +64,12 @@ func (g *gate) awaitPatch() {
 	g.eventually("the gate to write", func() bool { return g.sent(func(r faultproxy.Request) bool { return r.Method == http.MethodPatch }) })
 }
 
-// patches returns the writes that the gate sent and the API server accepted.
+// patches returns the writes that the gate sent and the API server accepted,
+// less the touches with which it wakes a controller that has missed one.
 func (g *gate) patches() []faultproxy.Request {
-	return slices.DeleteFunc(g.proxy.Requests(), func(r faultproxy.Request) bool { return r.Method != "PATCH" || r.Status != 200 })
+	return slices.DeleteFunc(g.proxy.Requests(), func(r faultproxy.Request) bool {
+		return r.Method != "PATCH" || r.Status != 200 || r.Query.Get("fieldManager") == "rollout-gate-touch"
+	})
 }
 
 func (g *gate) sent(fits func(faultproxy.Request) bool) bool {

@@ -10,6 +10,7 @@ import (
 
 // Argo runs the real kubectl-argo-rollouts in the namespace and returns its output.
 func (n *Namespace) Argo(args ...string) (string, error) {
+	n.resumeNudges()
 	path, err := tools.KubectlPlugin.Path(n.cluster.life)
 	if err != nil {
 		return "", err

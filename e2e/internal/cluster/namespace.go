@@ -39,6 +39,7 @@ func (c *Cluster) Namespace(name string) (*Namespace, error) {
 // Apply applies each YAML document in order, as kubectl apply --server-side
 // --force-conflicts does.
 func (n *Namespace) Apply(manifests string) error {
+	n.resumeNudges()
 	objects, err := decode(manifests)
 	if err != nil {
 		return fmt.Errorf("read the manifests: %w", err)
@@ -99,12 +100,14 @@ func (n *Namespace) PatchStatus(kind Kind, name, patch string) error {
 
 // Delete deletes an object and its dependents, without waiting for either.
 func (n *Namespace) Delete(kind Kind, name string) error {
+	n.resumeNudges()
 	return n.with(kind, func(ctx context.Context, client dynamic.ResourceInterface) error {
 		return client.Delete(ctx, name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
 	})
 }
 
 func (n *Namespace) patch(kind Kind, name string, patchType types.PatchType, patch string, subresource ...string) error {
+	n.resumeNudges()
 	data := []byte(patch)
 	if !json.Valid(data) {
 		var err error

@@ -33,19 +33,18 @@ func (c *Cluster) startNudging() error {
 		if err != nil {
 			return err
 		}
-		go c.nudge(client.Resource(mapping.Resource), selector)
+		go c.nudge(client.Resource(mapping.Resource), kind, selector)
 	}
 	return nil
 }
 
-// HoldNudges leaves the namespace's objects untouched until release is called.
-// A user has no harness, so the gate's own writes must work without its help.
-func (n *Namespace) HoldNudges() (release func()) {
-	n.cluster.unnudged.Store(n.Name, true)
-	return func() { n.cluster.unnudged.Delete(n.Name) }
-}
+// HoldNudges leaves the namespace's Rollouts untouched until the test itself next
+// writes there. A user has no harness, so the gate's writes must work without its help.
+func (n *Namespace) HoldNudges() { n.cluster.unnudged.Store(n.Name, true) }
 
-func (c *Cluster) nudge(client metadata.Getter, selector string) {
+func (n *Namespace) resumeNudges() { n.cluster.unnudged.Delete(n.Name) }
+
+func (c *Cluster) nudge(client metadata.Getter, kind Kind, selector string) {
 	ctx := c.life
 	timers := map[types.UID]*time.Timer{} // the informer calls one handler at a time
 	changed := func(obj *metav1.PartialObjectMetadata) {
@@ -53,8 +52,8 @@ func (c *Cluster) nudge(client metadata.Getter, selector string) {
 			timer.Stop()
 		}
 		timers[obj.UID] = time.AfterFunc(nudgeAfter, func() {
-			for _, held := c.unnudged.Load(obj.Namespace); held && ctx.Err() == nil; _, held = c.unnudged.Load(obj.Namespace) {
-				time.Sleep(nudgeAfter)
+			if _, held := c.unnudged.Load(obj.Namespace); held && kind == Rollout {
+				return
 			}
 			patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%q}}}`, nudgeLabel, obj.ResourceVersion)
 			// It fails if the object or the API server is gone, and then no cache needs it.

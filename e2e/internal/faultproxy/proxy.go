@@ -39,6 +39,7 @@ type Proxy struct {
 	outage   bool
 	shift    time.Duration
 	hook     Hook
+	onPatch  func()
 }
 
 type serverIdentity struct {
@@ -125,8 +126,11 @@ func (p *Proxy) Close() {
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	w = p.record(w, r)
 	p.mu.Lock()
-	hook := p.hook
+	hook, onPatch := p.hook, p.onPatch
 	p.mu.Unlock()
+	if onPatch != nil && r.Method == http.MethodPatch {
+		onPatch()
+	}
 	if hook != nil && hook(w, r) {
 		return
 	}
@@ -135,6 +139,13 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	p.forward.ServeHTTP(w, r)
+}
+
+// OnPatch has a function called as each PATCH arrives, whatever the hook does with it.
+func (p *Proxy) OnPatch(call func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.onPatch = call
 }
 
 // Hook sees each request before any planned fault, on the request's own
