@@ -71,7 +71,7 @@ func loadTape(t *testing.T, name string) tape {
 	if err != nil {
 		t.Fatal(err)
 	}
-	o.judge.ReadOnly = true
+	o.judge.ReadOnly, o.judge.OldRecording = true, rec.Version == 1
 	loaded := tape{name: name, Recording: rec, config: reconcile.Config{Targets: rec.Targets, Options: o.judge, MaxOutage: o.maxOutage}}
 	loaded.config.Say = func(at time.Duration, _ model.Ref, line result.Line) {
 		if loaded.pausedAt == 0 && strings.HasPrefix(line.Text, "paused until promoted") {

@@ -42,7 +42,7 @@ func (in *invocation) replay(ctx context.Context, args []string) {
 		s.finish(ended(err))
 		return
 	}
-	o.judge.Start, o.judge.SkipRetry = rec.Start, rec.Version == 1
+	o.judge.Start, o.judge.OldRecording = rec.Start, rec.Version == 1
 	s.finish(s.follow(ctx, rec.Play(), rec.Targets))
 }
 

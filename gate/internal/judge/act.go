@@ -85,9 +85,22 @@ func warningsAtStart(opts Options, s *Subject) []rule.Warning {
 	return warnings
 }
 
+// remind touches the workload if the controller has not reacted to the gate's last write. It returns the wait until it will.
+func (j *Judge) remind() time.Duration {
+	wait := j.reminder.update(j.now, j.subject)
+	if wait <= 0 && !j.requests.writing {
+		j.requests.write(j.reminder.touch())
+	}
+	return clock.Soonest(wait)
+}
+
 // answered takes in the API server's answer to a write.
 func (j *Judge) answered(w model.Wrote, ours bool) {
+	if ours {
+		j.reminder.answered(w)
+	}
 	switch p, _ := j.pin.Pin(); {
+	case w.Verb == model.Touch:
 	case w.Verb == model.Promote:
 		warnings := j.promoter.Answered(j.now, w, ours)
 		if number, action, known := j.promoter.Action(); known {

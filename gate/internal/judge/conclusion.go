@@ -16,6 +16,7 @@ type conclusion struct {
 	verdict  *rule.Verdict
 	seconds  result.Seconds
 	analyses []result.Analysis
+	proofs   []result.Proof
 	aborted  bool
 	// evidence is the verdict's, and gains the logs when they come.
 	evidence  []rule.Evidence
@@ -54,10 +55,10 @@ func (c *conclusion) attachLogs(logs []model.Log) {
 func (j *Judge) conclude(in Input, v *rule.Verdict) {
 	seconds := func(d time.Duration) int { return int(d.Round(time.Second) / time.Second) }
 	c := &conclusion{
-		verdict: v, evidence: slices.Clone(v.Evidence), aborted: j.subject != nil && j.subject.Aborted,
+		verdict: v, proofs: checklist(j.proofs, v), evidence: slices.Clone(v.Evidence), aborted: j.subject != nil && j.subject.Aborted,
 		seconds: result.Seconds{Total: seconds(j.now.Run), Paused: seconds(j.stall.paused), Analysis: seconds(j.stall.analysis)},
 	}
-	if kind := v.Reason.Verdict(); len(c.evidence) == 0 && (kind == result.Superseded || kind == result.Timeout || recovery.Applies(v.Reason)) {
+	if kind := v.Reason.Verdict(); len(c.evidence) == 0 && (kind == result.Superseded || kind == result.Timeout || kind == result.Unverified || recovery.Applies(v.Reason)) {
 		status := "it does not exist"
 		if j.subject != nil {
 			status = j.subject.Status
@@ -82,7 +83,7 @@ func (j *Judge) Result() result.Rollout {
 	unfinished := s != nil && s.Abortable && !(pinned && s.Promoted)
 	r := result.Rollout{
 		Namespace: j.ref.Namespace, Name: j.ref.Name, Verdict: c.verdict.Reason.Verdict(), Reason: c.verdict.Reason, Message: c.verdict.Message,
-		Revision: p.Revision, PodHash: p.Hash, Images: p.Images, Seconds: c.seconds, Analysis: c.analyses,
+		Revision: p.Revision, PodHash: p.Hash, Images: p.Images, Seconds: c.seconds, Analysis: c.analyses, Proofs: c.proofs,
 		Next: c.verdict.Reason.Advise(result.Situation{
 			Name: j.ref.Name, Namespace: j.ref.Namespace,
 			CanAbort: unfinished && j.recovery == nil, Aborted: unfinished && s.Aborted && recovery.Applies(c.verdict.Reason),

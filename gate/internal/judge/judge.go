@@ -37,6 +37,8 @@ type Input struct {
 	Blind bool
 	// Awaited lists expectations that no workload of the run meets yet, and that may turn out to be this one's.
 	Awaited []string
+	// Company counts only if nothing is expected of this workload.
+	Company Company
 }
 
 // Decision is what the loop must do next.
@@ -65,16 +67,18 @@ type Judge struct {
 	promoter promotion.Promoter
 	journal  *journal.Journal
 	requests requests
+	reminder reminder
 	// settling runs while a pass that rests on the status alone is due.
 	settling clock.Timer
 
 	now   clock.Time
 	blind bool
 	looks int
-	// subject, activity, troubles and beforeAbort are carried over from the last look.
+	// These are carried over from the last look.
 	subject     *Subject
 	activity    rule.Activity
 	troubles    []rule.Evidence
+	proofs      rule.Proofs
 	beforeAbort Recollection
 
 	// These are set from the verdict on. recovery stays nil unless --on-failure applies.
@@ -105,6 +109,9 @@ func (j *Judge) Observe(in Input) Decision {
 	if j.conclusion != nil {
 		wake, j.done = j.wrapUp(in)
 	}
+	if !j.done && !in.Blind {
+		wake = min(wake, j.remind())
+	}
 	return j.decision(wake)
 }
 
@@ -125,6 +132,12 @@ func (j *Judge) Stop(in Input, reason result.Reason, message string) Decision {
 
 // Decided reports whether there is a verdict. Logs and --on-failure may still be under way.
 func (j *Judge) Decided() bool { return j.conclusion != nil }
+
+// Pinned reports whether the workload has been seen with the update that is expected of it.
+func (j *Judge) Pinned() bool {
+	_, pinned := j.pin.Pin()
+	return pinned
+}
 
 // Disarm drops the writes that were asked for, since this may not be the update that was meant.
 func (j *Judge) Disarm() {

@@ -18,11 +18,12 @@ type Options struct {
 	// ProgressDeadline replaces the spec's unless it is 0.
 	ProgressDeadline time.Duration
 	Grace            time.Duration
-	// SkipRetry ends the wait for a pod's fault with the grace. Recordings of format 1 end there.
-	SkipRetry bool
-	OnPause   OnPause
-	Until     Until
-	OnFailure OnFailure
+	// OldRecording is set for the replay of format 1. Such a run did not wait for the kubelet's
+	// retry of a fault, nor for an event about background analysis, so the replay cannot either.
+	OldRecording bool
+	OnPause      OnPause
+	Until        Until
+	OnFailure    OnFailure
 	// WarnUnverified lets a check that did not finish go with a warning.
 	WarnUnverified bool
 	// Strict refuses a pass that rests on an unknown proof.

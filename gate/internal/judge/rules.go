@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -42,18 +41,6 @@ func podsFailed(f facts) rule.Outcome {
 		return rule.Outcome{Verdict: v.WithAll(f.troubles...)}
 	}
 	return rule.Outcome{}
-}
-
-// grant is the only source of a pass or a promotion.
-func grant(f facts) ruling {
-	goal := f.standing.Goal
-	switch {
-	case goal == nil || goal.Proofs.Outstanding() != "":
-		return ruling{}
-	case goal.Settle && !f.settling.Lasted(clock.SettleTime):
-		return ruling{Outcome: rule.Outcome{Hold: true}}
-	}
-	return ruling{Outcome: rule.Outcome{Verdict: goal.Pass}, promote: goal.Promote}
 }
 
 func timedOut(f facts) *rule.Verdict {

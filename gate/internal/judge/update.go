@@ -23,6 +23,9 @@ type facts struct {
 	// standing and place are zero if access or pin is decisive.
 	standing Standing
 	place    promotion.Place
+	// proofs are those of the standing's goal, with the judge's own.
+	proofs  rule.Proofs
+	company Company
 	// activity and troubles are the latest known, if need be from an earlier look.
 	activity rule.Activity
 	troubles []rule.Evidence
@@ -43,15 +46,15 @@ func (j *Judge) update(in Input) facts {
 	}
 	j.stall.watchController(j.now, f.look.Pin != nil && f.standing.Activity.ClockRuns && j.subject.Deadline.Exceeded)
 	goal := f.standing.Goal
-	j.settling.Update(j.now, goal != nil && goal.Settle && goal.Proofs.Outstanding() == "")
+	j.settling.Update(j.now, goal != nil && goal.Settle && f.proofs.Outstanding() == "")
 	f.activity, f.troubles, f.stall, f.settling = j.activity, j.troubles, j.stall, j.settling
-	f.wake = clock.Soonest(f.wake, f.pin.Wake, f.look.Pods.Wake, f.standing.Wake)
+	f.wake = clock.Soonest(f.wake, f.pin.Wake, f.look.Pods.Wake, f.standing.Wake, proofsWake(f.proofs))
 	return f
 }
 
 // identify finds out which update the workload holds, and pins it if it is the expected one.
 func (j *Judge) identify(in Input) facts {
-	f := facts{look: j.look(in), subject: j.subject}
+	f := facts{look: j.look(in), subject: j.subject, company: in.Company}
 	sighting := pin.Input{Now: j.now, Nearby: in.Snapshot.Nearby, NoNamespace: in.Snapshot.NoNamespace, Patient: len(in.Awaited) > 0}
 	if j.subject != nil {
 		sighting.Subject, sighting.Notes = &j.subject.Subject, j.subject.Notes
@@ -100,11 +103,18 @@ func (j *Judge) follow(in Input, f *facts) {
 		newStage := progress.Marks != nil && j.stall.progress(j.now, *progress.Marks)
 		f.look.Pods = j.pods.Update(podsInput(f.look, in.Snapshot, progress, newStage))
 		if f.place = progress.Place; !j.requests.writing {
-			j.promoter.Update(f.place, j.opts.ReadOnly)
+			j.promoter.Update(j.now, f.place, j.opts.ReadOnly)
 		}
 	}
 	f.look.StalledFor, f.look.PromotionFailure = j.stall.clock.Lasted(), j.promoter.Failure()
 	f.standing = j.workload.Assess(f.look)
+	if f.look.Pin != nil {
+		f.proofs = allProofs(f.look, f.company, f.standing.Goal)
+		j.proofs = f.proofs
+	}
+	if f.proofs.Patient() {
+		f.standing.Activity = waitingPatiently(f.standing.Activity, f.proofs)
+	}
 	if j.troubles = f.standing.Troubles; f.standing.Activity.State != "" {
 		j.activity = f.standing.Activity
 	}
@@ -118,7 +128,7 @@ func (j *Judge) follow(in Input, f *facts) {
 
 func podsInput(look Look, s *model.Snapshot, progress Progress, newStage bool) pods.Input {
 	return pods.Input{
-		Now: look.Now, Grace: look.Options.Grace, SkipRetry: look.Options.SkipRetry,
+		Now: look.Now, Grace: look.Options.Grace, SkipRetry: look.Options.OldRecording,
 		Pods: progress.Pods, Events: s.PodEvents, Unreadable: progress.PodsUnreadable, NewStage: newStage,
 	}
 }

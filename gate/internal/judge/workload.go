@@ -87,6 +87,8 @@ type Subject struct {
 	// GitOps names the tool that manages the template, if any.
 	GitOps   string
 	Deadline Deadline
+	// MissesWrites is set if the controller can overlook a write, and the kind has a model.Touch against that.
+	MissesWrites bool
 	// Abortable is set for a kind whose updates can be aborted, and Aborted once this one is.
 	Abortable, Aborted bool
 }
@@ -144,7 +146,8 @@ type Goal struct {
 	// One of Pass and Promote is set.
 	Pass    *rule.Verdict
 	Promote *model.Write
-	Proofs  rule.Proofs
+	// Proofs must have an entry for promoted and for pods. The judge adds identity.
+	Proofs rule.Proofs
 	// Settle is set if the proofs rest on the status alone, and so must hold for a while.
 	Settle bool
 }
@@ -156,10 +159,5 @@ func Completion(look Look, restarted bool, detail string) *rule.Verdict {
 	if !p.StableAtStart || restarted || look.Options.Expect.Any() {
 		return rule.End(result.Completed, "revision %d is stable and available%s", p.Revision, detail)
 	}
-	v := rule.End(result.AlreadyStable, "revision %d was already stable when the gate started%s", p.Revision, detail)
-	v.Warnings = []rule.Warning{{
-		Reason:  result.AlreadyStable,
-		Message: "nothing says that this is your update, which may not have been applied yet; give --image to wait for it",
-	}}
-	return v
+	return rule.End(result.AlreadyStable, "revision %d was already stable when the gate started%s", p.Revision, detail)
 }

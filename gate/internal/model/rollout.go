@@ -188,6 +188,11 @@ func (r *Rollout) Promoted() bool {
 	return r.Status.Hash != "" && r.Status.Hash == r.Status.StableHash
 }
 
+// EditedSinceCompletion reports whether the strategy may not be the one that the promoted update went through.
+func (r *Rollout) EditedSinceCompletion() bool {
+	return r.Promoted() && r.Completed().True && r.StrategyWritten.After(r.Completed().Changed)
+}
+
 // Observed reports whether the controller has seen this generation of the spec.
 func (r *Rollout) Observed() bool { return r.Status.ObservedGeneration == r.Generation }
 

@@ -41,7 +41,7 @@ func TestPromotesEachPauseOnce(t *testing.T) {
 	c := promoting(t)
 	c.threePauses()
 	c.run().ends(result.Completed).
-		wrote(due{model.Promote, 0}, due{model.Promote, second}, due{model.Promote, 2 * second}).
+		wrote(due{model.Promote, second}, due{model.Promote, 3 * second}, due{model.Promote, 5 * second}).
 		reports(confirmed("promote", "step 2"), confirmed("promote", "step 4"), confirmed("promote", "step 6"))
 }
 

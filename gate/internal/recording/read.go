@@ -65,6 +65,7 @@ func Read(r io.Reader) (*Recording, error) {
 	case !ended:
 		return nil, errors.New("the recording is cut off: it has no end line")
 	}
+	migrateEntries(rec)
 	return rec, nil
 }
 

@@ -32,10 +32,11 @@ type Release struct {
 	members []*member
 	byRef   map[model.Ref]*member
 	// open counts the members that are not done.
-	open   int
-	images images
-	at     Moment
-	unsent []Decision
+	open    int
+	images  images
+	company judge.Company
+	at      Moment
+	unsent  []Decision
 }
 
 // New returns a Release that has seen nothing. Each target must be of a known kind.
@@ -54,6 +55,7 @@ func New(targets []model.Target, options judge.Options) *Release {
 	if len(targets) > 1 {
 		r.images = newImages(options.Expect.Images)
 	}
+	r.updateCompany()
 	return r
 }
 
@@ -151,7 +153,7 @@ func (r *Release) Result(stopped *result.Problem) result.Run {
 }
 
 func (r *Release) input(m *member, change model.Change) judge.Input {
-	in := judge.Input{Snapshot: &m.snapshot, Loaded: m.loaded(), Now: r.at.Now, Change: change, Blind: r.at.Blind}
+	in := judge.Input{Snapshot: &m.snapshot, Loaded: m.loaded(), Now: r.at.Now, Change: change, Blind: r.at.Blind, Company: r.company}
 	if r.images.awaited() && m.imagesOnly() {
 		in.Awaited = r.images.expectations()
 	}
@@ -164,7 +166,7 @@ func (r *Release) observe(m *member, change model.Change) {
 		m.wake = judge.Never
 		return
 	}
-	if r.images.missed() && m.imagesOnly() {
+	if r.images.missed() && m.imagesOnly() || r.company == judge.OtherMissed && !m.options.Expect.Any() {
 		m.judge.Disarm()
 	}
 	r.note(m, m.judge.Observe(r.input(m, change)))
@@ -179,6 +181,9 @@ func (r *Release) note(m *member, d judge.Decision) {
 		}
 	}
 	r.unsent = append(r.unsent, Decision{m.ref, d})
+	if r.company == judge.OtherAwaited && m.options.Expect.Any() && (m.done || m.judge.Pinned()) {
+		r.updateCompany()
+	}
 }
 
 func (r *Release) take() []Decision {
@@ -214,6 +219,7 @@ func (r *Release) placeImages(m *member) {
 	}
 	m.options.Expect.Images = append(m.options.Expect.Images, gained...)
 	m.restart()
+	r.updateCompany()
 	if len(r.images.unplaced) < unplaced {
 		r.wakeImageWaiters()
 	}
@@ -232,6 +238,7 @@ func (r *Release) endImageWait() {
 	}
 	if now, timeout := r.at.Now, r.options.Timeout; now >= r.options.SyncTimeout && r.images.surveyed || timeout > 0 && now >= timeout {
 		r.images.expired = true
+		r.updateCompany()
 		r.wakeImageWaiters()
 	}
 }

@@ -1,5 +1,7 @@
 package result
 
+import "slices"
+
 // ProofName is one of the things that must be shown before an update may pass or be promoted.
 type ProofName string
 
@@ -28,4 +30,33 @@ type Proof struct {
 	Name    ProofName  `json:"name"`
 	State   ProofState `json:"state"`
 	Message string     `json:"message"`
+}
+
+// ProofNames returns the proofs in the order in which reports list them.
+func ProofNames() []ProofName {
+	return []ProofName{ProofIdentity, ProofPromoted, ProofPods, ProofTraffic, ProofChecks}
+}
+
+var disprovedBy = map[ProofName][]Reason{
+	ProofIdentity: {NewerUpdate, RolledBack, Recreated, UpdateNotSynced},
+	ProofPods: {
+		ImagePullFailed, CrashLoop, OutOfMemory, ConfigMissing, ContainerCannotRun, PodsNotReady, PodsUnschedulable, PodsRefused,
+	},
+	ProofTraffic: {TrafficRoutingError, TrafficNotShifted, WeightSkipped},
+	ProofChecks: {
+		AnalysisFailed, AnalysisError, ExperimentFailed, AnalysisNotStarted, AnalysisCutShort, AnalysisSkipped, AnalysisInconclusive, AnalysisWithoutTraffic,
+	},
+}
+
+// Disproves returns the proof that a verdict with this reason is evidence against, or "".
+func (r Reason) Disproves() ProofName {
+	for name, reasons := range disprovedBy {
+		if slices.Contains(reasons, r) {
+			return name
+		}
+	}
+	if r.Verdict() == Failed || r.Verdict() == Stalled {
+		return ProofPromoted
+	}
+	return ""
 }

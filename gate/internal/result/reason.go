@@ -42,7 +42,7 @@ var (
 	InvalidSpec        = reason("InvalidSpec", Failed, "fix the spec, or create the object that it refers to")
 	RolloutDeleted     = reason("RolloutDeleted", Failed, "find out what deleted it, then apply it again")
 	ImagePullFailed    = reason("ImagePullFailed", Failed, "check the image's name and tag, that it was pushed, and the pull secret")
-	CrashLoop          = reason("CrashLoop", Failed, "fix the crash, then ship a new template")
+	CrashLoop          = reason("CrashLoop", Failed, "fix the crash")
 	OutOfMemory        = reason("OutOfMemory", Failed, "raise the memory limit, or make the container use less")
 	ConfigMissing      = reason("ConfigMissing", Failed, "create the Secret, ConfigMap or key, or fix the pod template")
 	ContainerCannotRun = reason("ContainerCannotRun", Failed, "check the container's command, mounts and securityContext, and the image's user and architecture")
@@ -68,6 +68,8 @@ var (
 	TrafficRoutingError   = reasonWith(orAbort, "TrafficRoutingError", Stalled, "fix the router")
 	TrafficNotShifted     = reasonWith(orAbort, "TrafficNotShifted", Stalled, "read the controller's log for this Rollout")
 	PodsNotReady          = reason("PodsNotReady", Stalled, "fix what keeps the new pods from becoming ready")
+	StablePodsNotReady    = reason("StablePodsNotReady", Stalled, "fix the stable revision's pods: the controller waits for them, and an abort would send them all the traffic")
+	AnalysisNotStarted    = reasonWith(orAbort, "AnalysisNotStarted", Stalled, "fix the Job in the AnalysisTemplate, or make room for its pod")
 	PodsUnschedulable     = reason("PodsUnschedulable", Stalled, "add capacity, or fix the pods' requests, selectors and tolerations")
 	PodsRefused           = reason("PodsRefused", Stalled, "raise the quota, or make the pod template satisfy the admission policy or the node")
 	ReplicaSetCreateError = reason("ReplicaSetCreateError", Stalled, "raise the quota, or fix the pod template")
@@ -78,10 +80,12 @@ var (
 	DeadlineAbort         = reasonWith(thenRetry, "ProgressDeadlineAbort", Stalled, "fix what held it up")
 	NoProgress            = reason("NoProgress", Stalled, "read the controller's log for this Rollout; if it only needs longer, raise --progress-deadline")
 
-	AnalysisCutShort     = reason("AnalysisCutShort", Unverified, "treat this release as unchecked: verify it another way, or roll it back")
-	AnalysisSkipped      = reason("AnalysisSkipped", Unverified, "treat this release as unchecked: verify it another way, or roll it back")
-	AnalysisInconclusive = reason("AnalysisInconclusive", Unverified, "judge the measurements yourself, then promote or abort")
-	NotProven            = reason("NotProven", Unverified, "give the gate what each unknown proof lacks and run it again, or verify the release another way")
+	AnalysisCutShort       = reason("AnalysisCutShort", Unverified, "treat this release as unchecked: verify it another way, or roll it back")
+	AnalysisSkipped        = reason("AnalysisSkipped", Unverified, "treat this release as unchecked: verify it another way, or roll it back")
+	AnalysisWithoutTraffic = reason("AnalysisWithoutTraffic", Unverified, "treat this release as unchecked: verify it another way, or roll it back")
+	WeightSkipped          = reason("WeightSkipped", Unverified, "treat this release as untried at that weight: verify it another way, or roll it back")
+	AnalysisInconclusive   = reason("AnalysisInconclusive", Unverified, "judge the measurements yourself, then promote or abort")
+	NotProven              = reason("NotProven", Unverified, "give the gate what each unknown proof lacks and run it again, or verify the release another way")
 
 	NewerUpdate = reason("NewerUpdate", Superseded, "gate the newer update instead")
 	RolledBack  = reason("RolledBack", Superseded, "find out who rolled it back and why")
@@ -98,6 +102,8 @@ var (
 // the verdict later carries that verdict's reason instead.
 var (
 	MissingAccess     = warning("MissingAccess")
+	NoRouter          = warning("NoRouter")
+	NoReplicas        = warning("NoReplicas")
 	NearMiss          = warning("NearMiss")
 	TimeoutTooShort   = warning("TimeoutTooShort")
 	AnalysisNotFound  = warning("AnalysisNotFound")

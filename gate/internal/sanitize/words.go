@@ -28,6 +28,7 @@ var ordinaryWords = sync.OnceValue(func() map[string]bool {
 // recording reaches the same verdict. TestPropertyMaskingKeepsTheVerdict finds a missing one.
 var judgedPhrases = []string{
 	"to revision", "Initial deploy", "Full promotion requested", "Rollback within window", "Rollback to", "timed out progressing",
+	"Traffic weight updated from", "to stable", "assessed Failed", "assessed Error", "error/failed",
 	"Failed to pull image", "Readiness probe", "Liveness probe", "Startup probe", `secret "`, `configmap "`, `" not found`,
 	"references non-existent secret key", "references non-existent config key",
 	"couldn't find key", "failed to sync secret cache", "failed to sync configmap cache", "Unable to attach or mount volumes",

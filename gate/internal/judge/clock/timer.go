@@ -23,6 +23,9 @@ func (t Timer) Age() time.Duration { return t.age }
 // Lasted reports whether the condition holds, and has for d.
 func (t Timer) Lasted(d time.Duration) bool { return t.running && t.age >= d }
 
+// Waiting reports whether the condition holds, and has for less than d.
+func (t Timer) Waiting(d time.Duration) bool { return t.running && t.age < d }
+
 // Left returns the wait until it has lasted for d; Never if the condition does not hold.
 func (t Timer) Left(d time.Duration) time.Duration {
 	if !t.running {

@@ -3,6 +3,7 @@
 package promotion
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
@@ -11,8 +12,13 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// retryDelay is the wait after a write that failed.
-const retryDelay = 2 * time.Second
+const (
+	// retryDelay is the wait after a write that failed.
+	retryDelay = 2 * time.Second
+	// settleDelay is how old a pause must be. The controller writes several times
+	// as it enters one, and up to 1.9 it can miss a write that lands among its own.
+	settleDelay = time.Second
+)
 
 // Pause is one pause of an update.
 type Pause struct {
@@ -41,13 +47,21 @@ type Promoter struct {
 	action  result.Action
 	failure string
 	retryAt time.Duration
+	// settling runs while the update is in a pause that has only just begun.
+	settling clock.TimerFor[string]
 }
 
 // Failure returns the error of the last write for this pause, or "".
 func (p *Promoter) Failure() string { return p.failure }
 
 // Wait returns how long it is until the next write may be made; 0 or less if it may now.
-func (p *Promoter) Wait(now clock.Time) time.Duration { return p.retryAt - now.Run }
+func (p *Promoter) Wait(now clock.Time) time.Duration {
+	wait := p.retryAt - now.Run
+	if p.settling.Waiting(settleDelay) {
+		wait = max(wait, p.settling.Left(settleDelay))
+	}
+	return wait
+}
 
 // Action returns the latest promote for the report, with a number from 1 that tells it from earlier ones.
 func (p *Promoter) Action() (number int, action result.Action, known bool) {
@@ -83,7 +97,10 @@ func (p *Promoter) Answered(now clock.Time, w model.Wrote, ours bool) []rule.War
 
 // Update confirms the promote once the controller has left its pause. In a
 // replay no write says which pause that was, so any pause is taken for it.
-func (p *Promoter) Update(place Place, replay bool) {
+func (p *Promoter) Update(now clock.Time, place Place, replay bool) {
+	at := cmp.Or(place.Pause, &Pause{})
+	ago, known := now.Ago(at.Since)
+	p.settling.Update(now, place.Pause != nil && (!known || ago < settleDelay+clock.StampSlack), at.Name)
 	if place.Pause != nil && (replay || p.pause.is(*place.Pause)) || place.Pause == nil && place.Resuming {
 		return
 	}

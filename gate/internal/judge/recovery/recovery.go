@@ -35,8 +35,9 @@ const (
 )
 
 // Applies reports whether --on-failure acts after a verdict with that reason.
+// Evidence that cannot be had says nothing against an update, so NotProven is no ground to undo it.
 func Applies(reason result.Reason) bool {
-	return slices.Contains([]result.Verdict{result.Failed, result.Stalled, result.Unverified}, reason.Verdict())
+	return reason != result.NotProven && slices.Contains([]result.Verdict{result.Failed, result.Stalled, result.Unverified}, reason.Verdict())
 }
 
 // Progress is what has been done so far.

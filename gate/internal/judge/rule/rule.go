@@ -55,12 +55,13 @@ type Topic int
 
 // The topics.
 const (
-	ClaimVerdict   Topic = iota + 1 // the run ends for this reason
-	ClaimPromotion                  // the pause may be promoted
-	ClaimRecovery                   // the next write of --on-failure is still wanted
-	ClaimAbsence                    // the workload does not exist
-	ClaimOldRuns                    // some analysis runs are those of an earlier attempt
-	ClaimUnchecked                  // a check did not finish, which --on-unverified warn lets go
+	ClaimVerdict      Topic = iota + 1 // the run ends for this reason
+	ClaimPromotion                     // the pause may be promoted
+	ClaimRecovery                      // the next write of --on-failure is still wanted
+	ClaimAbsence                       // the workload does not exist
+	ClaimOldRuns                       // some analysis runs are those of an earlier attempt
+	ClaimAnalysisPods                  // the pods of an analysis Job, which are not watched, are as they were last seen
+	ClaimUnchecked                     // a check did not finish, which --on-unverified warn lets go
 )
 
 // Activity is what an update is doing now.

@@ -20,12 +20,23 @@ func aborted(f facts) rule.Outcome {
 	case !r.Status.Abort || r.Promoted():
 		return rule.Outcome{}
 	case !r.Status.AbortedAt.IsZero():
-		return rule.Outcome{Verdict: abortCause(f)}
+		return rule.Outcome{Verdict: withAftermath(f, abortCause(f))}
 	case !f.timers.unacknowledgedAbort.Lasted(clock.ControllerLag):
 		// Under promoteFull, or within a rollback window, the controller erases an abort instead of acknowledging it.
 		return rule.Outcome{Hold: true}
 	}
-	return rule.Outcome{Verdict: abortCause(f).With("Controller", r.Name, "the controller has not acknowledged the abort")}
+	return rule.Outcome{Verdict: withAftermath(f, abortCause(f)).With("Controller", r.Name, "the controller has not acknowledged the abort")}
+}
+
+// withAftermath adds what an abort has not made safe: traffic that is left on the new pods, and sick stable pods.
+func withAftermath(f facts, v *rule.Verdict) *rule.Verdict {
+	if left := f.traffic.LeftOnAborted(); left != "" {
+		v = v.With("TrafficRouter", f.r.Canary.Router, left)
+	}
+	if sick := sickStablePods(f); sick != nil {
+		v = v.WithAll(sick.Evidence...)
+	}
+	return v
 }
 
 // abortCause says why the update was aborted: a check, a plugin, an earlier run of the gate, the deadline, or a person.

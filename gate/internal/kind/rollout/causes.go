@@ -14,7 +14,7 @@ import (
 
 // stallCause names the most specific thing that holds the update up, and adds all other evidence.
 func stallCause(f facts, s judge.Standing) *rule.Verdict {
-	v := cmp.Or(s.LikelyCause, controllerLate(f), f.traffic.Stuck(), controllerSilent(f), oldPodsStuck(f),
+	v := cmp.Or(s.LikelyCause, controllerLate(f), stablePodsBlocking(f), f.traffic.Stuck(), controllerSilent(f), oldPodsStuck(f), warned(f),
 		rule.End(result.NoProgress, "%s", s.Activity.Text).With("Rollout", f.r.Name, describeStatus(f.r)))
 	for _, more := range s.Troubles {
 		if !slices.ContainsFunc(v.Evidence, func(have rule.Evidence) bool { return have.Kind == more.Kind && have.Name == more.Name }) {
@@ -34,13 +34,13 @@ func likelyCause(f facts) *rule.Verdict {
 	if e := f.traffic.Error(); e != nil && e.Count == 1 && pods != nil {
 		return cmp.Or(specProblem(f.r), pods)
 	}
-	return cmp.Or(specProblem(f.r), f.traffic.Failure(), pluginError(f), pods)
+	return cmp.Or(specProblem(f.r), f.traffic.Failure(), pluginError(f), jobCannotStart(f), pods)
 }
 
 // faultWarnings shows each fault as soon as it appears, long before it can end the run.
 func faultWarnings(f facts) []rule.Warning {
 	var warnings []rule.Warning
-	for _, fault := range []*rule.Verdict{f.traffic.Failure(), podsRefused(f), pluginError(f)} {
+	for _, fault := range []*rule.Verdict{f.traffic.Failure(), podsRefused(f), pluginError(f), jobCannotStart(f), sickStablePods(f)} {
 		if fault != nil {
 			warnings = append(warnings, fault.Warning())
 		}
@@ -51,10 +51,22 @@ func faultWarnings(f facts) []rule.Warning {
 // troubles is all the evidence on the pods, the ReplicaSet and the routing.
 func troubles(f facts, routing []rule.Evidence) []rule.Evidence {
 	list := f.Pods.Evidence()
-	if refused := podsRefused(f); refused != nil {
-		list = append(list, refused.Evidence...)
+	for _, fault := range []*rule.Verdict{podsRefused(f), sickStablePods(f), jobCannotStart(f), warned(f)} {
+		if fault != nil {
+			list = append(list, fault.Evidence...)
+		}
 	}
 	return append(list, routing...)
+}
+
+// warned returns the controller's latest warning, unless a rule of its own reads that one.
+// Each router has reasons of its own, and an event is often the only cause on offer.
+func warned(f facts) *rule.Verdict {
+	e := events.Of(f.Snapshot).RecentWarning()
+	if e == nil || e.Reason.Routing() && f.traffic.Error() != nil {
+		return nil
+	}
+	return rule.End(result.NoProgress, "%s", e.Message).With("Event", string(e.Reason), e.Message)
 }
 
 // podsRefused reports pods that a quota or an admission policy keeps from being created.
@@ -73,7 +85,7 @@ func podsRefused(f facts) *rule.Verdict {
 
 func podsNotReady(f facts) *rule.Verdict {
 	rs := f.rs
-	if rs == nil || rs.Available >= rs.Desired && !f.Pods.AllCrashing {
+	if rs == nil || podsOf(f, rs, rs.Desired, f.r.Needed(rs.Desired)).Enough() || rs.Available >= rs.Desired && f.Pods.StallCause() == nil {
 		return nil
 	}
 	return cmp.Or(f.Pods.StallCause(),

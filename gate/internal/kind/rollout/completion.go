@@ -6,7 +6,9 @@ import (
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/pods"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/kind/rollout/audit"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
@@ -20,38 +22,37 @@ func completion(f facts) *judge.Goal {
 	if !r.Promoted() {
 		return nil
 	}
-	proofs := servingProofs(f)
+	proofs := serving(f, podsNeeded(f))
 	if problem := specProblem(r); problem != nil {
 		proofs.Await(result.ProofPromoted, problem.Message)
 	}
 	if restartDue(f) {
 		proofs.Await(result.ProofPods, "restarting")
 	}
-	if f.Pods.AllCrashing {
-		proofs.Await(result.ProofPods, "the new pods are up, and have been crashing")
-	}
-	proofs.Await(result.ProofChecks, f.checks.Unended())
+	checks, summary := audit.Proofs(f.checks, false)
+	proofs = slices.Concat(proofs, f.history.routing.Proofs(f.traffic, f.checks.FollowedSteps()), checks)
 	if awaitsCompletionEvent(f) {
 		proofs.Await(result.ProofChecks, "the controller has not said why it promoted")
 	}
 	uncheckable := f.rs == nil || r.WorkloadRef != nil && f.Snapshot.Workload() == nil
 	return &judge.Goal{
-		Pass:   withPassWarnings(f, judge.Completion(f.Look, f.history.restarted, f.checks.Summary())),
+		Pass:   withPassWarnings(f, judge.Completion(f.Look, f.history.restarted, summary)),
 		Proofs: proofs, Settle: uncheckable && !f.Pin.StableAtStart,
 	}
 }
 
-// servingProofs shows that production runs the pinned update. Pods come and go
-// after a promotion, so one pod is enough if all were available once. Otherwise
-// maxUnavailable may be missing, except on a first deploy or after a restart.
-func servingProofs(f facts) rule.Proofs {
+// podsNeeded is how many pods a pass needs. Pods come and go after a promotion, so
+// one is enough if all were up once. Otherwise maxUnavailable may be missing, except
+// on a first deploy or after a restart. replicaProgressThreshold lowers either number.
+func podsNeeded(f facts) int {
+	r := f.r
 	switch {
 	case f.history.allAvailable:
-		return serving(f, 0)
+		return 0
 	case f.Pin.First || f.history.restarted:
-		return serving(f, f.r.Replicas)
+		return r.Needed(r.Replicas)
 	}
-	return serving(f, f.r.Replicas-f.r.MaxUnavailable)
+	return min(r.Replicas-r.MaxUnavailable, r.Needed(r.Replicas))
 }
 
 // serving shows that production runs the present template, with that many pods available.
@@ -61,15 +62,23 @@ func serving(f facts, needed int) rule.Proofs {
 	if !r.Promoted() {
 		proofs.Await(result.ProofPromoted, "not promoted yet")
 	}
-	proofs.Await(result.ProofPromoted, unobserved(s))
+	proofs.Require(result.ProofPromoted, unobserved(s), "revision %d is the stable one", r.Revision)
 	proofs.Await(result.ProofTraffic, f.traffic.NotSwitched())
-	rs := s.ReplicaSet(r.Status.Hash)
-	statusAgrees := !s.Readable(model.ReplicaSets) && (r.Healthy() || r.Held) && r.Status.Available >= r.Replicas-r.MaxUnavailable
-	if rs == nil && !statusAgrees || rs != nil && rs.Available < max(needed, min(r.Replicas, 1)) {
+	if rs := s.ReplicaSet(r.Status.Hash); rs != nil {
+		proofs = append(proofs, podsOf(f, rs, r.Replicas, needed).Proofs("waiting for the pods")...)
+	} else if s.Readable(model.ReplicaSets) || !r.Healthy() && !r.Held || r.Status.Available < r.Replicas-r.MaxUnavailable {
 		proofs.Await(result.ProofPods, "waiting for the pods")
 	}
-	proofs.Await(result.ProofTraffic, oldPodsServing(f))
-	return proofs
+	proofs.Require(result.ProofTraffic, oldPodsServing(f), "%s", f.traffic.DescribeSwitched())
+	return append(proofs, unreadableProofs(f)...)
+}
+
+// podsOf asks whether enough pods of a ReplicaSet are up.
+func podsOf(f facts, rs *model.ReplicaSet, wanted, needed int) pods.Serving {
+	return pods.Serving{
+		Snapshot: f.Snapshot, Now: f.Now, Grace: f.Options.Grace,
+		Pods: pods.Owned(f.Snapshot.Pods, rs.UID), Available: rs.Available, Wanted: wanted, Needed: needed,
+	}
 }
 
 // oldPodsServing says that old pods still take traffic, or returns "". Without a router they do for as long as they exist.
@@ -80,23 +89,28 @@ func oldPodsServing(f facts) string {
 	return ""
 }
 
-// awaitsCompletionEvent reports whether an event may yet say why a run is missing.
+// awaitsCompletionEvent reports whether an event may yet say how the update was promoted.
 func awaitsCompletionEvent(f facts) bool {
 	if ago, known := f.Now.Ago(f.r.Completed().Changed); known && ago > eventLag+2*clock.StampSlack {
 		return false
 	}
-	return f.checks.Unexplained() && !f.timers.unexplainedPromotion.Lasted(eventLag)
+	return f.timers.unexplainedPromotion.Waiting(eventLag)
 }
 
-// withPassWarnings adds what the reader of a pass should know.
+// withPassWarnings adds what the reader of a pass should know, beside what is unknown.
 func withPassWarnings(f facts, pass *rule.Verdict) *rule.Verdict {
-	v := *pass
+	r, v := f.r, *pass
 	v.Warnings = slices.Concat(f.checks.PassWarnings(), pass.Warnings)
-	if f.r.Held {
-		v.Warnings = append(v.Warnings, rule.Warning{Reason: result.OnHold, Message: "spec.paused is set: this update is complete, and the next will not start"})
+	warn := func(applies bool, reason result.Reason, message string) {
+		if applies {
+			v.Warnings = append(v.Warnings, rule.Warning{Reason: reason, Message: message})
+		}
 	}
-	if f.r.Restarting() {
-		v.Warnings = append(v.Warnings, rule.Warning{Reason: result.RestartScheduled, Message: "a restart is set for " + f.r.RestartAt.Format(time.RFC3339) + ", and was not waited for"})
+	warn(r.Replicas == 0, result.NoReplicas, "it is scaled to zero, so no pod of this update has been tried")
+	warn(r.Held, result.OnHold, "spec.paused is set: this update is complete, and the next will not start")
+	warn(r.Restarting(), result.RestartScheduled, "a restart is set for "+r.RestartAt.Format(time.RFC3339)+", and was not waited for")
+	if sick := sickStablePods(f); sick != nil {
+		v.Warnings = append(v.Warnings, sick.Warning())
 	}
 	return &v
 }

@@ -21,8 +21,8 @@ func describe(s *model.Snapshot) *judge.Subject {
 	subject := &judge.Subject{
 		Subject: identify(s), TemplateVersion: r.Version, GitOps: r.GitOps,
 		Status: describeStatus(r), Strategy: describeStrategy(r), Steps: len(r.Steps()), TimedPauses: timedPausesAhead(r),
-		Deadline:  judge.Deadline{Limit: r.Deadline(), Aborts: r.DeadlineAbort, Exceeded: r.Progressing().Reason == model.ReasonDeadlineExceeded},
-		Abortable: true, Aborted: r.Status.Abort,
+		Deadline:     judge.Deadline{Limit: r.Deadline(), Aborts: r.DeadlineAbort, Exceeded: r.Progressing().Reason == model.ReasonDeadlineExceeded},
+		MissesWrites: true, Abortable: true, Aborted: r.Status.Abort,
 	}
 	if w := s.Workload(); w != nil {
 		subject.TemplateVersion, subject.GitOps = w.Version, w.GitOps

@@ -52,8 +52,8 @@ func (v *signs) staleIf(sign bool, why string) {
 
 // staleUntil counts a sign until its timer has lasted for d.
 func (v *signs) staleUntil(t clock.Timer, d time.Duration, why string) {
-	if left := t.Left(d); v.open && left > 0 && left != clock.Never {
-		v.open, v.Stale, v.Wake = false, why, left
+	if v.open && t.Waiting(d) {
+		v.open, v.Stale, v.Wake = false, why, t.Left(d)
 	}
 }
 

@@ -3,6 +3,7 @@ package rollout
 import (
 	"time"
 
+	"github.com/OWNER/rollout-gate/gate/internal/kind/rollout/routing"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
@@ -17,6 +18,7 @@ type history struct {
 	// The rest starts over with each attempt.
 	attempt int
 	restart restartProgress
+	routing routing.Ledger
 	// deadlineAbort is set once the status said that the deadline caused the abort. Up to 1.9 it does so for one version only.
 	deadlineAbort bool
 }
@@ -25,16 +27,17 @@ type history struct {
 func (h *history) update(f facts, attempt int) (restartMoved bool) {
 	r := f.r
 	if attempt != h.attempt {
-		h.attempt, h.restart, h.deadlineAbort = attempt, restartProgress{}, false
+		h.attempt, h.restart, h.routing, h.deadlineAbort = attempt, restartProgress{}, routing.Ledger{}, false
 	}
 	h.pause, h.stepIndex = currentPause(r).kind, r.Status.StepIndex
+	h.routing.Update(f.traffic)
 	if r.Status.Abort {
 		h.deadlineAbort = h.deadlineAbort || r.Progressing().Reason == model.ReasonDeadlineExceeded && !r.Status.AbortedAt.IsZero()
 		return false
 	}
 	due := restartDue(f)
 	if f.rs != nil {
-		h.allAvailable = !due && (h.allAvailable || f.rs.Available >= r.Replicas && r.Replicas > 0)
+		h.allAvailable = !due && (h.allAvailable || r.Replicas > 0 && podsOf(f, f.rs, r.Replicas, r.Replicas).Enough())
 	}
 	h.restarted = h.restarted || due
 	return due && h.restart.update(f)

@@ -14,7 +14,7 @@ func (w *world) setPod(c model.ContainerState) *world {
 	if c.Running {
 		c.Started = epoch.Add(w.now)
 	}
-	w.pods = []model.Pod{{Meta: model.Meta{Name: "web-new-a", UID: "pod", Owner: "rs2"}, Scheduled: true, Containers: []model.ContainerState{c}}}
+	w.pods = []model.Pod{{Meta: model.Meta{Name: "web-new-a", UID: "pod", Owner: "rs2"}, Scheduled: true, Ready: c.Running, Containers: []model.ContainerState{c}}}
 	return w
 }
 
@@ -38,6 +38,7 @@ func TestCrashLoopAtTheKubeletsRealPace(t *testing.T) {
 	t.Run("promoted in a moment of readiness", func(t *testing.T) {
 		w := loop(t)
 		w.promote()
+		w.rollout.Replicas, w.rollout.Status.Updated = 1, 1
 		w.pass(50 * time.Second).keepsWaiting()
 		w.pass(10 * time.Second).ends(result.Completed)
 	})

@@ -3,10 +3,12 @@ package rollout
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/promotion"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/kind/rollout/audit"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
@@ -46,17 +48,33 @@ func targetReached(f facts) bool {
 	return u.Set() && f.r.Status.StepIndex+1 >= u.Step && f.traffic.Wanted() >= u.Weight
 }
 
-func targetOutOfRange(u judge.Until, r *model.Rollout) *rule.Verdict {
-	switch c := r.Canary; {
+// checkTarget rules on an --until that this Rollout can never stop at.
+func checkTarget(opts judge.Options, r *model.Rollout) rule.Outcome {
+	var v *rule.Verdict
+	switch u, c := opts.Until, r.Canary; {
 	case !u.Set():
 	case c == nil:
-		return rule.End(result.TargetOutOfRange, "--until %s needs a canary, and this Rollout is blue-green", u)
+		v = rule.End(result.TargetOutOfRange, "--until %s needs a canary, and this Rollout is blue-green", u)
 	case u.Step > len(c.Steps):
-		return rule.End(result.TargetOutOfRange, "--until %s is out of range: the canary has %s", u, result.Count(len(c.Steps), "step"))
+		v = rule.End(result.TargetOutOfRange, "--until %s is out of range: the canary has %s", u, result.Count(len(c.Steps), "step"))
 	case u.Weight > c.MaxWeight:
-		return rule.End(result.TargetOutOfRange, "--until %s is out of range: the full weight is %d", u, c.MaxWeight)
+		v = rule.End(result.TargetOutOfRange, "--until %s is out of range: the full weight is %d", u, c.MaxWeight)
+	case !stopsAt(r, u):
+		v = rule.End(result.TargetOutOfRange, "--until %s has no manual pause to stop at, so the update runs to its end", u)
+		if !opts.Strict {
+			return rule.Outcome{Warnings: []rule.Warning{v.Warning()}}
+		}
 	}
-	return nil
+	return rule.Outcome{Verdict: v}
+}
+
+func stopsAt(r *model.Rollout, u judge.Until) bool {
+	for i, step := range r.Steps() {
+		if step.Kind == model.StepManual && i+1 >= u.Step && r.WeightAt(i) >= u.Weight {
+			return true
+		}
+	}
+	return false
 }
 
 // pauseProofs shows that the update is sound as far as it has come.
@@ -69,20 +87,19 @@ func pauseProofs(f facts) rule.Proofs {
 	if f.traffic.Error() != nil {
 		proofs.Await(result.ProofTraffic, "the traffic router reports an error")
 	}
-	proofs.Await(result.ProofPromoted, unobserved(f.Snapshot))
-	switch {
-	case f.rs != nil && f.rs.Available < f.rs.Desired:
-		proofs.Await(result.ProofPods, describeAvailable(f.rs))
-	case f.rs == nil && (f.Snapshot.Readable(model.ReplicaSets) || r.Status.Available < max(r.Replicas, r.Status.Pods)):
+	proofs.Require(result.ProofPromoted, unobserved(f.Snapshot), "revision %d is paused%s", f.Pin.Revision, atStep(r))
+	if rs := f.rs; rs != nil {
+		proofs = append(proofs, podsOf(f, rs, rs.Desired, r.Needed(rs.Desired)).Proofs(describeAvailable(rs))...)
+	} else if f.Snapshot.Readable(model.ReplicaSets) || r.Status.Available < max(r.Replicas, r.Status.Pods) {
 		proofs.Await(result.ProofPods, "not all pods are available")
-	case f.Pods.AllCrashing:
-		proofs.Await(result.ProofPods, "the new pods have been crashing")
 	}
 	if f.traffic.WeightPending() {
 		proofs.Await(result.ProofTraffic, f.traffic.DescribeWeight())
+	} else if r.HasRouter() {
+		proofs.Prove(result.ProofTraffic, "%s has %s", r.Canary.Router, f.traffic.DescribeWeight())
 	}
-	proofs.Await(result.ProofChecks, cmp.Or(f.checks.NotPassed(), f.checks.Unended()))
-	return proofs
+	checks, _ := audit.Proofs(f.checks, f.Options.Strict && !f.Options.WarnUnverified)
+	return slices.Concat(proofs, f.history.routing.Proofs(f.traffic, true), checks, unreadableProofs(f))
 }
 
 // pauseBlocker says why the gate cannot leave a manual pause that it wants to leave, or returns "".

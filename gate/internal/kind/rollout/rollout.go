@@ -22,6 +22,7 @@ type Workload struct {
 	freshness freshness
 	audit     audit.Audit
 	history   history
+	others    otherPods
 	timers    timers
 }
 
@@ -31,7 +32,7 @@ func New() judge.Workload { return &Workload{} }
 // timers measure how long the controller has left something undone.
 type timers struct {
 	invalidSpec, unacknowledgedAbort clock.Timer
-	// unexplainedPromotion runs while only the event that says why the update was promoted is missing.
+	// unexplainedPromotion runs while the event that says how the update was promoted is missing.
 	unexplainedPromotion clock.Timer
 	// pause measures a pause when the API server's clock is unknown.
 	pause clock.TimerFor[pauseID]
@@ -47,11 +48,12 @@ type facts struct {
 	// checks must not be asked before there is a pin.
 	checks  audit.Report
 	history history
+	others  otherPodsReport
 	timers  timers
 }
 
 func (w *Workload) facts(look judge.Look) facts {
-	f := facts{Look: look, r: look.Snapshot.Rollout(), history: w.history, timers: w.timers, traffic: routing.Of(look.Snapshot, look.Now, "")}
+	f := facts{Look: look, r: look.Snapshot.Rollout(), history: w.history, others: w.others.otherPodsReport, timers: w.timers, traffic: routing.Of(look.Snapshot, look.Now, "")}
 	if p := look.Pin; p != nil {
 		f.rs, f.traffic, f.checks = look.Snapshot.ReplicaSet(p.Hash), routing.Of(look.Snapshot, look.Now, p.Hash), w.audit.Report(auditInput(look))
 	}
@@ -59,7 +61,10 @@ func (w *Workload) facts(look judge.Look) facts {
 }
 
 func auditInput(look judge.Look) audit.Input {
-	return audit.Input{Now: look.Now, Snapshot: look.Snapshot, Pin: *look.Pin, Confirmed: look.Confirmed, Tolerant: look.Options.WarnUnverified}
+	return audit.Input{
+		Now: look.Now, Snapshot: look.Snapshot, Pin: *look.Pin, Confirmed: look.Confirmed, Tolerant: look.Options.WarnUnverified,
+		Shortfall: routing.Of(look.Snapshot, look.Now, look.Pin.Hash).Shortfall(),
+	}
 }
 
 // Describe says which update the Rollout holds now.
@@ -81,17 +86,18 @@ func (w *Workload) Verify(look judge.Look, needed bool) judge.Freshness {
 // Track takes in a look at the pinned update.
 func (w *Workload) Track(look judge.Look) judge.Progress {
 	r := look.Snapshot.Rollout()
-	if targetOutOfRange(look.Options.Until, r) != nil {
+	if checkTarget(look.Options, r).Decisive() {
 		return judge.Progress{}
 	}
 	w.audit.Update(auditInput(look))
 	restartMoved := w.history.update(w.facts(look), w.audit.Attempt())
 
 	f := w.facts(look)
+	w.others.update(f)
 	pause := currentPause(r)
 	w.timers.pause.Update(look.Now, pause.kind == timed, pause.id)
 	w.timers.unacknowledgedAbort.Update(look.Now, r.Status.Abort && !r.Promoted() && r.Status.AbortedAt.IsZero())
-	w.timers.unexplainedPromotion.Update(look.Now, f.checks.Unexplained() && f.checks.Unended() == "" && servingProofs(f).Outstanding() == "")
+	w.timers.unexplainedPromotion.Update(look.Now, f.checks.Unexplained(!look.Options.OldRecording))
 	return progress(f, restartMoved)
 }
 

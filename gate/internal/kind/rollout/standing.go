@@ -8,6 +8,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/kind/rollout/routing"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
@@ -15,15 +16,16 @@ import (
 // standing applies the Rollout's rules to the pinned update.
 func standing(f facts) judge.Standing {
 	r := f.r
-	if v := targetOutOfRange(f.Options.Until, r); v != nil {
-		return judge.Standing{Faults: rule.Outcome{Verdict: v}}
+	target := checkTarget(f.Options, r)
+	if target.Decisive() {
+		return judge.Standing{Faults: target}
 	}
 	routingEvidence := f.traffic.Evidence(f.StalledFor)
 	s := judge.Standing{
 		Goal: cmp.Or(completion(f), pauseGoal(f)), LikelyCause: likelyCause(f), Troubles: troubles(f, routingEvidence),
-		Faults: rule.First(rule.Outcome{Confirm: f.checks.Unconfirmed()},
-			aborted(f), f.checks.Failed(routingEvidence), f.checks.Unverified(), invalidSpec(f)),
-		Wake: clock.Soonest(f.checks.Wake(), f.traffic.Wake(), pauseOverdueIn(f),
+		Faults: rule.First(target, rule.Outcome{Confirm: f.checks.Unconfirmed()},
+			aborted(f), f.checks.Failed(routingEvidence), unverified(f), invalidSpec(f), jobCheck(f.Look, f.others)),
+		Wake: clock.Soonest(f.checks.Wake(), f.traffic.Wake(), pauseOverdueIn(f), f.others.jobCheckIn,
 			f.timers.invalidSpec.Left(f.Options.Grace), f.timers.unacknowledgedAbort.Left(clock.ControllerLag), f.timers.unexplainedPromotion.Left(eventLag)),
 	}
 	s.Activity = activity(f, s.Goal)
@@ -39,6 +41,15 @@ func standing(f facts) judge.Standing {
 		s.LikelyCause = &rule.Verdict{Reason: s.LikelyCause.Reason, Message: s.LikelyCause.Message, Evidence: s.Troubles}
 	}
 	return s
+}
+
+// unverified rules on a check that did not get to give its answer, and says what kept traffic from it.
+func unverified(f facts) rule.Outcome {
+	o := f.checks.Unverified()
+	if o.Verdict != nil && o.Verdict.Reason == result.AnalysisWithoutTraffic {
+		o.Verdict = o.Verdict.With("Controller", f.r.Name, routing.SkipsWeights).WithAll(troubles(f, nil)...)
+	}
+	return o
 }
 
 // unpinnedStanding is for an expected template that the controller has not started on.
@@ -68,6 +79,8 @@ func activity(f facts, goal *judge.Goal) rule.Activity {
 	switch pause, blocking := currentPause(r), blockingStep(f); {
 	case pause.kind != notPaused:
 		a = pauseActivity(f, pause, goal)
+	case jobCannotStart(f) != nil:
+		a = rule.Activity{State: result.StateMoving, Text: "the analysis Job cannot start", ClockRuns: true}
 	case blocking != "":
 		a = rule.Activity{State: result.StateAnalysis, Text: blocking + ", stall clock stopped"}
 	case f.traffic.Error() != nil:

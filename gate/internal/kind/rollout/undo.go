@@ -42,11 +42,16 @@ func abort(f facts, done recovery.Progress) recovery.Step {
 	case r.Status.AbortedAt.IsZero():
 		return recovery.Step{WaitingFor: "the controller to acknowledge the abort"}
 	case !f.traffic.BackOnStable():
-		return recovery.Step{WaitingFor: "traffic to return to the stable revision"}
-	case done.Verb == "":
-		return recovery.Done("revision %d was already aborted, and traffic is back on the stable revision", f.Pin.Revision)
+		return recovery.Step{WaitingFor: strings.TrimSuffix("traffic to return to the stable revision: "+f.traffic.LeftOnAborted(), ": ")}
 	}
-	return recovery.Done("revision %d is aborted, and traffic is back on the stable revision", f.Pin.Revision)
+	state, caveat := "is aborted", ""
+	if done.Verb == "" {
+		state = "was already aborted"
+	}
+	if sick := sickStablePods(f); sick != nil {
+		caveat = ", which is not well: " + sick.Message
+	}
+	return recovery.Done("revision %d %s, and traffic is back on the stable revision%s", f.Pin.Revision, state, caveat)
 }
 
 // promotedSinceVerdict reports whether the update has left a pause that only a person could end.
@@ -81,7 +86,7 @@ func finishRestore(f facts) recovery.Step {
 	case f.Stale != "":
 	case !r.Promoted() && !r.Status.PromoteFull:
 		step.Write = &model.Write{Verb: model.PromoteFull, Version: r.Version}
-	case serving(f, r.Replicas-r.MaxUnavailable).Outstanding() == "":
+	case serving(f, min(r.Replicas-r.MaxUnavailable, r.Needed(r.Replicas))).Outstanding() == "":
 		template, _ := f.Snapshot.Template()
 		return recovery.Done("the earlier template (%s) is stable again, as revision %d", strings.Join(template.Images(), ", "), r.Revision)
 	}

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -29,8 +30,9 @@ type world struct {
 	stable, fresh model.ReplicaSet
 	runs          []model.Run
 	events        []model.Event
-	pods          []model.Pod
-	unreadable    model.Collection
+	// pods, if set, take the place of the ready ones that fresh counts.
+	pods       []model.Pod
+	unreadable model.Collection
 }
 
 func newWorld(t *testing.T, opts judge.Options, steps ...model.Step) *world {
@@ -89,6 +91,10 @@ func (w *world) change(op model.Op) model.Change {
 	o := model.Objects{
 		Rollouts: []model.Rollout{w.rollout}, ReplicaSets: []model.ReplicaSet{w.stable, w.fresh},
 		Runs: slices.Clone(w.runs), Events: slices.Clone(w.events), Pods: slices.Clone(w.pods),
+	}
+	for i := 0; w.pods == nil && i < w.fresh.Available; i++ {
+		name := fmt.Sprint("web-new-", i)
+		o.Pods = append(o.Pods, model.Pod{Meta: model.Meta{Name: name, UID: name, Owner: w.fresh.UID, Version: w.version, Created: epoch}, Scheduled: true, Ready: true})
 	}
 	if op != model.OpRead {
 		w.rollout.Version = w.version

@@ -8,6 +8,7 @@
 package audit
 
 import (
+	"slices"
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
@@ -25,6 +26,8 @@ type Input struct {
 	Pin      pin.Pin
 	// Confirmed is the claim that the snapshot was freshly read for, if any.
 	Confirmed rule.Claim
+	// Shortfall describes a weight that the steps have set and the router does not have, or is "".
+	Shortfall string
 	// Tolerant lets a check that did not finish go with a warning.
 	Tolerant bool
 }
@@ -56,6 +59,8 @@ type Audit struct {
 	fullBeforePin update
 	// pausedInconclusive is set once the controller has paused for a person to judge a run.
 	pausedInconclusive bool
+	// unfinished is set if the last look found the update not promoted, and sawPromotion once the very next version was.
+	unfinished, sawPromotion bool
 	// gap is set once a version of the Rollout, and so perhaps a retry, may have gone unseen.
 	gap     bool
 	version uint64
@@ -88,6 +93,8 @@ type history struct {
 	skipped bool
 	// passedBeforeFull is set if the update went past it before any promote --full.
 	passedBeforeFull bool
+	// shortfall is that of the last look at which it was the current step, and measuredAt one at which it had measured.
+	shortfall, measuredAt string
 	// paused is set once its experiment paused as inconclusive, and resumed while somebody has cleared that pause.
 	paused, resumed bool
 }
@@ -116,6 +123,7 @@ func (a *Audit) Update(in Input) {
 	}
 	a.runs.recheckDiscarded(in)
 	a.gap = a.gap || !firstLook && r.Version != a.version && !in.Snapshot.Unbroken
+	a.sawPromotion, a.unfinished = a.sawPromotion || a.unfinished && r.Promoted() && in.Snapshot.Unbroken, !r.Promoted()
 	a.version, a.stepHash, a.stepIndex = r.Version, r.Status.StepHash, r.Status.StepIndex
 	a.fullPromotion = a.fullPromotion || r.Status.PromoteFull
 	a.exemption.update(in, len(a.runs.byName) > 0 || a.fullPromotion)
@@ -131,6 +139,7 @@ func (a *Audit) Update(in Input) {
 		if each.run != nil && c.isStep() && each.run.Created.After(notBefore) {
 			notBefore = each.run.Created // a later step's run cannot be older than this one
 		}
+		a.history[c] = withTraffic(in, each, a.history[c])
 		a.checks = append(a.checks, each)
 	}
 	a.tolerate(in)
@@ -165,6 +174,24 @@ func (a *Audit) nextHistory(in Input, c checkRun) history {
 	}
 	h.passedBeforeFull = h.passedBeforeFull || c.at == behind && !a.fullPromotion && !r.Promoted()
 	h.at, h.seen = c.at, true
+	return h
+}
+
+// withTraffic notes whether a step has measured without its weight. A weight that
+// comes before the first measurement is in time.
+func withTraffic(in Input, c checkRun, h history) history {
+	if !c.isStep() || h.measuredAt != "" {
+		return h
+	}
+	if c.at == current && h.named != "" {
+		h.shortfall = in.Shortfall
+	}
+	measuring := func(run *model.Run) bool {
+		return slices.ContainsFunc(run.Metrics, func(m model.Metric) bool { return len(m.Last) > 0 })
+	}
+	if c.run != nil && (measuring(c.run) || firstChild(in.Snapshot, c.run, measuring) != nil) {
+		h.measuredAt = h.shortfall
+	}
 	return h
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
 	"github.com/OWNER/rollout-gate/gate/internal/kind/rollout/events"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
@@ -74,9 +75,13 @@ func retried(in Input, rs runs) bool {
 
 // returnedToStable reports a return to the template that never stopped being the
 // stable one, for which the controller starts no run. Either the gate saw that,
-// or the last completion that the controller announced is of this hash.
+// or the controller announced it, or the last completion that it announced is of this hash.
 func returnedToStable(in Input) bool {
-	last := events.Of(in.Snapshot).Last(func(e model.Event) bool { return e.Reason == model.EventCompleted })
-	return in.rollout().Promoted() && (in.Pin.Returned ||
-		in.Pin.StableAtStart && in.completion() == "" && last != nil && strings.Contains(last.Message, "("+in.Pin.Hash+")"))
+	r, log := in.rollout(), events.Of(in.Snapshot)
+	last := log.Last(func(e model.Event) bool { return e.Reason == model.EventCompleted })
+	announced := log.Last(func(e model.Event) bool {
+		return e.Reason == model.EventSkipSteps && strings.Contains(e.Message, "to stable") && e.Last.Sub(r.Completed().Changed).Abs() <= clock.StampSlack
+	})
+	return r.Promoted() && (in.Pin.Returned || in.completion() == "" &&
+		(announced != nil || in.Pin.StableAtStart && last != nil && strings.Contains(last.Message, "("+in.Pin.Hash+")")))
 }

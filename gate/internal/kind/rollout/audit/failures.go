@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -66,8 +68,26 @@ func (rep Report) AbortCause(said string, gateFound result.Reason) *rule.Verdict
 		}
 		return v
 	}
-	return nil
+	return prunedFailure(rep.r, said)
 }
+
+// prunedFailure reads a failed check from the controller's reason for an abort,
+// which is all that is left under unsuccessfulRunHistoryLimit: 0.
+func prunedFailure(r *model.Rollout, said string) *rule.Verdict {
+	reason := result.AnalysisFailed
+	onlyExperiments := !slices.ContainsFunc(declared(r), func(c check) bool { return c.role != model.RoleExperiment })
+	switch {
+	case !r.DeclaresAnalysis() || !failedCheckReason.MatchString(said):
+		return nil
+	case onlyExperiments || strings.HasPrefix(said, "Experiment"):
+		reason = result.ExperimentFailed
+	case strings.Contains(said, "assessed Error"):
+		reason = result.AnalysisError
+	}
+	return rule.End(reason, "a check did not pass, and its run is gone: %s", said).With("Rollout", r.Name, r.Progressing().Message)
+}
+
+var failedCheckReason = regexp.MustCompile(`assessed (Failed|Error)|analysis phase (is )?error/failed`)
 
 // quotes reports whether one message of the controller may hold another. Long messages
 // are clipped as they are read, and a clipped one can no longer be looked for.

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,14 +47,6 @@ func (rep Report) FullyPromoted() bool {
 	return rep.audit.fullPromotion || rep.in.completion() == events.FullPromotion
 }
 
-// tolerates reports whether --on-unverified warn has let a check go for one of these reasons.
-func (rep Report) tolerates(c check, reasons ...result.Reason) bool {
-	return slices.ContainsFunc(reasons, func(reason result.Reason) bool {
-		_, tolerated := rep.audit.tolerated[toleration{c, reason}]
-		return tolerated
-	})
-}
-
 // finding says why a check does not count as done, or returns nil if nothing is against it.
 func (rep Report) finding(c checkRun) *rule.Verdict {
 	if rep.exempt() {
@@ -75,9 +68,26 @@ func (rep Report) finding(c checkRun) *rule.Verdict {
 	case passed && !full && c.sharesStep(rep.r) && run.EndedInconclusive():
 		return decidedBy(run, result.AnalysisInconclusive, "%s was inconclusive, and the setCanaryScale in the same step moved the update past it", c)
 	case c.role == model.RoleExperiment:
-		return experimentFinding(rep, c)
+		return cmp.Or(experimentFinding(rep, c), withoutTraffic(rep, c))
 	}
-	return nil
+	return withoutTraffic(rep, c)
+}
+
+// withoutTraffic catches a step that measured while the router did not give the
+// update the weight that the steps before it had set. A gate that comes late goes by the events.
+func withoutTraffic(rep Report, c checkRun) *rule.Verdict {
+	shortfall, rs := rep.audit.history[c.check].measuredAt, rep.in.Snapshot.ReplicaSet(rep.in.Pin.Hash)
+	if wanted := rep.r.WeightAt(c.index); shortfall == "" && c.isStep() && rs != nil && !rs.Reused && !c.run.Ended.IsZero() &&
+		events.Of(rep.in.Snapshot).WeightChanges(rs.Created).OnlyReachedAfter(wanted, c.run.Ended.Add(clock.StampSlack)) {
+		shortfall = fmt.Sprintf("the router got weight %d only after it had ended", wanted)
+	}
+	if shortfall == "" {
+		return nil
+	}
+	v := rule.End(result.AnalysisWithoutTraffic, "%s ran without the traffic that its steps called for: %s", c, shortfall).
+		With(kindOf(c.run), c.run.Name, "its measurements say nothing about the new pods under load")
+	v.Run = c.run.Name
+	return v
 }
 
 func stillMeasuring(run *model.Run) bool {

@@ -10,8 +10,8 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// missingRun rules on a check that has no run. The controller prunes old runs,
-// so it takes evidence to call the check skipped.
+// missingRun returns the evidence that a check with no run was skipped, or nil.
+// Without any, missingRunProofs has the last word.
 func missingRun(rep Report, c checkRun) *rule.Verdict {
 	r, h, full := rep.r, rep.audit.history[c.check], rep.FullyPromoted()
 	if c.at != behind && !full || !rep.in.Snapshot.Readable(model.Runs) && !h.skipped && !full {

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
@@ -54,42 +53,19 @@ func (rep Report) Overdue(silence rule.Evidence) *rule.Verdict {
 	return nil
 }
 
-// NotPassed names a check that keeps a pause from being left, or returns "".
-// Background analysis runs until the end, so only a bad result of it does.
-func (rep Report) NotPassed() string {
+// AwaitedJob returns the name of a Job that a run of a current check is waiting for, and that run's UID.
+func (rep Report) AwaitedJob() (job, runUID string) {
 	for _, c := range rep.audit.checks {
-		phase := rep.r.Status.Current[c.role].Phase
-		if c.run != nil {
-			phase = c.run.Phase
+		if c.at != current || c.run == nil || c.role == model.RoleBackground {
+			continue
 		}
-		if c.at == current && (phase.Bad() || phase == model.Inconclusive || c.role == model.RolePre && phase != model.Successful) {
-			return fmt.Sprintf("%s has not passed", c)
-		}
-	}
-	return ""
-}
-
-// Unended names a check that the update is past, and whose run is still being stopped,
-// or returns "". Such a run can still end Failed.
-func (rep Report) Unended() string {
-	if !rep.applies() {
-		return ""
-	}
-	unfinished := func(run *model.Run) bool { return !run.Phase.Finished() }
-	for _, c := range rep.audit.checks {
-		if c.at == behind && c.run != nil && (unfinished(c.run) || firstChild(rep.in.Snapshot, c.run, unfinished) != nil) &&
-			!rep.tolerates(c.check, result.AnalysisCutShort) {
-			return fmt.Sprintf("%s has not ended", c)
+		for _, run := range append(children(rep.in.Snapshot, c.run), c.run) {
+			for _, m := range run.Metrics {
+				if last := m.Latest(); last.Job != "" && !last.Phase.Finished() {
+					return last.Job, run.UID
+				}
+			}
 		}
 	}
-	return ""
+	return "", ""
 }
-
-// Unexplained reports whether the update was promoted with a run missing, and no event says why.
-func (rep Report) Unexplained() bool {
-	return rep.applies() && rep.r.Promoted() && rep.in.Snapshot.Readable(model.Events) && rep.in.completion() == "" &&
-		slices.ContainsFunc(rep.audit.checks, func(c checkRun) bool { return c.run == nil })
-}
-
-// applies reports whether there is anything to audit, and the right to do so.
-func (rep Report) applies() bool { return !rep.exempt() && rep.in.Snapshot.Readable(model.Runs) }

@@ -10,49 +10,20 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// Summary continues the message of a pass with what became of the checks.
-func (rep Report) Summary() string {
-	checks, ran := rep.audit.checks, 0
-	for _, c := range checks {
-		if rep.tolerates(c.check, result.AnalysisSkipped, result.AnalysisCutShort) {
-			return ", with analysis that did not finish"
-		}
-		if c.run != nil && runOutcome(rep, c, c.run) != result.OutcomeInconclusive {
-			ran++
-		}
-	}
-	switch {
-	case len(checks) == 0:
-		return ""
-	case rep.in.Pin.First:
-		return "; a first deploy runs no analysis"
-	case rep.exempt():
-		return "; this rollback may skip analysis"
-	}
-	return fmt.Sprintf(", with %d of %s verified", ran, result.Count(len(checks), "check"))
-}
-
-// PassWarnings tells of checks that count as passed, and show less than that suggests.
+// PassWarnings tells of checks that are proven, and show less than that suggests.
 func (rep Report) PassWarnings() []rule.Warning {
-	if !rep.applies() {
-		return nil
-	}
 	var warnings []rule.Warning
 	for _, c := range rep.audit.checks {
-		warn := func(reason result.Reason, format string) {
-			warnings = append(warnings, rule.Warning{Reason: reason, Subject: c.String(), Message: fmt.Sprintf(format, c)})
+		if c.run == nil || rep.exempt() || rep.finding(c) != nil {
+			continue
 		}
-		switch {
-		case rep.tolerates(c.check, result.AnalysisSkipped, result.AnalysisCutShort):
-		case c.run == nil && c.at == behind:
-			warn(result.AnalysisNotFound, "no run of %s was found; it may have been pruned")
-		case c.run != nil:
-			if earlier := rep.audit.runs.newest(c.check, c.run.Name); c.run.EndedInconclusive() || earlier != nil && earlier.EndedInconclusive() {
-				warn(result.AnalysisInconclusive, "%s was inconclusive, and somebody moved past it")
-			}
-			for _, run := range append(children(rep.in.Snapshot, c.run), c.run) {
-				warnings = append(warnings, metricWarnings(run)...)
-			}
+		if earlier := rep.audit.runs.newest(c.check, c.run.Name); earlier != nil && earlier.EndedInconclusive() {
+			warnings = append(warnings, rule.Warning{
+				Reason: result.AnalysisInconclusive, Subject: c.String(), Message: fmt.Sprintf("%s was inconclusive, and somebody moved past it", c),
+			})
+		}
+		for _, run := range append(children(rep.in.Snapshot, c.run), c.run) {
+			warnings = append(warnings, metricWarnings(run)...)
 		}
 	}
 	return warnings
@@ -61,22 +32,20 @@ func (rep Report) PassWarnings() []rule.Warning {
 func metricWarnings(run *model.Run) []rule.Warning {
 	var warnings []rule.Warning
 	for _, m := range run.Metrics {
-		w := rule.Warning{Subject: fmt.Sprintf("metric %q of %s", m.Name, run.Name)}
-		switch {
+		switch subject := metricSubject(run, m); {
 		case m.DryRun && (m.Phase.Bad() || m.Failed > 0):
-			w.Reason, w.Message = result.DryRunFailed, fmt.Sprintf("dry-run %s failed%s", w.Subject, readings(m))
-		case m.DryRun || run.EndedInconclusive():
-			continue
-		case goodMeasurements(m) <= 0:
-			w.Reason, w.Message = result.NoGoodMeasurement, w.Subject+" has no good measurement"
-		case m.Failed > 0:
-			w.Reason, w.Message = result.FailuresTolerated, fmt.Sprintf("%s had %s, within its limit", w.Subject, result.Count(m.Failed, "failed measurement"))
-		default:
-			continue
+			warnings = append(warnings, rule.Warning{Reason: result.DryRunFailed, Subject: subject, Message: fmt.Sprintf("dry-run %s failed%s", subject, readings(m))})
+		case !m.DryRun && !run.EndedInconclusive() && goodMeasurements(m) > 0 && m.Failed > 0:
+			warnings = append(warnings, rule.Warning{
+				Reason: result.FailuresTolerated, Subject: subject, Message: fmt.Sprintf("%s had %s, within its limit", subject, result.Count(m.Failed, "failed measurement")),
+			})
 		}
-		warnings = append(warnings, w)
 	}
 	return warnings
+}
+
+func metricSubject(run *model.Run, m model.Metric) string {
+	return fmt.Sprintf("metric %q of %s", m.Name, run.Name)
 }
 
 // goodMeasurements leaves out one that was interrupted, which the controller counts as a success.

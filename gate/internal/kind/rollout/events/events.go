@@ -15,14 +15,27 @@ import (
 type Log struct {
 	all []model.Event
 	uid string
+	// moved is when the status last showed progress.
+	moved time.Time
 }
 
 // Of returns the events of the snapshot's Rollout, which must exist.
-func Of(s *model.Snapshot) Log { return Log{s.Events, s.Rollout().UID} }
+func Of(s *model.Snapshot) Log {
+	return Log{s.Events, s.Rollout().UID, s.Rollout().Progressing().Updated}
+}
 
 // Last returns the newest event that fits, or nil.
 func (l Log) Last(fits func(model.Event) bool) *model.Event {
 	return model.LastEvent(l.all, l.uid, fits)
+}
+
+// RecentWarning returns the newest warning since the update last moved, or nil. It
+// leaves out those that only repeat the status, such as that of an abort.
+func (l Log) RecentWarning() *model.Event {
+	return l.Last(func(e model.Event) bool {
+		return e.Warning && !e.Last.Before(l.moved) && e.Reason != model.EventAborted && !strings.HasPrefix(string(e.Reason), "AnalysisRun") &&
+			!strings.HasPrefix(string(e.Reason), "Experiment")
+	})
 }
 
 // Completion is the reason that the controller gave for promoting an update; "" if no event says.

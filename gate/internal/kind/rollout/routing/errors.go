@@ -24,7 +24,7 @@ func (t Traffic) lastError() *model.Event {
 		return nil
 	}
 	e := events.Of(t.snapshot).Last(func(e model.Event) bool { return e.Reason.Routing() })
-	if e == nil || e.Last.Before(t.rollout.Progressing().Updated) {
+	if e == nil || e.Last.Before(t.rollout.Progressing().Updated) && !t.neverRouted() {
 		return nil
 	}
 	return e
@@ -93,7 +93,11 @@ func (t Traffic) Stuck() *rule.Verdict {
 	if !t.WeightPending() && !t.elsewhere() {
 		return nil
 	}
-	return rule.End(result.TrafficNotShifted, "%s: %s, and no event says why", r.Canary.Router, t.DescribeWeight())
+	why := ", and no event says why"
+	if e := events.Of(t.snapshot).RecentWarning(); e != nil {
+		why = ": " + e.Message
+	}
+	return rule.End(result.TrafficNotShifted, "%s: %s%s", r.Canary.Router, t.DescribeWeight(), why)
 }
 
 // Evidence returns the router's error or, with no event, what a frozen status
@@ -103,7 +107,7 @@ func (t Traffic) Evidence(stalledFor time.Duration) []rule.Evidence {
 	if e := t.Error(); e != nil {
 		return []rule.Evidence{rule.Finding("TrafficRouter", r.Canary.Router, t.describeError(e)+": "+e.Message)}
 	}
-	if !r.Routed() || rs == nil || r.Promoted() {
+	if !r.Routed() || rs == nil || r.Promoted() || events.Of(t.snapshot).RecentWarning() != nil {
 		return nil
 	}
 	var sign string
@@ -120,8 +124,10 @@ func (t Traffic) Evidence(stalledFor time.Duration) []rule.Evidence {
 		return nil
 	}
 	guess := "a routing error that the controller only logs"
-	if rs.Available < rs.Desired {
+	if stable := t.snapshot.ReplicaSet(r.Status.StableHash); rs.Available < rs.Desired {
 		guess = "the router holding back until the new pods are available"
+	} else if stable != nil && stable.Available < stable.Desired {
+		guess = "the router holding back until the stable pods are available"
 	}
 	return []rule.Evidence{rule.Finding("TrafficRouter", r.Canary.Router,
 		fmt.Sprintf("%s; no event says why, but %s, so the status looks frozen, probably by %s", t.DescribeWeight(), sign, guess))}

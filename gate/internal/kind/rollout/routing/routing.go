@@ -34,7 +34,7 @@ func (t Traffic) Applied() int {
 		return 100
 	case r.Canary == nil:
 		return 0
-	case r.Promoted() && !t.elsewhere():
+	case r.Promoted() && !t.elsewhere() && !t.neverRouted():
 		return r.Canary.MaxWeight
 	case r.Routed() && w != nil && (w.CanaryHash == t.hash || w.CanaryHash == ""):
 		return w.Canary
@@ -82,12 +82,48 @@ func (t Traffic) NotSwitched() string {
 		return "the active Service still selects the old pods"
 	case stale != "":
 		return stale
+	case t.neverRouted():
+		return "the router has not been pointed at it"
+	case t.Error() != nil:
+		return "the traffic router reports an error"
 	case t.elsewhere():
 		return "the router still sends traffic to other pods"
 	case r.Status.Weights != nil && r.Status.Weights.Unverified:
 		return "the router has not verified the weight"
 	}
 	return ""
+}
+
+// DescribeSwitched says how a promoted update gets its traffic.
+func (t Traffic) DescribeSwitched() string {
+	switch r := t.rollout; {
+	case r.BlueGreen != nil:
+		return "the active Service selects it"
+	case r.Replicas == 0:
+		return "no traffic is due to no pods"
+	case r.HasRouter():
+		return r.Canary.Router + " sends it all the traffic"
+	case r.Canary != nil && r.Canary.StableService != "":
+		return "the stable Service selects it"
+	case r.Routed():
+		return "there is no router or Service to switch"
+	}
+	return "no old pod is left to take traffic"
+}
+
+// LeftOnAborted says how much traffic an aborted update still gets, or returns "".
+// With dynamicStableScale the controller takes it away slowly, and with minPodsPerReplicaSet perhaps never.
+func (t Traffic) LeftOnAborted() string {
+	if w := t.rollout.Status.Weights; t.rollout.HasRouter() && w != nil && w.Canary > 0 && w.CanaryHash == t.hash {
+		return t.percent(w.Canary) + " of the traffic still goes to the aborted revision"
+	}
+	return ""
+}
+
+// neverRouted reports a router that has never taken a weight. The controller promotes a first deploy without it.
+func (t Traffic) neverRouted() bool {
+	r := t.rollout
+	return r.HasRouter() && r.Replicas > 0 && r.Status.Weights == nil
 }
 
 // BackOnStable reports whether an aborted update has lost its traffic. The

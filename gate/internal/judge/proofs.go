@@ -1,0 +1,131 @@
+package judge
+
+import (
+	"slices"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// Company is what the other workloads of a run say about one of which nothing is expected.
+type Company int
+
+// The kinds of company.
+const (
+	// Alone means that nothing is expected of any other workload either.
+	Alone Company = iota
+	// OtherAwaited means that another's expected update has yet to come.
+	OtherAwaited
+	// OtherIdentified means that it has come, so the release is the one that was meant.
+	OtherIdentified
+	// OtherMissed means that it never came, which already decides the run.
+	OtherMissed
+)
+
+// identityProofs shows that the pinned update is the one that the user means.
+func identityProofs(look Look, company Company) rule.Proofs {
+	var proofs rule.Proofs
+	switch {
+	case look.Options.Expect.Any():
+		proofs.Prove(result.ProofIdentity, "it has %s", look.Options.Expect)
+	case company == OtherIdentified:
+	case company == OtherAwaited:
+		proofs.AwaitPatiently(result.ProofIdentity, "waiting for the expected update of another workload", 0)
+	case look.Pin.StableAtStart:
+		proofs.Unknown(result.ProofIdentity, rule.Warning{
+			Reason: result.AlreadyStable, Message: "nothing says that this is your update, which may not have been applied yet; give --image to wait for it",
+		})
+	default:
+		proofs.Unknown(result.ProofIdentity, rule.Warning{
+			Reason: result.NotProven, Subject: string(result.ProofIdentity), Message: "nothing says that this is your update; name it with --image, --annotation, --revision or -f",
+		})
+	}
+	return proofs
+}
+
+// allProofs adds the judge's own proof to those of a goal. It also adds as
+// pending any that no kind may leave out, so that silence is never a pass.
+func allProofs(look Look, company Company, goal *Goal) rule.Proofs {
+	proofs := identityProofs(look, company)
+	if goal != nil {
+		proofs = slices.Concat(goal.Proofs, proofs)
+	}
+	for _, name := range []result.ProofName{result.ProofPromoted, result.ProofPods} {
+		if !slices.ContainsFunc(proofs, func(p rule.Proof) bool { return p.Name == name }) {
+			proofs.Await(name, "not shown yet")
+		}
+	}
+	return proofs
+}
+
+// grant is the only source of a pass or a promotion, for every kind and on every path.
+func grant(f facts) ruling {
+	goal, opts := f.standing.Goal, f.look.Options
+	switch {
+	case goal == nil || f.proofs.Outstanding() != "":
+		return ruling{}
+	case goal.Settle && !f.settling.Lasted(clock.SettleTime):
+		return ruling{Outcome: rule.Outcome{Hold: true}}
+	}
+	var (
+		warnings []rule.Warning
+		refusal  *rule.Verdict
+	)
+	for _, p := range f.proofs {
+		switch {
+		case p.State == result.Proven:
+		case p.State == result.Disproven && !(opts.WarnUnverified && p.Verdict.Reason.Verdict() == result.Unverified):
+			return ruling{Outcome: rule.Outcome{Verdict: p.Verdict}}
+		case p.State == result.Unknown && refusal == nil && mustKnow(f, p.Name):
+			refusal = rule.End(result.NotProven, "--strict refuses an unknown %s proof: %s", p.Name, p.Message)
+		case goal.Pass != nil || p.Name != result.ProofChecks: // a check may yet measure something before the end
+			warnings = append(warnings, p.Warning)
+		}
+	}
+	switch {
+	case refusal != nil:
+		return ruling{Outcome: rule.Outcome{Verdict: refusal}}
+	case goal.Pass == nil:
+		return ruling{Outcome: rule.Outcome{Warnings: warnings}, promote: goal.Promote}
+	}
+	pass := *goal.Pass
+	pass.Warnings = append(warnings, pass.Warnings...)
+	return ruling{Outcome: rule.Outcome{Verdict: &pass}}
+}
+
+// mustKnow reports whether the flags refuse that proof when it is unknown.
+func mustKnow(f facts, name result.ProofName) bool {
+	opts := f.look.Options
+	switch name {
+	case result.ProofChecks:
+		return opts.Strict && !opts.WarnUnverified
+	case result.ProofIdentity:
+		return opts.Strict && f.company != OtherMissed // NotProven would hide the run's real cause
+	}
+	return opts.Strict
+}
+
+// waitingPatiently is the activity of an update that has done its part, while evidence is on its way.
+func waitingPatiently(a rule.Activity, proofs rule.Proofs) rule.Activity {
+	return rule.Activity{State: result.StateMoving, Step: a.Step, Where: a.Where, Text: proofs.Outstanding() + ", stall clock stopped"}
+}
+
+// proofsWake returns the wait until a pending proof changes by itself.
+func proofsWake(proofs rule.Proofs) time.Duration {
+	wake := clock.Never
+	for _, p := range proofs {
+		wake = clock.Soonest(wake, p.Wake)
+	}
+	return wake
+}
+
+// checklist returns the proofs as they stood at a verdict, with the one that the verdict disproves.
+func checklist(proofs rule.Proofs, v *rule.Verdict) []result.Proof {
+	var against rule.Proofs
+	if name := v.Reason.Disproves(); name != "" {
+		against.Disprove(name, "", v)
+	}
+	return append(against, proofs...).Checklist()
+}

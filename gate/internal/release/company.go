@@ -1,0 +1,33 @@
+package release
+
+import "github.com/OWNER/rollout-gate/gate/internal/judge"
+
+// updateCompany works out what the workloads with an expectation say about those
+// with none. A release often changes only some of its workloads. The others are
+// known to be judged at the right time once any expected update has come.
+func (r *Release) updateCompany() {
+	company := judge.Alone
+	if r.images.missed() {
+		company = judge.OtherMissed
+	}
+	for _, m := range r.members {
+		switch {
+		case !m.options.Expect.Any() || company == judge.OtherIdentified:
+		case m.judge.Pinned():
+			company = judge.OtherIdentified
+		case !m.done:
+			company = judge.OtherAwaited
+		case company == judge.Alone:
+			company = judge.OtherMissed
+		}
+	}
+	if company == r.company {
+		return
+	}
+	r.company = company
+	for _, m := range r.members {
+		if !m.done && !m.options.Expect.Any() && m.loaded() {
+			m.wake = r.at.Now
+		}
+	}
+}
