@@ -60,7 +60,11 @@ func start(ctx context.Context, version Version, realNode bool) (*Cluster, error
 	if version != NoArgo && !slices.Contains(Versions, version) {
 		return nil, fmt.Errorf("unknown controller version %q: use one of %s", version, Versions)
 	}
-	dir, err := os.MkdirTemp("", "rollout-gate-")
+	parent := os.TempDir()
+	if realNode && os.Getenv(keepEnv) == "" {
+		parent = "/run" // the sandbox's own, which goes with it even if it is killed
+	}
+	dir, err := os.MkdirTemp(parent, "rollout-gate-")
 	if err != nil {
 		return nil, err
 	}

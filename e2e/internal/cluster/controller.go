@@ -11,7 +11,7 @@ import (
 	"github.com/OWNER/rollout-gate/e2e/internal/tools"
 )
 
-// Argo's sample plugins, which controllers from 1.8 on have configured.
+// Argo's sample plugins, as built from 1.10. Controllers before 1.8 have no plugin steps.
 const (
 	// StepPlugin ends as its config says: {return: Successful|Running|Failed|Error, requeue: 10s}.
 	StepPlugin = "argoproj/e2e-step"
@@ -26,10 +26,8 @@ func (c *Cluster) startController(ctx context.Context, tool tools.Tool) error {
 	if _, err := c.Namespace(controllerNamespace); err != nil {
 		return err
 	}
-	if c.version.AtLeast(V18) {
-		if err := c.configurePlugins(ctx); err != nil {
-			return err
-		}
+	if err := c.configurePlugins(ctx); err != nil {
+		return err
 	}
 	if !c.version.AtLeast(V110) {
 		if err := c.startNudging(); err != nil {

@@ -5,6 +5,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	_ "embed" // for the script
 	"errors"
@@ -74,7 +75,7 @@ func Rerun(ctx context.Context, env ...string) (code int, err error) {
 	cmd.Env = append(cmd.Environ(), append(env, insideEnv+"=1", "NODE_IP="+NodeIP, "BUSYBOX="+busybox, "CGROUPS="+groups.String())...)
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = os.Stdout, os.Stderr, []*os.File{leash}
 	if err := cmd.Run(); cmd.ProcessState == nil || !cmd.ProcessState.Exited() {
-		return 0, fmt.Errorf("run the sandbox: %w", err)
+		return 0, fmt.Errorf("run the sandbox: %w", cmp.Or(context.Cause(ctx), err))
 	}
 	return cmd.ProcessState.ExitCode(), nil
 }
