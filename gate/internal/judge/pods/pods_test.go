@@ -239,3 +239,15 @@ func BenchmarkUpdate(b *testing.B) {
 		})
 	}
 }
+
+func TestSidecarThatKeepsExitingDoesNotCountAsServing(t *testing.T) {
+	for _, sidecar := range []bool{false, true} {
+		state := exitedWith(0, 2)
+		state.Init, state.Sidecar = true, sidecar
+		pod := podOf("a", state, running)
+		pod.Ready = true
+		if _, steady, _, _ := (Serving{Pods: []*model.Pod{pod}, Grace: grace}).count(); (steady == 0) != sidecar {
+			t.Errorf("sidecar %v: %d steady pods", sidecar, steady)
+		}
+	}
+}

@@ -85,7 +85,8 @@ func (s Serving) count() (ready, steady int, suspect model.ContainerState, wait 
 // steadyIn returns how much longer a container must stay up; 0 or less if it need not.
 func (s Serving) steadyIn(c model.ContainerState) time.Duration {
 	// In a pod that is ready, an init container that is not running has done its work.
-	if c.Restarts < suspectRestarts || c.Init && !c.Running {
+	// A sidecar has not: the kubelet can keep the pod Ready for a moment after one has exited.
+	if c.Restarts < suspectRestarts || c.Init && !c.Sidecar && !c.Running {
 		return 0
 	}
 	if up, known := s.Now.Ago(c.Started); known && c.Running {
