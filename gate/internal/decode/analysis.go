@@ -82,11 +82,22 @@ func (d *Decoder) run(w *run, target model.Ref) model.Run {
 	return r
 }
 
+// controllerManager is the field manager of the Argo Rollouts controller.
+const controllerManager = "rollouts-controller"
+
 // ended returns when the run finished. 1.6 does not say, but a run that nobody
-// terminated finishes with its last measurement.
+// terminated finishes with its last measurement, and any other with the controller's last write to it.
 func (w *run) ended() time.Time {
 	ended := w.Status.CompletedAt
-	if !ended.IsZero() || !w.Status.Phase.Finished() || w.Spec.Terminate {
+	if !ended.IsZero() || !w.Status.Phase.Finished() {
+		return ended
+	}
+	if w.Spec.Terminate {
+		for _, field := range w.Metadata.ManagedFields {
+			if field.Manager == controllerManager {
+				ended = field.Time
+			}
+		}
 		return ended
 	}
 	for _, result := range w.Status.MetricResults {

@@ -101,7 +101,7 @@ func (d *Decoder) rollout(w *rollout, target model.Ref) model.Rollout {
 			r.AbortedFor = reason
 		}
 		// The controller comes to own parts of the spec by writing it back with its defaults.
-		if field.FieldsV1.Spec.Strategy != nil && field.Manager != "rollouts-controller" && field.Time.After(r.StrategyWritten) {
+		if field.FieldsV1.Spec.Strategy != nil && field.Manager != controllerManager && field.Time.After(r.StrategyWritten) {
 			r.StrategyWritten = field.Time
 		}
 	}
