@@ -1,5 +1,5 @@
 name: Rollout Gate
-description: Follow an Argo Rollouts update to its end, and fail the step unless it passed its checks
+description: Follow a Kubernetes release to its end, Argo Rollouts included, and fail the step unless it passed its checks
 branding:
   icon: check-circle
   color: green
@@ -9,14 +9,16 @@ branding:
 # lets the gate tell an input that was left out from one whose value was lost.
 inputs:
   rollout:
-    description: Names of the Rollouts, separated by spaces, commas or newlines
+    description: The workloads, each as NAME for a Rollout or as KIND/NAME, separated by spaces, commas or newlines
   namespace:
-    description: "Namespace of the Rollouts (default: that of the kubeconfig context)"
+    description: "Namespace of the workloads (default: that of the kubeconfig context)"
   selector:
-    description: Follow the Rollouts that match this label selector
+    description: Follow the workloads that match this label selector
   filename:
-    description: Follow the Rollouts in these files or folders, one a line, and expect their pod templates
+    description: Follow the workloads in these files or folders, one a line, and expect their pod templates
     default: <unset>
+  kinds:
+    description: "The kinds that filename and selector choose: all, or any of rollout, deployment, statefulset, daemonset and job, one a line or with commas (default: rollout; all under strict)"
 
   strict:
     description: Set to true to pass only when every proof is in hand, and to take doubtful settings for errors
@@ -24,17 +26,17 @@ inputs:
     description: Expect these images in the pod template, one a line, each as [CONTAINER=]REF
     default: <unset>
   annotation:
-    description: Expect these annotations on the Rollout or its pod template, one a line, each as KEY=VALUE
+    description: Expect these annotations on the workload or its pod template, one a line, each as KEY=VALUE
     default: <unset>
   revision:
-    description: Expect this revision
+    description: Expect these revisions, one a line, each as [[[NAMESPACE/]KIND/]NAME=]N; the output revisions can be given as it is
     default: <unset>
   sync-timeout:
-    description: "How long the expected update, or the Rollout itself, may take to appear (default: 10m)"
+    description: "How long the expected update, or the workload itself, may take to appear (default: 10m)"
   timeout:
     description: "Bound on the whole run; 0 for none (default: 1h)"
   progress-deadline:
-    description: "How long the update may make no progress, pauses and analysis not counted (default: the Rollout's progressDeadlineSeconds)"
+    description: "How long the update may make no progress, pauses and analysis not counted (default: the workload's progressDeadlineSeconds, or 10m)"
   grace:
     description: "How long a fault that may heal must last (default: 60s)"
   max-outage:
@@ -116,6 +118,12 @@ outputs:
   revision:
     description: Revision that was followed; empty if none was found
     value: ${{ steps.gate.outputs.revision }}
+  revisions:
+    description: The revision of every workload, on one line, for the input revision of a later step
+    value: ${{ steps.gate.outputs.revisions }}
+  previous-revision:
+    description: Revision that was stable before the one followed; empty if the gate did not see it
+    value: ${{ steps.gate.outputs.previous-revision }}
   step:
     description: Furthest step reached, counted from 1
     value: ${{ steps.gate.outputs.step }}
@@ -142,6 +150,7 @@ runs:
         INPUT_NAMESPACE: ${{ inputs.namespace }}
         INPUT_SELECTOR: ${{ inputs.selector }}
         INPUT_FILENAME: ${{ inputs.filename }}
+        INPUT_KINDS: ${{ inputs.kinds }}
         INPUT_STRICT: ${{ inputs.strict }}
         INPUT_IMAGE: ${{ inputs.image }}
         INPUT_ANNOTATION: ${{ inputs.annotation }}

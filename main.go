@@ -1,4 +1,4 @@
-// Command rollout-gate follows an Argo Rollouts update to its end, and exits
+// Command rollout-gate follows a Kubernetes release to its end, and exits
 // with a verdict that a pipeline can trust.
 package main
 

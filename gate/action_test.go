@@ -167,11 +167,11 @@ func TestActionInputsAndOutputs(t *testing.T) {
 	env := []string{"GITHUB_ACTIONS=true", "GITHUB_OUTPUT=" + outputs, "GITHUB_STEP_SUMMARY=" + summary, "KUBECONFIG=" + kubeconfig(t)}
 
 	o := runGate(append(env, "INPUT_ROLLOUT=web, api\nworker", "INPUT_IMAGE=", "INPUT_REVISION=3", "INPUT_TOKEN=hunter2hunter2"), "")
-	o.expect(t, 2, "3 are chosen", "::add-mask::hunter2hunter2", "::error title=")
+	o.expect(t, 2, "fits 3", "::add-mask::hunter2hunter2", "::error title=")
 	if got := slurp(t, outputs); !strings.Contains(got, "\nerror\n") || !strings.Contains(got, "exit-code<<") {
 		t.Errorf("got outputs %q", got)
 	}
-	if !strings.Contains(slurp(t, summary), "3 are chosen") {
+	if !strings.Contains(slurp(t, summary), "fits 3") {
 		t.Error("the summary lacks the cause")
 	}
 	runGate(append(env, "INPUT_ROLLOUT=web", "INPUT_ON-PAUSE=x"), "").expect(t, 2, "input on-pause")

@@ -20,7 +20,7 @@ func TestBadInputExitsTwoWithItsCause(t *testing.T) {
 		reason    result.Reason
 		cause     string
 	}{
-		"no Rollout":           {args: []string{}, reason: result.BadUsage, cause: "name a Rollout"},
+		"no Rollout":           {args: []string{}, reason: result.BadUsage, cause: "name a workload"},
 		"mistyped flag":        {args: []string{"--timout", "5m", "web"}, reason: result.BadUsage, cause: "did you mean --timeout?"},
 		"bad choice":           {args: []string{"web", "--on-pause", "skip"}, reason: result.BadUsage, cause: `"skip" is not one of wait, exit, pass, promote`},
 		"bad duration":         {args: []string{"web", "--grace", "-1s"}, reason: result.BadUsage, cause: "--grace"},
@@ -32,10 +32,10 @@ func TestBadInputExitsTwoWithItsCause(t *testing.T) {
 		"bad annotation":       {args: []string{"web", "--annotation", "commit"}, reason: result.BadUsage, cause: "KEY=VALUE"},
 		"bad target":           {args: []string{"web", "--until", "weight=0"}, reason: result.BadUsage, cause: "step=N or weight=W"},
 		"bad selector":         {args: []string{"-l", "a in ("}, reason: result.BadUsage, cause: "--selector"},
-		"another kind":         {args: []string{"deployment/web"}, reason: result.BadUsage, cause: "rollout/NAME"},
+		"another kind":         {args: []string{"cronjob/web"}, reason: result.BadUsage, cause: "KIND/NAME"},
 		"path in a name":       {args: []string{"rollout/../secrets"}, reason: result.BadUsage, cause: "not a valid Rollout name"},
 		"two ways to choose":   {args: []string{"web", "-l", "a=b"}, reason: result.BadUsage, cause: "in one way"},
-		"revision of many":     {args: []string{"web", "api", "--revision", "3"}, reason: result.BadUsage, cause: "about one Rollout"},
+		"revision of many":     {args: []string{"web", "api", "--revision", "3"}, reason: result.BadUsage, cause: "about one workload"},
 		"no Rollout in input":  {args: []string{"-f", "-"}, stdin: service, reason: result.NoRollouts, cause: "not gated: Service"},
 		"empty input":          {args: []string{"-f", "-"}, reason: result.NoRollouts, cause: "no Rollout in -"},
 		"broken input":         {args: []string{"-f", "-"}, stdin: "a: 1\n b: 2", reason: result.BadManifest, cause: "standard input: line 2"},

@@ -10,7 +10,7 @@ import (
 const exitCodes = `Exit codes:
   0    passed      the update is stable and its analysis finished, or --until was reached
   1    failed      aborted, failed analysis, deleted, invalid spec, pods that cannot start
-  2    error       no judgement: bad usage, no such Rollout, no access, cluster out of reach
+  2    error       no judgement: bad usage, no such workload, no access, cluster out of reach
   3    paused      waiting for a person (0 under --on-pause pass)
   4    stalled     should be moving and is not
   5    unverified  analysis was cut short, skipped or inconclusive
@@ -24,7 +24,7 @@ Lists there are separated by newlines. A duration is 90s, 10m, 1h30m, or bare se
 func (in *invocation) commands() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "rollout-gate",
-		Long:          "rollout-gate follows an Argo Rollouts update to its end, and exits with a verdict.\n\n" + exitCodes,
+		Long:          "rollout-gate follows a Kubernetes release to its end, and exits with a verdict.\n\n" + exitCodes,
 		Example:       "  rollout-gate wait checkout -n shop --strict --image checkout:v42",
 		Version:       in.version(), // with no template: one would keep the linker from dropping 3 MB
 		SilenceErrors: true, SilenceUsage: true,
@@ -38,9 +38,10 @@ func (in *invocation) commands() *cobra.Command {
 	root.SetOut(in.Stdout)
 	root.SetErr(in.Stderr)
 	for _, command := range []*cobra.Command{{
-		Use:   "wait NAME... [flags]",
-		Short: "Follow Rollouts to a verdict",
-		Long: "Follow Rollouts to a verdict. Name them as NAME or rollout/NAME, or choose them with -l or -f.\n" +
+		Use:   "wait [KIND/]NAME... [flags]",
+		Short: "Follow workloads to a verdict",
+		Long: "Follow workloads to a verdict. Name them as NAME for a Rollout, or as deployment/NAME, statefulset/NAME,\n" +
+			"daemonset/NAME or job/NAME; or choose them with -l or -f, and --kinds.\n" +
 			"Say which update you mean with --image, --annotation, --revision or -f: without one,\n" +
 			"an update that has not been applied yet cannot be told from one that is over.\n\n" + exitCodes,
 		Example: "  rollout-gate wait checkout -n shop --strict --image checkout:v42\n" +
@@ -56,7 +57,7 @@ func (in *invocation) commands() *cobra.Command {
 		Example: "  rollout-gate replay examples/recordings/analysis-cut-short.jsonl",
 		Run:     func(c *cobra.Command, args []string) { in.replay(c.Context(), args) },
 	}, {
-		Use:               "rbac [NAME...] [flags]",
+		Use:               "rbac [[KIND/]NAME...] [flags]",
 		Short:             "Print the least Role for these flags",
 		Long:              "Print the least Role with which wait can do all that these flags ask. It takes the same\narguments as wait, and contacts no cluster.",
 		Example:           "  rollout-gate rbac checkout -n shop --on-failure abort | kubectl apply -f -",

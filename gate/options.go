@@ -12,6 +12,7 @@ import (
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/kind"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 	"github.com/OWNER/rollout-gate/gate/internal/source/kube"
 )
@@ -22,6 +23,8 @@ type options struct {
 	cluster   kube.Config
 	selector  string
 	filenames []string
+	kinds     []model.Kind
+	revisions []expectedRevision
 	maxOutage time.Duration
 	logLines  int
 

@@ -40,13 +40,16 @@ func (in *invocation) roles(args []string) ([]string, error) {
 		return nil, err
 	}
 	namespace := o.cluster.Overrides.Context.Namespace
-	rollouts, _, err := in.chosen(names, o, namespace)
-	if err != nil || len(rollouts) == 0 {
-		return []string{role(namespace, nil, o)}, err
+	c, err := in.chosen(names, o, namespace)
+	if err != nil {
+		return nil, err
 	}
-	byNamespace := map[string][]manifest.Rollout{}
-	for _, r := range rollouts {
-		byNamespace[r.Namespace] = append(byNamespace[r.Namespace], r)
+	if len(c.workloads) == 0 {
+		return []string{role(namespace, nil, o)}, nil
+	}
+	byNamespace := map[string][]manifest.Workload{}
+	for _, w := range c.workloads {
+		byNamespace[w.Namespace] = append(byNamespace[w.Namespace], w)
 	}
 	var roles []string
 	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
@@ -55,23 +58,31 @@ func (in *invocation) roles(args []string) ([]string, error) {
 	return roles, nil
 }
 
-// role prints the rules that each kind asks for.
-func role(namespace string, rollouts []manifest.Rollout, o *options) string {
+// role prints the rules that each kind in use asks for.
+func role(namespace string, workloads []manifest.Workload, o *options) string {
 	var b strings.Builder
 	b.WriteString("apiVersion: rbac.authorization.k8s.io/v1\nkind: Role\nmetadata:\n  name: rollout-gate\n")
 	if namespace != "" {
 		fmt.Fprintf(&b, "  namespace: %q\n", namespace)
 	}
 	b.WriteString("rules:\n")
+	var printed []access.Rule
 	for _, k := range kind.All() {
 		use := access.Use{FromManifests: len(o.filenames) > 0, Logs: o.logLines > 0, Writes: o.writes(), Rollback: o.judge.OnFailure == judge.FailureRollback}
-		for _, r := range rollouts {
-			if r.Kind == k.Name {
-				use.Workloads = append(use.Workloads, access.Workload{Name: r.Name, WorkloadRef: r.WorkloadRef})
+		for _, w := range workloads {
+			if w.Kind == k.Name {
+				use.Workloads = append(use.Workloads, access.Workload{Name: w.Name, WorkloadRef: w.WorkloadRef})
 			}
 		}
+		if inUse := len(use.Workloads) > 0 || len(workloads) == 0 && slices.Contains(o.gatedKinds(), k.Name); !inUse {
+			continue
+		}
+		earlier := printed
 		for _, rule := range k.Rules(use) {
-			writeRule(&b, rule)
+			if !slices.ContainsFunc(earlier, rule.SameAs) {
+				printed = append(printed, rule)
+				writeRule(&b, rule)
+			}
 		}
 	}
 	return b.String()

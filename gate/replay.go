@@ -38,7 +38,8 @@ func (in *invocation) replay(ctx context.Context, args []string) {
 		s.finish(result.Ended(result.Reason(rec.Entries[0].Reason), rec.Entries[0].Message))
 		return
 	}
-	if err := cmp.Or(s.warn(rec.Warnings...), o.requireExpectation(rec.Targets)); err != nil {
+	s.cluster = rec.Cluster
+	if err := cmp.Or(s.warn(rec.Warnings...), assignRevisions(rec.Targets, o.revisions), o.requireExpectation(rec.Targets)); err != nil {
 		s.finish(ended(err))
 		return
 	}

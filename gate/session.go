@@ -23,6 +23,8 @@ type session struct {
 	reports  []reportFile
 	// warnings are about the whole run.
 	warnings []result.Warning
+	// cluster names the cluster in reports.
+	cluster string
 	// setsOutputs is true on GitHub, unless GITHUB_OUTPUT could not be opened.
 	setsOutputs bool
 	// recorder is nil unless a recording can be written. targets are the workloads in it.
@@ -108,6 +110,9 @@ func (s *session) follow(ctx context.Context, source reconcile.Source, targets [
 // finish writes every report, files first: after a signal, time is short.
 func (s *session) finish(run result.Run) {
 	run.Warnings = s.warnings
+	for i := range run.Rollouts {
+		run.Rollouts[i].Cluster = s.cluster
+	}
 	run = report.Clean(&s.secrets, run)
 	err := errors.Join(s.closeRecording(run), s.writeReports(run))
 	s.flushPluginOutput()
@@ -196,6 +201,6 @@ func (s *session) closeRecording(run result.Run) error {
 		s.options.recorded = nil // a bad flag may be what ended the run, and would stop the replay too
 		s.recorder.Add(0, model.Change{Op: model.OpFault, Reason: string(run.Reason), Message: run.Message})
 	}
-	header := recording.Header{Gate: s.version(), Start: s.start.UTC(), Flags: s.options.recorded, Targets: s.targets, Warnings: s.warnings}
+	header := recording.Header{Gate: s.version(), Start: s.start.UTC(), Flags: s.options.recorded, Cluster: s.cluster, Targets: s.targets, Warnings: s.warnings}
 	return s.recordingFile.write(func(w io.Writer) error { return s.recorder.Save(w, header, time.Since(s.start), s.secrets.Mask) })
 }

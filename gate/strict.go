@@ -37,7 +37,7 @@ func (s *session) warn(warnings ...result.Warning) error {
 
 // requireExpectation refuses a strict run that does not say which update it means.
 func (o *options) requireExpectation(targets []model.Target) error {
-	if !o.judge.Strict || o.judge.Expect.Any() || slices.ContainsFunc(targets, func(t model.Target) bool { return t.Manifest }) {
+	if !o.judge.Strict || o.judge.Expect.Any() || slices.ContainsFunc(targets, func(t model.Target) bool { return t.Manifest || t.Revision > 0 }) {
 		return nil
 	}
 	return errors.New("--strict needs to know which update you mean: give --image, --annotation, --revision, or -f with the pod template")

@@ -11,6 +11,8 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/decode"
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/kind"
+	"github.com/OWNER/rollout-gate/gate/internal/manifest"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 	"github.com/OWNER/rollout-gate/gate/internal/source/kube"
@@ -51,39 +53,53 @@ func (s *session) prepare(ctx context.Context, args []string) (*plan, error) {
 		return nil, err
 	}
 	if len(names) == 0 && o.selector == "" && len(o.filenames) == 0 {
-		return nil, errors.New("name a Rollout, or give --selector or --filename")
+		return nil, errors.New("name a workload, or give --selector or --filename")
 	}
 	client, err := kube.Connect(o.cluster)
 	if err != nil {
 		return nil, err
 	}
-	rollouts, notes, err := s.chosen(names, o, client.Namespace)
+	c, err := s.chosen(names, o, client.Namespace)
 	if err != nil {
 		return nil, err
 	}
+	s.cluster = cmp.Or(client.Context, client.Server())
+	if override := o.cluster.Overrides; override.ClusterInfo.Server != "" || override.Context.Cluster != "" {
+		s.cluster = client.Server() // the context's name would mislead
+	}
 	s.note(result.NoteLine, fmt.Sprintf("cluster %s, context %s, namespace %s", client.Server(), cmp.Or(client.Context, "none"), client.Namespace))
-	for _, note := range notes {
+	if o.selector != "" {
+		if c, err = s.chosenBySelector(ctx, client); err != nil {
+			return nil, err
+		}
+		if err := c.checkNotEmpty("no %s in namespace %q matches %q", o.describeKinds(), client.Namespace, o.selector); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.followReferrers(ctx, client, c); err != nil {
+		return nil, err
+	}
+	for _, note := range c.notes {
 		s.note(result.WarningLine, note)
 	}
-	if o.selector != "" {
-		if names, err = client.Select(ctx, model.KindRollout, client.Namespace, o.selector); err != nil {
-			return nil, err
-		}
-		if len(names) == 0 {
-			return nil, result.Problemf(result.NoRollouts, "no Rollout in namespace %q matches %q", client.Namespace, o.selector)
-		}
-		if rollouts, _, err = s.chosen(names, o, client.Namespace); err != nil {
-			return nil, err
-		}
-	}
-	if len(rollouts) > 1 && o.judge.Expect.Revision > 0 {
-		return nil, fmt.Errorf("--revision is about one Rollout, and %d are chosen", len(rollouts))
+	if err := s.warn(c.allWarnings()...); err != nil {
+		return nil, err
 	}
 	p := &plan{client: client, templates: map[model.Ref]expect.Template{}, strategies: map[model.Ref]expect.Strategy{}}
-	for _, r := range rollouts {
-		p.targets = append(p.targets, model.Target{Ref: r.Ref, Manifest: r.Template != nil})
-		p.keys, p.templates[r.Ref] = append(p.keys, r.Ref), r.Template
-		p.strategies[r.Ref] = r.Strategy
+	// Rollouts come first, so that the outputs about one workload stay theirs when --kinds adds others.
+	slices.SortStableFunc(c.workloads, func(a, b manifest.Workload) int {
+		return slices.Index(kind.Names(), a.Kind) - slices.Index(kind.Names(), b.Kind)
+	})
+	for _, w := range c.workloads {
+		target := model.Target{Ref: w.Ref, Manifest: w.Template != nil, Hook: w.Hook, Expires: w.Expires}
+		if w.Kind == model.KindJob {
+			target.Images = w.Template.Images()
+		}
+		p.targets = append(p.targets, target)
+		p.keys, p.templates[w.Ref], p.strategies[w.Ref] = append(p.keys, w.Ref), w.Template, w.Strategy
+	}
+	if err := assignRevisions(p.targets, o.revisions); err != nil {
+		return nil, err
 	}
 	if err := o.requireExpectation(p.targets); err != nil {
 		return nil, err

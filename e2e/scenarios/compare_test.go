@@ -24,12 +24,19 @@ type pluginRun struct{ exit chan int }
 // skipped, to notice a dead controller, to fail early, or to act.
 func (g *gate) beside() *gate {
 	g.Helper()
+	return g.besideProgram(tools.KubectlPlugin, "status", g.args[0])
+}
+
+// besideProgram starts a program that answers the gate's question, under -compare.
+func (g *gate) besideProgram(program tools.Program, args ...string) *gate {
+	g.Helper()
 	if *compare == "" {
 		return g
 	}
-	path, err := tools.KubectlPlugin.Path(context.Background())
+	path, err := program.Path(context.Background())
 	g.must(err)
-	cmd := exec.CommandContext(g.Context(), path, "status", g.args[0], "--kubeconfig", g.cluster.Kubeconfig, "-n", g.name)
+	cmd := exec.CommandContext(g.Context(), path, append(args, "--kubeconfig", g.cluster.Kubeconfig, "-n", g.name)...)
+	cmd.Env = []string{"HOME=" + g.dir}
 	g.must(cmd.Start())
 	g.plugin = &pluginRun{exit: make(chan int, 1)}
 	go func() {

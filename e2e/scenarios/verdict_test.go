@@ -36,6 +36,8 @@ type verdict struct {
 
 type rolloutResult struct {
 	Name, Verdict, Reason, Message, Next string
+	Kind, Cluster                        string
+	PreviousRevision                     int
 	Revision, Step, Steps, Weight        int
 	Images                               []string
 	Seconds                              struct{ Total, Paused, Analysis int }

@@ -10,10 +10,11 @@ type Resource struct {
 
 // The built-in resources that more than one package uses.
 var (
-	Deployments  = Resource{"apps", "v1", "deployments", "Deployment"}
-	ReplicaSets  = Resource{"apps", "v1", "replicasets", "ReplicaSet"}
-	PodTemplates = Resource{"", "v1", "podtemplates", "PodTemplate"}
-	Services     = Resource{"", "v1", "services", "Service"}
-	Events       = Resource{"", "v1", "events", "Event"}
-	Pods         = Resource{"", "v1", "pods", "Pod"}
+	Deployments         = Resource{"apps", "v1", "deployments", "Deployment"}
+	ReplicaSets         = Resource{"apps", "v1", "replicasets", "ReplicaSet"}
+	ControllerRevisions = Resource{"apps", "v1", "controllerrevisions", "ControllerRevision"}
+	PodTemplates        = Resource{"", "v1", "podtemplates", "PodTemplate"}
+	Services            = Resource{"", "v1", "services", "Service"}
+	Events              = Resource{"", "v1", "events", "Event"}
+	Pods                = Resource{"", "v1", "pods", "Pod"}
 )

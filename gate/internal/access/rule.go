@@ -1,6 +1,10 @@
 package access
 
-import "github.com/OWNER/rollout-gate/gate/internal/model"
+import (
+	"slices"
+
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+)
 
 // Use is what a command line asks of one kind of workload, in one namespace.
 type Use struct {
@@ -37,6 +41,11 @@ type Rule struct {
 	Verbs       []string
 	// Names limits the rule to those objects; empty for all.
 	Names []string
+}
+
+// SameAs reports whether the two rules grant the same.
+func (r Rule) SameAs(other Rule) bool {
+	return r.Resource == other.Resource && r.Subresource == other.Subresource && slices.Equal(r.Verbs, other.Verbs) && slices.Equal(r.Names, other.Names)
 }
 
 // Follow allows the reading of the workloads themselves.

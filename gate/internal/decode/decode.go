@@ -55,7 +55,15 @@ func (d *Decoder) Append(b *model.Batch, target model.Ref, raw []byte) error {
 	case model.Workloads:
 		err = add(&b.Workloads, raw, func(w *workload) model.Workload { return d.workload(w, target) })
 	case model.ReplicaSets:
-		err = add(&b.ReplicaSets, raw, d.replicaSet)
+		if target.Kind == model.KindDeployment {
+			err = add(&b.ReplicaSets, raw, d.deploymentReplicaSet)
+		} else {
+			err = add(&b.ReplicaSets, raw, d.replicaSet)
+		}
+	case model.Builtins:
+		err = add(&b.Builtins, raw, func(w *builtin) model.Builtin { return d.builtin(w, target) })
+	case model.Revisions:
+		err = add(&b.Revisions, raw, d.controllerRevision)
 	case model.Services:
 		err = add(&b.Services, raw, (*service).convert)
 	case model.Runs:
@@ -133,17 +141,19 @@ type metadata struct {
 	DeletionTimestamp          time.Time
 	Labels, Annotations        map[string]string
 	OwnerReferences            owners
-	ManagedFields              []struct {
-		Manager  string
-		Time     time.Time
-		FieldsV1 struct {
-			Spec struct {
-				Strategy *struct{} `json:"f:strategy"`
-			} `json:"f:spec"`
-			Status struct {
-				Abort *struct{} `json:"f:abort"`
-			} `json:"f:status"`
-		}
+	ManagedFields              []managedField
+}
+
+type managedField struct {
+	Manager  string
+	Time     time.Time
+	FieldsV1 struct {
+		Spec struct {
+			Strategy *struct{} `json:"f:strategy"`
+		} `json:"f:spec"`
+		Status struct {
+			Abort *struct{} `json:"f:abort"`
+		} `json:"f:status"`
 	}
 }
 

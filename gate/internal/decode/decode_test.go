@@ -98,7 +98,7 @@ func TestNothingHidesWhatSharesItsStep(t *testing.T) {
 }
 
 func TestOriginalTemplate(t *testing.T) {
-	got, err := OriginalTemplate([]byte(`{"metadata":{"annotations":{"rollout.argoproj.io/ephemeral-metadata":"{\"labels\":{\"role\":\"stable\"}}"}},
+	got, err := OriginalTemplate(model.KindRollout, []byte(`{"metadata":{"annotations":{"rollout.argoproj.io/ephemeral-metadata":"{\"labels\":{\"role\":\"stable\"}}"}},
 	"spec":{"template":{"metadata":{"labels":{"app":"web","role":"stable","rollouts-pod-template-hash":"abc"}},"spec":{"priority":9007199254740993,"affinity":{"podAntiAffinity":
 	{"requiredDuringSchedulingIgnoredDuringExecution":[{"labelSelector":{"matchExpressions":[{"key":"rollouts-pod-template-hash"}]}}]}}}}}}`))
 	written, _ := json.Marshal(got)

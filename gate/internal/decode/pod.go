@@ -76,6 +76,9 @@ func (d *Decoder) pod(w *pod) model.Pod {
 		p.Rejected = d.message(w.Status.Reason + ": " + cause)
 	}
 	p.ClosedGate = d.closedGate(w)
+	if p.Hash = w.Metadata.Labels[RevisionHashLabel]; p.Hash != "" {
+		p.Node = w.Spec.NodeName
+	}
 	for _, c := range w.Status.Conditions {
 		switch holds := c.Status == "True"; {
 		case c.Type == "Ready":

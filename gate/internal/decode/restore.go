@@ -7,23 +7,34 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
-// OriginalTemplate returns a ReplicaSet's pod template without what the
-// controller added to it, ready to be written back.
-func OriginalTemplate(replicaSet []byte) (map[string]any, error) {
+// OriginalTemplate returns the pod template of a ReplicaSet or a ControllerRevision
+// without what the controller of that kind added to it, ready to be written back.
+func OriginalTemplate(kind model.Kind, revision []byte) (map[string]any, error) {
+	type holder struct{ Template map[string]any }
 	var w struct {
 		Metadata metadata
-		Spec     struct{ Template map[string]any }
+		Spec     holder
+		Data     struct{ Spec holder }
 	}
-	decoder := json.NewDecoder(bytes.NewReader(replicaSet))
+	decoder := json.NewDecoder(bytes.NewReader(revision))
 	decoder.UseNumber() // a float would round large ids
 	if err := decoder.Decode(&w); err != nil {
 		return nil, err
 	}
 	t := w.Spec.Template
 	if t == nil {
-		return nil, errors.New("the ReplicaSet has no pod template")
+		t = w.Data.Spec.Template
+	}
+	if t == nil {
+		return nil, errors.New("the revision has no pod template")
+	}
+	if kind != model.KindRollout {
+		removeControllerFields(t)
+		return t, nil
 	}
 	unstructured.RemoveNestedField(t, "metadata", "labels", HashLabel)
 	if injected := w.Metadata.Annotations["rollout.argoproj.io/ephemeral-metadata"]; injected != "" {
@@ -39,6 +50,13 @@ func OriginalTemplate(replicaSet []byte) (map[string]any, error) {
 	}
 	removeAntiAffinity(t)
 	return t, nil
+}
+
+// removeControllerFields drops what a built-in controller adds to its copy of a
+// template: a Deployment's hash label, and the directive of a ControllerRevision, which is a patch.
+func removeControllerFields(t map[string]any) {
+	unstructured.RemoveNestedField(t, "metadata", "labels", DeploymentHashLabel)
+	delete(t, "$patch")
 }
 
 // removeAntiAffinity drops the rule that keeps new pods away from stable ones.

@@ -57,14 +57,7 @@ func (d *Decoder) status(w rolloutStatus) model.Status {
 		Pods: w.Replicas, Updated: w.UpdatedReplicas, Available: w.AvailableReplicas,
 		Current: map[model.Role]model.RunRef{},
 	}
-	for _, c := range w.Conditions {
-		if kind := model.ConditionType(c.Type); kind.Useful() {
-			s.Conditions = append(s.Conditions, model.Condition{
-				Type: kind, True: c.Status == "True", Reason: c.Reason, Message: d.message(c.Message),
-				Updated: c.LastUpdateTime, Changed: c.LastTransitionTime,
-			})
-		}
-	}
+	s.Conditions = d.conditions(w.Conditions)
 	for _, p := range w.PauseConditions {
 		s.Pauses = append(s.Pauses, model.Pause{Reason: p.Reason, Since: p.StartTime})
 	}
@@ -93,4 +86,18 @@ func (d *Decoder) status(w rolloutStatus) model.Status {
 		}
 	}
 	return s
+}
+
+// conditions keeps those that the judge reads.
+func (d *Decoder) conditions(all []condition) model.Conditions {
+	var kept model.Conditions
+	for _, c := range all {
+		if kind := model.ConditionType(c.Type); kind.Useful() {
+			kept = append(kept, model.Condition{
+				Type: kind, True: c.Status == "True", Reason: c.Reason, Message: d.message(c.Message),
+				Updated: c.LastUpdateTime, Changed: c.LastTransitionTime,
+			})
+		}
+	}
+	return kept
 }

@@ -33,6 +33,7 @@ type container struct {
 }
 
 type podSpec struct {
+	NodeSelector               map[string]scalar
 	Containers, InitContainers []container
 	Volumes                    []struct {
 		Name      string
@@ -68,10 +69,15 @@ func (d *Decoder) comparedTemplate(w podTemplate, want expect.Template, schema e
 	_ = json.Unmarshal(w.raw, &live) // decoded once already; no template counts as an empty one
 	t.Unmet, t.Pruned = want.Diff(live, schema)
 	t.Extras = want.Extras(live)
-	dropEmpty(live)
-	canonical, _ := json.Marshal(live)
-	t.Digest = d.mark(string(canonical))
+	t.Digest = d.digest(live)
 	return t
+}
+
+// digest returns the mark of a whole template. It drops the template's empty fields.
+func (d *Decoder) digest(template map[string]any) string {
+	dropEmpty(template)
+	canonical, _ := json.Marshal(template) // it was decoded from JSON
+	return d.mark(string(canonical))
 }
 
 // dropEmpty removes the nulls and empty objects that the controller adds when

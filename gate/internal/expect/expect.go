@@ -32,6 +32,7 @@ func (u Update) OfTemplate() bool { return len(u.Images) > 0 || u.Manifest }
 // what the cluster has.
 func (u Update) Unmet(s *model.Snapshot) []string {
 	r := s.Rollout()
+	annotations, revision := s.Identity()
 	t, known := s.Template()
 	if !known && u.OfTemplate() {
 		return []string{fmt.Sprintf("expected a pod template in %s %q, which does not exist", r.WorkloadRef.Kind, r.WorkloadRef.Name)}
@@ -43,17 +44,17 @@ func (u Update) Unmet(s *model.Snapshot) []string {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(u.Annotations)) {
-		if found, ok := annotated(key, u.Annotations[key], r.Annotations, t.Annotations); !ok {
+		if found, ok := annotated(key, u.Annotations[key], annotations, t.Annotations); !ok {
 			unmet = append(unmet, fmt.Sprintf("expected annotation %s=%s, found %s", key, u.Annotations[key], found))
 		}
 	}
-	if r.Revision < u.Revision {
-		unmet = append(unmet, fmt.Sprintf("expected revision %d, found %d", u.Revision, r.Revision))
+	if revision < u.Revision {
+		unmet = append(unmet, fmt.Sprintf("expected revision %d, found %d", u.Revision, revision))
 	}
 	if u.Manifest && len(t.Unmet) > 0 {
 		unmet = append(unmet, "expected the manifest's pod template, found differences in "+strings.Join(t.Unmet, ", "))
 	}
-	if u.Strategy && len(r.StrategyUnmet) > 0 {
+	if u.Strategy && r != nil && len(r.StrategyUnmet) > 0 {
 		unmet = append(unmet, "expected the manifest's strategy, found differences in "+strings.Join(r.StrategyUnmet, ", "))
 	}
 	return unmet

@@ -15,6 +15,12 @@ const maxDifferences = 5
 var (
 	// The controller drops most empty objects when it rewrites the spec, and keeps these.
 	meaningfulWhenEmpty = []string{"emptyDir", "labelSelector", "namespaceSelector", "canary", "blueGreen", "pause"}
+	// defaults holds what the API server puts into a built-in workload's field that is empty or 0.
+	defaults = map[string][]any{
+		"timeoutSeconds": {1.0}, "periodSeconds": {10.0}, "successThreshold": {1.0}, "failureThreshold": {3.0},
+		"protocol": {"TCP"}, "scheme": {"HTTP"}, "dnsPolicy": {"ClusterFirst"}, "restartPolicy": {"Always"}, "schedulerName": {"default-scheduler"},
+		"terminationMessagePath": {"/dev/termination-log"}, "terminationMessagePolicy": {"File"}, "imagePullPolicy": {"IfNotPresent", "Always"},
+	}
 	// orderedByName are the lists of named entries whose order changes what a pod does.
 	orderedByName = []string{"env", "initContainers"}
 )
@@ -194,7 +200,7 @@ func sameScalar(path string, want, live any) bool {
 	case map[string]any, []any:
 		return false
 	}
-	if want == live {
+	if want == live || (want == "" || want == 0.0) && slices.Contains(defaults[field(path)], live) {
 		return true
 	}
 	w, l := scalarText(want), scalarText(live)
@@ -234,4 +240,20 @@ func sameQuantity(a, b string) bool {
 	x, errX := resource.ParseQuantity(a)
 	y, errY := resource.ParseQuantity(b)
 	return errX == nil && errY == nil && x.Cmp(y) == 0
+}
+
+// Images lists the images of the template's containers and init containers.
+func (t Template) Images() []string {
+	var images []string
+	spec, _ := t["spec"].(map[string]any)
+	for _, list := range []string{"initContainers", "containers"} {
+		containers, _ := spec[list].([]any)
+		for _, c := range containers {
+			fields, _ := c.(map[string]any)
+			if image, ok := fields["image"].(string); ok {
+				images = append(images, image)
+			}
+		}
+	}
+	return images
 }

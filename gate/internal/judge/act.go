@@ -64,7 +64,11 @@ func (j *Judge) tell(f facts, r ruling) time.Duration {
 
 func introduction(f facts) string {
 	p := f.look.Pin
-	return strings.Join(slices.Concat([]string{fmt.Sprint("revision ", p.Revision)}, p.Images, []string{f.subject.Strategy}), ", ")
+	parts := slices.Concat(p.Images, []string{f.subject.Strategy})
+	if p.Revision > 0 {
+		parts = slices.Insert(parts, 0, fmt.Sprint("revision ", p.Revision))
+	}
+	return strings.Join(parts, ", ")
 }
 
 // warningsAtStart tells of flags that will not work as the user hopes.

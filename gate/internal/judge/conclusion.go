@@ -82,12 +82,15 @@ func (j *Judge) Result() result.Rollout {
 	p, pinned := j.pin.Pin()
 	unfinished := s != nil && s.Abortable && !(pinned && s.Promoted)
 	r := result.Rollout{
-		Namespace: j.ref.Namespace, Name: j.ref.Name, Verdict: c.verdict.Reason.Verdict(), Reason: c.verdict.Reason, Message: c.verdict.Message,
+		Kind: j.ref.Kind, Namespace: j.ref.Namespace, Name: j.ref.Name, Verdict: c.verdict.Reason.Verdict(), Reason: c.verdict.Reason, Message: c.verdict.Message,
 		Revision: p.Revision, PodHash: p.Hash, Images: p.Images, Seconds: c.seconds, Analysis: c.analyses, Proofs: c.proofs,
-		Next: c.verdict.Reason.Advise(result.Situation{
+		Next: cmp.Or(c.verdict.Next, c.verdict.Reason.Advise(result.Situation{
 			Name: j.ref.Name, Namespace: j.ref.Namespace,
 			CanAbort: unfinished && j.recovery == nil, Aborted: unfinished && s.Aborted && recovery.Applies(c.verdict.Reason),
-		}),
+		})),
+	}
+	if p.Previous.Hash != p.Hash {
+		r.PreviousRevision = p.Previous.Revision
 	}
 	j.journal.Fill(&r)
 	for _, found := range c.evidence {

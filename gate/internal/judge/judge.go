@@ -39,6 +39,8 @@ type Input struct {
 	Awaited []string
 	// Company counts only if nothing is expected of this workload.
 	Company Company
+	// OthersUnderWay is set while another workload of the run has yet to come to its verdict.
+	OthersUnderWay bool
 }
 
 // Decision is what the loop must do next.
@@ -74,6 +76,8 @@ type Judge struct {
 	now   clock.Time
 	blind bool
 	looks int
+	// awaitsOthers is Absence.AfterOthers at the last look.
+	awaitsOthers bool
 	// These are carried over from the last look.
 	subject     *Subject
 	activity    rule.Activity

@@ -99,7 +99,7 @@ func stalled(f facts) *rule.Verdict {
 
 // ignoredDeadline explains why the gate goes on though the controller calls the update late, or returns "".
 func ignoredDeadline(f facts) string {
-	if f.look.Pin == nil || f.activity.ClockRuns || !f.subject.Deadline.Exceeded {
+	if f.look.Pin == nil || f.subject == nil || f.activity.ClockRuns || !f.subject.Deadline.Exceeded {
 		return ""
 	}
 	return "ignoring the controller's ProgressDeadlineExceeded: the update is not meant to be moving"

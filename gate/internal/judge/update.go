@@ -41,7 +41,7 @@ func (j *Judge) update(in Input) facts {
 	if f.pin.Activity.State != "" {
 		j.activity = f.pin.Activity
 	}
-	if !f.access.Decisive() && !f.pin.Decisive() {
+	if !j.explainAbsence(in, &f) && !f.access.Decisive() && !f.pin.Decisive() {
 		j.follow(in, &f)
 	}
 	j.stall.watchController(j.now, f.look.Pin != nil && f.standing.Activity.ClockRuns && j.subject.Deadline.Exceeded)

@@ -91,6 +91,8 @@ type Subject struct {
 	MissesWrites bool
 	// Abortable is set for a kind whose updates can be aborted, and Aborted once this one is.
 	Abortable, Aborted bool
+	// Irreversible says why --on-failure can do nothing for this kind, and what a person should do.
+	Irreversible string
 }
 
 // Deadline is the workload's own progress deadline.

@@ -61,6 +61,9 @@ func (j *Judge) recover(in Input) time.Duration {
 	}
 	var freshness Freshness
 	step, guarded := j.recovery.Guard(state)
+	if s := j.subject; s != nil && s.Irreversible != "" {
+		step, guarded = recovery.GiveUp("nothing was changed: %s", s.Irreversible), true
+	}
 	if !guarded {
 		if j.subject.Aborted {
 			j.recovery.SawAbort()

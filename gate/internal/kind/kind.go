@@ -5,24 +5,35 @@ package kind
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/OWNER/rollout-gate/gate/internal/access"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/kind/daemonset"
+	"github.com/OWNER/rollout-gate/gate/internal/kind/deployment"
+	"github.com/OWNER/rollout-gate/gate/internal/kind/job"
 	"github.com/OWNER/rollout-gate/gate/internal/kind/rollout"
+	"github.com/OWNER/rollout-gate/gate/internal/kind/statefulset"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
 // Kind is one row of the table.
 type Kind struct {
 	Name model.Kind
+	// Short is kubectl's short name for it, if it has one.
+	Short string
 	// Plan says what to read and write. It also gives the kind its Loaded method.
 	access.Plan
 	// Follow returns the judging half for one workload.
-	Follow func() judge.Workload
+	Follow func(model.Target) judge.Workload
 }
 
 var table = []Kind{
-	{Name: model.KindRollout, Plan: rollout.Plan, Follow: rollout.New},
+	{Name: model.KindRollout, Short: "ro", Plan: rollout.Plan, Follow: func(model.Target) judge.Workload { return rollout.New() }},
+	{Name: model.KindDeployment, Short: "deploy", Plan: deployment.Plan, Follow: deployment.New},
+	{Name: model.KindStatefulSet, Short: "sts", Plan: statefulset.Plan, Follow: statefulset.New},
+	{Name: model.KindDaemonSet, Short: "ds", Plan: daemonset.Plan, Follow: daemonset.New},
+	{Name: model.KindJob, Plan: job.Plan, Follow: job.New},
 }
 
 // All returns every kind.
@@ -51,4 +62,27 @@ func Must(name model.Kind) Kind {
 func PlanOf(name model.Kind) (access.Plan, error) {
 	k, err := Of(name)
 	return k.Plan, err
+}
+
+// Names returns the name of every kind.
+func Names() []model.Kind {
+	var names []model.Kind
+	for _, k := range table {
+		names = append(names, k.Name)
+	}
+	return names
+}
+
+// Parse reads a kind as kubectl spells it: singular, plural or short, with or without its API group.
+func Parse(spelt string) (model.Kind, error) {
+	name, group, grouped := strings.Cut(strings.ToLower(spelt), ".")
+	var known []string
+	for _, k := range table {
+		r, singular := k.Resource, strings.ToLower(string(k.Name))
+		if name != "" && slices.Contains([]string{singular, r.Name, k.Short}, name) && (!grouped || group == r.Group || group == r.Version+"."+r.Group) {
+			return k.Name, nil
+		}
+		known = append(known, singular)
+	}
+	return "", fmt.Errorf("%q is not one of the kinds %s", spelt, strings.Join(known, ", "))
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
@@ -20,6 +21,9 @@ var extensions = []string{".yaml", ".yml", ".json"}
 
 // reader holds the limits that span all inputs.
 type reader struct {
+	// namespace is that of objects which name none, and kinds are those to gate.
+	namespace            string
+	kinds                []model.Kind
 	bytesLeft, nodesLeft int
 	objects              []object
 }

@@ -2,10 +2,8 @@ package manifest
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -13,56 +11,63 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
+	"github.com/OWNER/rollout-gate/gate/internal/kind"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
-// Rollout is a Rollout found in the manifests.
-type Rollout struct {
+// Workload is a workload found in the manifests.
+type Workload struct {
 	model.Ref
-	// Template is nil when a workloadRef names something that is not in the manifests.
+	// Template is nil when a workloadRef names something that is not among them.
 	Template    expect.Template
 	Strategy    expect.Strategy
 	WorkloadRef *model.WorkloadRef
+	// Hook is set for a Job that Helm or Argo CD runs during a release, and Expires
+	// for one with ttlSecondsAfterFinished. Either may be gone when the gate looks.
+	Hook, Expires bool
+	// Flagger is set if a Flagger Canary in the manifests has it as its target.
+	Flagger bool
 }
 
 // Set is what the manifests hold.
 type Set struct {
-	Rollouts []Rollout
-	// Others lists the kinds that are not gated.
+	// Workloads are those of the kinds that were asked for, and LeftOut the rest.
+	// One that only holds a Rollout's template is in neither.
+	Workloads []Workload
+	LeftOut   []model.Ref
+	// Unnamed are workloads with a generateName, which stands in for their name.
+	Unnamed []model.Ref
+	// Others lists the kinds of the objects that are no workloads.
 	Others []string
 }
 
 type object struct {
-	source, kind string
-	key          model.Ref
-	isRollout    bool
-	template     expect.Template
-	strategy     expect.Strategy
-	ref          *model.WorkloadRef
+	Workload
+	source                string
+	isWorkload, isUnnamed bool
+	// flaggerTarget is set for a Canary.
+	flaggerTarget model.Ref
 }
 
 // Read reads files, folders with all below them, and "-" for stdin. Objects
 // that name no namespace are in the given one.
-func Read(paths []string, stdin io.Reader, namespace string) (Set, error) {
-	r := &reader{bytesLeft: maxInput, nodesLeft: spareNodes}
+func Read(paths []string, stdin io.Reader, namespace string, kinds []model.Kind) (Set, error) {
+	r := &reader{bytesLeft: maxInput, nodesLeft: spareNodes, namespace: namespace, kinds: kinds}
 	for _, path := range paths {
 		if err := r.readPath(path, stdin); err != nil {
 			return Set{}, err
 		}
 	}
-	for i := range r.objects {
-		r.objects[i].key.Namespace = cmp.Or(r.objects[i].key.Namespace, namespace)
-	}
 	return r.resolve()
 }
 
-// add keeps the objects of one document. One that is no Kubernetes object, such as a values
-// file, is ignored unless it looks like a Rollout.
+// add takes in one document. One that is no Kubernetes object, such as a values
+// file, is passed over unless it looks like a workload.
 func (r *reader) add(source string, document any) error {
 	fields, _ := document.(map[string]any)
-	kind, version := text(fields, "kind"), text(fields, "apiVersion")
+	name := text(fields, "kind")
 	items, isList := document.([]any)
-	if strings.HasSuffix(kind, "List") {
+	if strings.HasSuffix(name, "List") {
 		items, isList = fields["items"].([]any)
 	}
 	for _, item := range items {
@@ -70,70 +75,101 @@ func (r *reader) add(source string, document any) error {
 			return err
 		}
 	}
-	if isList || kind == "" {
+	if isList || name == "" {
 		return nil
 	}
-	o := object{
-		source: source, kind: kind, key: model.Ref{Kind: model.KindRollout, Namespace: text(fields, "metadata", "namespace"), Name: text(fields, "metadata", "name")},
-		isRollout: kind == "Rollout" && (version == "" || strings.HasPrefix(version, "argoproj.io/")),
-		template:  mapping(fields, "spec", "template"), strategy: mapping(fields, "spec", "strategy"),
+	o := r.object(fields)
+	switch gated := o.isWorkload && slices.Contains(r.kinds, o.Kind); {
+	case gated && o.Name == "":
+		return fmt.Errorf("a %s has no metadata.name", o.Kind)
+	case gated && o.Kind == model.KindRollout && o.WorkloadRef == nil && len(o.Template) == 0:
+		return fmt.Errorf("the Rollout %q has neither spec.template nor spec.workloadRef", o.Name)
+	case gated && o.WorkloadRef == nil && len(o.Template) == 0:
+		return fmt.Errorf("the %s %q has no spec.template", o.Kind, o.Name)
 	}
-	if kind == "PodTemplate" {
-		o.template = mapping(fields, "template")
-	}
-	if ref := mapping(fields, "spec", "workloadRef"); o.isRollout && ref != nil {
-		o.ref, o.template = &model.WorkloadRef{Kind: text(ref, "kind"), Name: text(ref, "name")}, nil
-	}
-	switch {
-	case kind == "Rollout" && !o.isRollout:
-		o.kind += " (" + version + ")"
-	case o.isRollout && o.key.Name == "":
-		return errors.New("a Rollout has no metadata.name")
-	case o.isRollout && o.ref == nil && len(o.template) == 0:
-		return fmt.Errorf("the Rollout %q has neither spec.template nor spec.workloadRef", o.key.Name)
-	}
+	o.source = source
 	r.objects = append(r.objects, o)
 	return nil
 }
 
-func (r *reader) resolve() (Set, error) {
-	type identity struct {
-		kind string
-		key  model.Ref
-	}
-	found, clashes := map[identity]object{}, map[identity]error{}
-	var order []identity
-	for _, o := range r.objects {
-		id := identity{o.kind, o.key}
-		if first, twice := found[id]; !twice {
-			found[id], order = o, append(order, id)
-		} else if !reflect.DeepEqual(first.template, o.template) || !reflect.DeepEqual(first.ref, o.ref) {
-			clashes[id] = fmt.Errorf("%s %s is defined twice, differently: in %s and in %s", o.kind, o.key, first.source, o.source)
+func (r *reader) object(fields map[string]any) object {
+	var o object
+	o.Ref = model.Ref{Kind: model.Kind(text(fields, "kind")), Namespace: cmp.Or(text(fields, "metadata", "namespace"), r.namespace), Name: text(fields, "metadata", "name")}
+	o.Template = mapping(fields, "spec", "template")
+	version := text(fields, "apiVersion")
+	if k, err := kind.Of(o.Kind); err == nil {
+		if o.isWorkload = version == "" || strings.HasPrefix(version, k.Resource.Group+"/"); !o.isWorkload {
+			o.Kind += model.Kind(" (" + version + ")") // another project's kind of the same name
 		}
+	}
+	if o.Kind == model.KindRollout {
+		o.Strategy = mapping(fields, "spec", "strategy")
+	}
+	switch ref := mapping(fields, "spec", "workloadRef"); {
+	case o.Kind == "PodTemplate":
+		o.Template = mapping(fields, "template")
+	case o.Kind == model.KindRollout && ref != nil:
+		o.WorkloadRef, o.Template = &model.WorkloadRef{Kind: text(ref, "kind"), Name: text(ref, "name")}, nil
+	case o.Kind == "Canary" && strings.HasPrefix(version, "flagger.app/"):
+		target := mapping(fields, "spec", "targetRef")
+		o.flaggerTarget = model.Ref{Kind: model.Kind(text(target, "kind")), Namespace: o.Namespace, Name: text(target, "name")}
+	case o.Kind == model.KindJob:
+		isHook, inRelease := hook(fields)
+		o.Hook, o.Expires = isHook, text(fields, "spec", "ttlSecondsAfterFinished") != ""
+		if isHook && !inRelease {
+			o.Kind, o.isWorkload = "Job (a hook that no release runs)", false
+		} else if o.Name == "" {
+			o.Name = text(fields, "metadata", "generateName")
+			o.isUnnamed = true
+		}
+	}
+	return o
+}
+
+func (r *reader) resolve() (Set, error) {
+	found, clashes := map[model.Ref]object{}, map[model.Ref]error{}
+	holders, flaggerTargets := map[model.Ref]bool{}, map[model.Ref]bool{}
+	var order []model.Ref
+	for _, o := range r.objects {
+		if first, twice := found[o.Ref]; !twice {
+			found[o.Ref], order = o, append(order, o.Ref)
+		} else if !reflect.DeepEqual(first.Template, o.Template) || !reflect.DeepEqual(first.WorkloadRef, o.WorkloadRef) {
+			clashes[o.Ref] = fmt.Errorf("%s %s/%s is defined twice, differently: in %s and in %s", o.Kind, o.Namespace, o.Name, first.source, o.source)
+		}
+		if o.WorkloadRef != nil {
+			holders[o.templateHolder()] = true
+		}
+		flaggerTargets[o.flaggerTarget] = true
 	}
 	var set Set
-	others := maps.Clone(found)
-	for _, id := range order {
-		o, holder := found[id], id
-		if !o.isRollout {
-			continue
+	for _, ref := range order {
+		switch o := found[ref]; {
+		case holders[ref]:
+		case !o.isWorkload:
+			set.Others = append(set.Others, string(o.Kind))
+		case !slices.Contains(r.kinds, o.Kind):
+			set.LeftOut = append(set.LeftOut, ref)
+		case o.isUnnamed:
+			set.Unnamed = append(set.Unnamed, ref)
+		default:
+			if err := cmp.Or(clashes[ref], clashes[o.templateHolder()]); err != nil {
+				return Set{}, err
+			}
+			o.Template, o.Flagger = found[o.templateHolder()].Template, flaggerTargets[ref]
+			set.Workloads = append(set.Workloads, o.Workload)
 		}
-		if o.ref != nil {
-			holder = identity{o.ref.Kind, model.Ref{Kind: model.KindRollout, Namespace: o.key.Namespace, Name: o.ref.Name}}
-		}
-		if err := cmp.Or(clashes[id], clashes[holder]); err != nil {
-			return Set{}, err
-		}
-		set.Rollouts = append(set.Rollouts, Rollout{Ref: o.key, Template: found[holder].template, Strategy: o.strategy, WorkloadRef: o.ref})
-		delete(others, id)
-		delete(others, holder)
-	}
-	for id := range others {
-		set.Others = append(set.Others, id.kind)
 	}
 	slices.Sort(set.Others)
 	set.Others = slices.Compact(set.Others)
 	return set, nil
+}
+
+// templateHolder returns the object that holds the workload's pod template.
+func (w Workload) templateHolder() model.Ref {
+	if w.WorkloadRef == nil {
+		return w.Ref
+	}
+	return model.Ref{Kind: model.Kind(w.WorkloadRef.Kind), Namespace: w.Namespace, Name: w.WorkloadRef.Name}
 }
 
 func text(fields map[string]any, path ...string) string {

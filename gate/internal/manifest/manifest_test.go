@@ -30,12 +30,16 @@ spec:
 	"spec": {"template": {"spec": {"hostNetwork": true, "priority": 8}}}}`
 )
 
-var web = Rollout{
+var web = Workload{
 	Ref:      model.Ref{Kind: model.KindRollout, Namespace: "shop", Name: "web"},
 	Template: expect.Template{"spec": map[string]any{"hostNetwork": true, "priority": 8.0}},
 }
 
-func read(text string) (Set, error) { return Read([]string{"-"}, strings.NewReader(text), "shop") }
+var onlyRollouts = []model.Kind{model.KindRollout}
+
+func read(text string) (Set, error) {
+	return Read([]string{"-"}, strings.NewReader(text), "shop", onlyRollouts)
+}
 
 func utf16(order unicode.Endianness, text string) string {
 	encoded, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
@@ -60,7 +64,7 @@ func TestSavedFormsReadAlike(t *testing.T) {
 		"values file too": "replicas: 3\n---\n- 1\n---\n" + clean,
 	} {
 		set, err := read(text)
-		if diff := cmp.Diff(Set{Rollouts: []Rollout{web}}, set); err != nil || diff != "" {
+		if diff := cmp.Diff(Set{Workloads: []Workload{web}}, set); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}
 	}
@@ -80,8 +84,9 @@ func TestWorkloadRefAndOtherKinds(t *testing.T) {
 ---
 {kind: Service, metadata: {name: b}}`)
 	want := Set{
-		Rollouts: []Rollout{{Ref: model.Ref{Kind: model.KindRollout, Namespace: "x", Name: "a"}, Template: expect.Template{"right": "one"}, WorkloadRef: &model.WorkloadRef{Kind: "Deployment", Name: "d"}}},
-		Others:   []string{"Deployment", "Rollout (rollouts.kruise.io/v1beta1)", "Service"},
+		Workloads: []Workload{{Ref: model.Ref{Kind: model.KindRollout, Namespace: "x", Name: "a"}, Template: expect.Template{"right": "one"}, WorkloadRef: &model.WorkloadRef{Kind: "Deployment", Name: "d"}}},
+		LeftOut:   []model.Ref{{Kind: model.KindDeployment, Namespace: "shop", Name: "d"}},
+		Others:    []string{"Rollout (rollouts.kruise.io/v1beta1)", "Service"},
 	}
 	if diff := cmp.Diff(want, set); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
@@ -121,7 +126,7 @@ type endless struct{}
 func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestEndlessInputIsRefused(t *testing.T) {
-	if _, err := Read([]string{"-"}, io.Reader(endless{}), "shop"); err == nil || !strings.Contains(err.Error(), "larger than 64 MiB") {
+	if _, err := Read([]string{"-"}, io.Reader(endless{}), "shop", onlyRollouts); err == nil || !strings.Contains(err.Error(), "larger than 64 MiB") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -140,11 +145,11 @@ func TestFolder(t *testing.T) {
 	write("apps/web.YML", clean)
 	write("README.md", "a: [")
 	write(".git/x.yaml", "a: [")
-	if set, err := Read([]string{dir}, nil, "shop"); err != nil || len(set.Rollouts) != 1 {
+	if set, err := Read([]string{dir}, nil, "shop", onlyRollouts); err != nil || len(set.Workloads) != 1 {
 		t.Errorf("got %v, %v", set, err)
 	}
 	write("broken.json", "{\n\"a\": 1\n\"b\": 2}")
-	if _, err := Read([]string{dir}, nil, "shop"); err == nil || !strings.Contains(err.Error(), "broken.json: line 3") {
+	if _, err := Read([]string{dir}, nil, "shop", onlyRollouts); err == nil || !strings.Contains(err.Error(), "broken.json: line 3") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -158,7 +163,7 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			return
 		}
-		for _, r := range set.Rollouts {
+		for _, r := range set.Workloads {
 			if r.Name == "" || r.Template == nil && r.WorkloadRef == nil {
 				t.Fatalf("got %+v", r)
 			}

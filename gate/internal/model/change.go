@@ -8,6 +8,8 @@ type Collection string
 // The collections. Events are about the Rollout, PodEvents about its pods.
 const (
 	Rollouts    Collection = "rollouts"
+	Builtins    Collection = "builtins"
+	Revisions   Collection = "controllerrevisions"
 	Workloads   Collection = "workloads"
 	ReplicaSets Collection = "replicasets"
 	Services    Collection = "services"
@@ -32,6 +34,8 @@ type Objects struct {
 	Pods         []Pod
 	PodEvents    []Event
 	AnalysisPods []Pod
+	Builtins     []Builtin
+	Revisions    []ControllerRevision
 }
 
 // Batch is one answer of the API server about one kind.

@@ -18,7 +18,7 @@ const (
 
 // Useful reports whether the judge reads such conditions. Others are not kept.
 func (t ConditionType) Useful() bool {
-	return slices.Contains([]ConditionType{Progressing, Completed, InvalidSpec, ReplicaFailure}, t)
+	return slices.Contains([]ConditionType{Progressing, Completed, InvalidSpec, ReplicaFailure, JobComplete, JobFailed, JobFailing}, t)
 }
 
 // The reasons of the Progressing condition that the judge reads.

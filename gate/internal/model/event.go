@@ -48,7 +48,7 @@ func (r EventReason) Routing() bool {
 
 // Useful reports whether the judge reads such events. Others are dropped as they arrive, unless they are warnings.
 func (r EventReason) Useful() bool {
-	return r.Routing() || slices.Contains([]EventReason{
+	return r.Routing() || r.ofBuiltin() || slices.Contains([]EventReason{
 		EventCompleted, EventAborted, EventPaused, EventReconcileError, EventWeightUpdated, EventSkipSteps,
 		EventBackOff, EventFailedScheduling, EventFailed, EventFailedMount, EventPulling, EventPulled, EventUnhealthy,
 	}, r)

@@ -27,6 +27,10 @@ func (s *Snapshot) applyBatch(op Op, b Batch) {
 	switch b.Collection {
 	case Rollouts:
 		s.Rollouts = merge(m, s.Rollouts, b.Rollouts)
+	case Builtins:
+		s.Builtins = merge(m, s.Builtins, b.Builtins)
+	case Revisions:
+		s.Revisions = merge(m, s.Revisions, b.Revisions)
 	case Workloads:
 		s.Workloads = merge(m, s.Workloads, b.Workloads)
 	case ReplicaSets:

@@ -5,14 +5,21 @@
 // would not see it. A test there fails until it has one.
 package model
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Kind is a type of workload, spelt as in a manifest.
 type Kind string
 
 // The kinds of workload.
 const (
-	KindRollout Kind = "Rollout"
+	KindRollout     Kind = "Rollout"
+	KindDeployment  Kind = "Deployment"
+	KindStatefulSet Kind = "StatefulSet"
+	KindDaemonSet   Kind = "DaemonSet"
+	KindJob         Kind = "Job"
 )
 
 // Ref names a workload.
@@ -22,7 +29,16 @@ type Ref struct {
 	Name      string
 }
 
-func (r Ref) String() string { return r.Namespace + "/" + r.Name }
+// String returns NAMESPACE/NAME for a Rollout, and NAMESPACE/KIND/NAME for the other kinds.
+func (r Ref) String() string {
+	if r.Kind == KindRollout || r.Kind == "" {
+		return r.Namespace + "/" + r.Name
+	}
+	return r.Namespace + "/" + r.KindAndName()
+}
+
+// KindAndName returns KIND/NAME, as kubectl takes it.
+func (r Ref) KindAndName() string { return strings.ToLower(string(r.Kind)) + "/" + r.Name }
 
 // Meta is what every object has.
 type Meta struct {
@@ -38,7 +54,7 @@ type Meta struct {
 
 func (m Meta) meta() Meta { return m }
 
-// ReplicaSet is one revision of a Rollout.
+// ReplicaSet is one revision of a Rollout or a Deployment.
 type ReplicaSet struct {
 	Meta
 	Revision int
@@ -71,9 +87,16 @@ type Service struct {
 	Hash string
 }
 
-// Target is a Rollout to follow.
+// Target is a workload to follow.
 type Target struct {
 	Ref
 	// Manifest is set when a manifest gave its pod template.
 	Manifest bool
+	// Hook is set for a Job that Helm or Argo CD runs during a release, and Expires
+	// for one with a TTL, as their manifests say. Either may be gone when the gate looks.
+	Hook, Expires bool
+	// Images are those of a Job's manifest, to be compared with its events if it is gone.
+	Images []string
+	// Revision is the one that --revision expects of it, or 0.
+	Revision int
 }

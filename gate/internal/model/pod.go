@@ -5,7 +5,9 @@ import "time"
 // Pod is a pod of a Rollout.
 type Pod struct {
 	Meta
-	Scheduled bool
+	// Hash is the revision of a StatefulSet's or DaemonSet's pod. Node is set for those too.
+	Hash, Node string
+	Scheduled  bool
 	// Unschedulable is the scheduler's message.
 	Unschedulable string
 	// Disrupted is set for a pod that was evicted, preempted or has ended.

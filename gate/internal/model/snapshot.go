@@ -52,6 +52,9 @@ func (s *Snapshot) Workload() *Workload {
 
 // Template returns the template in force, wherever it is kept.
 func (s *Snapshot) Template() (Template, bool) {
+	if b := s.Builtin(); b != nil {
+		return b.Template, true
+	}
 	if w := s.Workload(); w != nil {
 		return w.Template, true
 	}
@@ -115,19 +118,22 @@ func (s *Snapshot) Apply(c Change, now time.Duration) {
 	if c.Op == OpRead {
 		s.Nearby, s.NoNamespace = c.Nearby, c.NoNamespace
 	}
-	before := s.rolloutVersion()
+	before := s.workloadVersion()
 	for _, b := range c.Batches {
 		s.revised = s.revised || c.Op != OpList || s.Answered(b.Collection)
 		s.applyBatch(c.Op, b)
 	}
-	if s.rolloutVersion() != before {
+	if s.workloadVersion() != before {
 		s.Unbroken = c.Op == OpPut
 	}
 }
 
-func (s *Snapshot) rolloutVersion() uint64 {
+func (s *Snapshot) workloadVersion() uint64 {
 	if r := s.Rollout(); r != nil {
 		return r.Version
+	}
+	if b := s.Builtin(); b != nil {
+		return b.Version
 	}
 	return 0
 }

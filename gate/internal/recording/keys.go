@@ -21,6 +21,7 @@ type header struct {
 	Gate     verbatim                `json:"gate"`
 	Start    time.Time               `json:"start"`
 	Flags    map[verbatim][]verbatim `json:"flags,omitempty"`
+	Cluster  verbatim                `json:"cluster,omitempty" since:"2"`
 	Targets  []target                `json:"targets"`
 	Warnings []warning               `json:"warnings,omitempty" since:"2"`
 }
@@ -45,7 +46,10 @@ type ref struct {
 
 type target struct {
 	ref
-	Manifest bool `json:"manifest,omitempty"`
+	Manifest bool       `json:"manifest,omitempty"`
+	Hook     bool       `json:"hook,omitempty" since:"2"`
+	Expires  bool       `json:"expires,omitempty" since:"2"`
+	Images   []verbatim `json:"images,omitempty" since:"2"`
 }
 
 type change struct {
@@ -79,14 +83,16 @@ type batch struct {
 }
 
 type objects struct {
-	Rollouts     []rollout    `json:"rollouts,omitempty"`
-	Workloads    []workload   `json:"workloads,omitempty"`
-	ReplicaSets  []replicaSet `json:"replicaSets,omitempty"`
-	Services     []service    `json:"services,omitempty"`
-	Runs         []run        `json:"runs,omitempty"`
-	Experiments  []run        `json:"experiments,omitempty"`
-	Events       []event      `json:"events,omitempty"`
-	Pods         []pod        `json:"pods,omitempty"`
-	PodEvents    []event      `json:"podEvents,omitempty"`
-	AnalysisPods []pod        `json:"analysisPods,omitempty" since:"2"`
+	Rollouts     []rollout            `json:"rollouts,omitempty"`
+	Workloads    []workload           `json:"workloads,omitempty"`
+	ReplicaSets  []replicaSet         `json:"replicaSets,omitempty"`
+	Services     []service            `json:"services,omitempty"`
+	Runs         []run                `json:"runs,omitempty"`
+	Experiments  []run                `json:"experiments,omitempty"`
+	Events       []event              `json:"events,omitempty"`
+	Pods         []pod                `json:"pods,omitempty"`
+	PodEvents    []event              `json:"podEvents,omitempty"`
+	Builtins     []builtin            `json:"builtins,omitempty" since:"2"`
+	Revisions    []controllerRevision `json:"controllerRevisions,omitempty" since:"2"`
+	AnalysisPods []pod                `json:"analysisPods,omitempty" since:"2"`
 }

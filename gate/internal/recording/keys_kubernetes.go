@@ -76,6 +76,8 @@ type event struct {
 
 type pod struct {
 	meta
+	Hash          verbatim         `json:"hash,omitempty" since:"2"`
+	Node          verbatim         `json:"node,omitempty" since:"2"`
 	Scheduled     bool             `json:"scheduled,omitempty"`
 	Unschedulable string           `json:"unschedulable,omitempty"`
 	Disrupted     bool             `json:"disrupted,omitempty"`

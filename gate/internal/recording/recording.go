@@ -24,7 +24,9 @@ type Header struct {
 	Gate  string
 	Start time.Time
 	// Flags holds the flags that bear on the verdict, as they were typed.
-	Flags   map[string][]string
+	Flags map[string][]string
+	// Cluster is the name that reports give the cluster.
+	Cluster string
 	Targets []model.Target
 	// Warnings are those about the whole run, which a replay gives again.
 	Warnings []result.Warning

@@ -1,6 +1,9 @@
 package release
 
-import "github.com/OWNER/rollout-gate/gate/internal/judge"
+import (
+	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
 
 // updateCompany works out what the workloads with an expectation say about those
 // with none. A release often changes only some of its workloads. The others are
@@ -13,7 +16,7 @@ func (r *Release) updateCompany() {
 	for _, m := range r.members {
 		switch {
 		case !m.options.Expect.Any() || company == judge.OtherIdentified:
-		case m.judge.Pinned():
+		case m.judge.Pinned(), m.done && m.judge.Result().Reason == result.Completed: // a Job that is gone passes with no pin
 			company = judge.OtherIdentified
 		case !m.done:
 			company = judge.OtherAwaited

@@ -13,14 +13,16 @@ import (
 // yet, the gate waits, because it cannot tell which workload will get it.
 type images struct {
 	all []expect.Image
+	// noun is what messages call a workload.
+	noun string
 	// unplaced are those that match no workload yet.
 	unplaced []expect.Image
 	// surveyed is set once every workload has been looked at, and expired once the wait is over.
 	surveyed, expired bool
 }
 
-func newImages(expected []expect.Image) images {
-	return images{all: expected, unplaced: slices.Clone(expected)}
+func newImages(expected []expect.Image, noun string) images {
+	return images{all: expected, noun: noun, unplaced: slices.Clone(expected)}
 }
 
 func (i *images) awaited() bool { return len(i.unplaced) > 0 && !i.expired }
@@ -42,7 +44,7 @@ func (i *images) place(have []expect.Image, template model.Template, unreadable 
 func (i *images) expectations() []string {
 	var list []string
 	for _, image := range i.unplaced {
-		list = append(list, "expected image "+image.String()+", whose repository no Rollout uses yet")
+		list = append(list, "expected image "+image.String()+", whose repository no "+i.noun+" uses yet")
 	}
 	return list
 }
@@ -52,5 +54,5 @@ func (i *images) complaint() string {
 	for _, image := range i.unplaced {
 		names = append(names, image.String())
 	}
-	return "no Rollout uses the repository of the expected image " + strings.Join(names, ", ")
+	return "no " + i.noun + " uses the repository of the expected image " + strings.Join(names, ", ")
 }

@@ -4,6 +4,7 @@
 package release
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -43,8 +44,8 @@ type Release struct {
 func New(targets []model.Target, options judge.Options) *Release {
 	r := &Release{options: options, byRef: map[model.Ref]*member{}, open: len(targets)}
 	for _, target := range targets {
-		m := &member{ref: target.Ref, kind: kind.Must(target.Kind), options: options, wake: judge.Never}
-		m.options.Expect.Manifest = target.Manifest
+		m := &member{ref: target.Ref, target: target, kind: kind.Must(target.Kind), options: options, wake: judge.Never}
+		m.options.Expect.Manifest, m.options.Expect.Revision = target.Manifest, cmp.Or(target.Revision, options.Expect.Revision)
 		m.options.AwaitRollout = m.options.AwaitRollout || m.options.Expect.Any()
 		if len(targets) > 1 {
 			m.options.Expect.Images = nil
@@ -53,7 +54,7 @@ func New(targets []model.Target, options judge.Options) *Release {
 		r.members, r.byRef[m.ref] = append(r.members, m), m
 	}
 	if len(targets) > 1 {
-		r.images = newImages(options.Expect.Images)
+		r.images = newImages(options.Expect.Images, r.noun())
 	}
 	r.updateCompany()
 	return r
@@ -87,6 +88,7 @@ func (r *Release) Observe(at Moment, change model.Change) []Decision {
 			r.observe(m, model.Change{})
 		}
 	}
+	r.releaseAbsent()
 	return r.take()
 }
 
@@ -133,7 +135,7 @@ func (r *Release) Heartbeat(now time.Duration) (about model.Ref, line result.Lin
 	if len(r.members) == 1 {
 		return r.members[0].ref, r.members[0].judge.Heartbeat(now)
 	}
-	return model.Ref{}, result.Line{Text: fmt.Sprintf("still following %d of %d Rollouts", r.open, len(r.members))}
+	return model.Ref{}, result.Line{Text: fmt.Sprintf("still following %d of %d %ss", r.open, len(r.members), r.noun())}
 }
 
 // Result returns the outcome of the run. stopped is why all of it was ended from outside, or nil.
@@ -154,6 +156,7 @@ func (r *Release) Result(stopped *result.Problem) result.Run {
 
 func (r *Release) input(m *member, change model.Change) judge.Input {
 	in := judge.Input{Snapshot: &m.snapshot, Loaded: m.loaded(), Now: r.at.Now, Change: change, Blind: r.at.Blind, Company: r.company}
+	in.OthersUnderWay = m.held
 	if r.images.awaited() && m.imagesOnly() {
 		in.Awaited = r.images.expectations()
 	}
@@ -169,6 +172,7 @@ func (r *Release) observe(m *member, change model.Change) {
 	if r.images.missed() && m.imagesOnly() || r.company == judge.OtherMissed && !m.options.Expect.Any() {
 		m.judge.Disarm()
 	}
+	m.held = !m.judge.Pinned() && r.underWayBeside(m)
 	r.note(m, m.judge.Observe(r.input(m, change)))
 }
 
@@ -202,7 +206,7 @@ func (r *Release) placeImages(m *member) {
 	if !r.mayGainImage(m) || !m.loaded() {
 		return
 	}
-	template, _ := m.snapshot.Template()
+	template := m.judge.Template(&m.snapshot)
 	unreadable := m.snapshot.Unreadable(model.Workloads) != ""
 	// Matching hundreds of images at every change would be slow.
 	if !unreadable && slices.Equal(template.Containers, m.matched) {

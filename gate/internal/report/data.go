@@ -38,18 +38,29 @@ func encode(run result.Run, indent string) []byte {
 // Output is a named value for later steps of a pipeline.
 type Output struct{ Name, Value string }
 
-// Outputs lists the short outputs. Revision, step and weight are those of the
-// Rollout that decides the run, and empty if no update was pinned.
+// Outputs lists the short outputs. Those about one workload are about the one
+// that decides the run, and empty if no update of it was pinned.
 func Outputs(run result.Run) []Output {
-	var revision, step, weight string
+	var revision, previous, step, weight string
 	if len(run.Rollouts) > 0 {
-		if r := result.Lead(run.Rollouts); r.Revision > 0 {
+		r := result.Lead(run.Rollouts)
+		if r.Revision > 0 {
 			revision, step, weight = strconv.Itoa(r.Revision), strconv.Itoa(r.Step), strconv.Itoa(r.Weight)
+		}
+		if r.PreviousRevision > 0 {
+			previous = strconv.Itoa(r.PreviousRevision)
+		}
+	}
+	var revisions []string
+	for _, r := range run.Rollouts {
+		if r.Revision > 0 {
+			revisions = append(revisions, fmt.Sprintf("%s/%s=%d", r.Namespace, r.Ref().KindAndName(), r.Revision))
 		}
 	}
 	return []Output{
 		{"verdict", string(run.Verdict)}, {"reason", string(run.Reason)}, {"message", run.Message},
 		{"exit-code", strconv.Itoa(run.ExitCode)}, {"revision", revision}, {"step", step}, {"weight", weight},
+		{"revisions", strings.Join(revisions, ",")}, {"previous-revision", previous},
 		{"warnings", warningReasons(run)},
 	}
 }

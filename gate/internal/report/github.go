@@ -96,7 +96,11 @@ func (g *GitHub) annotate(run result.Run) {
 	}
 	// GitHub shows only ten annotations of each level, so the worst go first.
 	for _, r := range slices.SortedStableFunc(slices.Values(run.Rollouts), result.ByPrecedence) {
-		g.annotation(r.ID(), r)
+		subject := r.ID()
+		if r.Cluster != "" {
+			subject += " in " + r.Cluster
+		}
+		g.annotation(subject, r)
 	}
 }
 

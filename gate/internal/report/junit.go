@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/xml"
 	"fmt"
+	"strings"
 
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
@@ -25,7 +26,9 @@ type junitSuites struct {
 type junitSuite struct {
 	Name string `xml:"name,attr"`
 	junitCounts
-	Time  int         `xml:"time,attr"`
+	Time int `xml:"time,attr"`
+	// Host is the cluster.
+	Host  string      `xml:"hostname,attr,omitempty"`
 	Cases []junitCase `xml:"testcase"`
 }
 
@@ -63,7 +66,8 @@ func JUnit(run result.Run) []byte {
 		all.add(runSuite)
 	}
 	for _, r := range run.Rollouts {
-		suite := &junitSuite{Name: r.ID(), Time: r.Seconds.Total, Cases: []junitCase{rolloutCase(r.ID(), "rollout "+r.ID(), r)}}
+		name := fmt.Sprintf("%s %s/%s", strings.ToLower(string(r.Kind)), r.Namespace, r.Name)
+		suite := &junitSuite{Name: r.ID(), Time: r.Seconds.Total, Host: r.Cluster, Cases: []junitCase{rolloutCase(r.ID(), name, r)}}
 		for _, p := range assumed(r) {
 			suite.Cases = append(suite.Cases, skippedCase(r.ID(), "proof "+string(p.Name), string(p.State), p.Message))
 		}
@@ -102,6 +106,7 @@ func skippedCase(class, name, noteType, message string) junitCase {
 func rolloutCase(class, name string, r result.Rollout) junitCase {
 	var body bytes.Buffer
 	details(&body, r, Style{}, false)
+	field(&body, "cluster", r.Cluster)
 	c := junitCase{Class: class, Name: name, Time: r.Seconds.Total}
 	note := &junitNote{Type: string(r.Reason), Message: r.Message, Body: body.String()}
 	switch {

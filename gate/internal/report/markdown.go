@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
@@ -80,6 +81,7 @@ func Markdown(run result.Run) []byte {
 		if !decidedByRollout(run) {
 			p.block("**Next:** %s\n\n", adviceMarkdown(run.Next))
 		}
+		p.cluster(clusterOf(run))
 		p.warnings(run.Warnings)
 	} else {
 		rollouts[0].Warnings = slices.Concat(run.Warnings, rollouts[0].Warnings)
@@ -105,7 +107,7 @@ func header(cells ...string) string {
 }
 
 func (p *page) overview(rollouts []result.Rollout) {
-	table := header(tableHeader...)
+	table := header(tableHeader(rollouts)...)
 	for _, r := range rollouts {
 		cells := tableRow(r)
 		cells[0], cells[1] = icon(r.Verdict)+" "+cells[0], md(cells[1])
@@ -119,16 +121,28 @@ func (p *page) overview(rollouts []result.Rollout) {
 	p.block("%s\n", table)
 }
 
+// cluster tells the pages of a matrix job apart.
+func (p *page) cluster(name string) {
+	if name != "" {
+		p.block("**Cluster:** %s\n\n", md(name))
+	}
+}
+
 func (p *page) rollout(level string, r result.Rollout) {
 	p.block("%s %s: %s%s\n\n**%s:** %s\n\n", level, title(r.Verdict), md(headline(r)), caveat(r), r.Reason, md(r.Message))
 	if r.Next != "" {
 		p.block("**Next:** %s\n\n", adviceMarkdown(r.Next))
 	}
+	if level == "##" {
+		p.cluster(r.Cluster)
+	}
 	for _, a := range r.Actions {
 		p.block("**Action:** %s\n\n", md(describeAction(a)))
 	}
 	p.block("%s", markdownChecklist(r.Proofs))
-	if r.Revision > 0 {
+	if r.Kind != model.KindRollout && len(r.Images) > 0 {
+		p.block("%s%s\n", header("Images", "Time", "Paused"), row(md(strings.Join(r.Images, ", ")), seconds(r.Seconds.Total), seconds(r.Seconds.Paused)))
+	} else if r.Revision > 0 {
 		p.block("%s%s\n", header("Images", "Furthest weight", "Time", "Paused", "In analysis"),
 			row(md(strings.Join(r.Images, ", ")), fmt.Sprint(r.Weight), seconds(r.Seconds.Total), seconds(r.Seconds.Paused), seconds(r.Seconds.Analysis)))
 	}

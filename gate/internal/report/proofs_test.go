@@ -9,7 +9,7 @@ import (
 )
 
 func pass(name string, proofs ...result.Proof) result.Rollout {
-	return result.Rollout{Namespace: "shop", Name: name, Verdict: result.Passed, Reason: result.Completed, Message: "it is stable", Revision: 2, Proofs: proofs}
+	return result.Rollout{Kind: "Rollout", Namespace: "shop", Name: name, Verdict: result.Passed, Reason: result.Completed, Message: "it is stable", Revision: 2, Proofs: proofs}
 }
 
 var (

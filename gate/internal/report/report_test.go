@@ -28,7 +28,7 @@ import (
 func failure(s string) result.Rollout {
 	start := time.Date(2026, 12, 25, 10, 0, 0, 0, time.UTC)
 	return result.Rollout{
-		Namespace: "shop", Name: "web", Verdict: result.Failed, Reason: result.AnalysisFailed, Message: s, Next: result.AnalysisFailed.Next(),
+		Kind: "Rollout", Namespace: "shop", Name: "web", Verdict: result.Failed, Reason: result.AnalysisFailed, Message: s, Next: result.AnalysisFailed.Next(),
 		Revision: 2, PodHash: s, Images: []string{s}, Step: 2, Steps: 3,
 		Analysis: []result.Analysis{{Name: s, Role: "step", Outcome: result.OutcomeFailed, Metrics: []result.Metric{
 			{Name: s, Outcome: result.OutcomeFailed, Condition: s, Values: []string{s}, Message: s},
@@ -159,7 +159,7 @@ func TestJUnitFailsOnlyWithItsRollout(t *testing.T) {
 }
 
 func TestDotenv(t *testing.T) {
-	const want = "GATE_VERDICT=failed\nGATE_REASON=AnalysisFailed\nGATE_MESSAGE=it broke\nGATE_EXIT_CODE=1\nGATE_REVISION=2\nGATE_STEP=2\nGATE_WEIGHT=0\nGATE_WARNINGS=NearMiss\n"
+	const want = "GATE_VERDICT=failed\nGATE_REASON=AnalysisFailed\nGATE_MESSAGE=it broke\nGATE_EXIT_CODE=1\nGATE_REVISION=2\nGATE_STEP=2\nGATE_WEIGHT=0\nGATE_REVISIONS=shop/rollout/web=2\nGATE_PREVIOUS_REVISION=\nGATE_WARNINGS=NearMiss\n"
 	if got := string(Dotenv(cleaned(failure("it broke")))); got != want {
 		t.Errorf("got %q", got)
 	}

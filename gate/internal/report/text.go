@@ -15,7 +15,7 @@ func Text(run result.Run, style Style) []byte {
 	verdict := func(v result.Verdict) string { return style.paint(verdictColour(v), strings.ToUpper(string(v))) }
 	many := len(run.Rollouts) > 1
 	for _, r := range run.Rollouts {
-		if many && r.Verdict == result.Passed && len(assumed(r)) == 0 {
+		if many && r.Verdict == result.Passed && len(assumed(r)) == 0 && len(r.Warnings) == 0 {
 			continue
 		}
 		fmt.Fprintf(&b, "%s  %s: %s%s\n", verdict(r.Verdict), headline(r), r.Reason, caveat(r))
@@ -37,6 +37,7 @@ func Text(run result.Run, style Style) []byte {
 	if !decidedByRollout(run) {
 		field(&b, "next", run.Next)
 	}
+	field(&b, "cluster", clusterOf(run))
 	return b.Bytes()
 }
 
@@ -90,7 +91,7 @@ func details(b *bytes.Buffer, r result.Rollout, style Style, collapse bool) {
 
 func table(b *bytes.Buffer, rollouts []result.Rollout) {
 	w := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(w, strings.ToUpper(strings.Join(tableHeader, "\t"))) // a buffer cannot fail
+	_, _ = fmt.Fprintln(w, strings.ToUpper(strings.Join(tableHeader(rollouts), "\t"))) // a buffer cannot fail
 	for _, r := range rollouts {
 		_, _ = fmt.Fprintln(w, strings.Join(tableRow(r), "\t"))
 	}

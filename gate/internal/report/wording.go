@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -14,6 +15,14 @@ import (
 // It is not when the run itself failed, on a bad flag or an unwritable report, say.
 func decidedByRollout(run result.Run) bool {
 	return len(run.Rollouts) > 0 && result.Lead(run.Rollouts).Reason == run.Reason
+}
+
+// clusterOf returns the name of the cluster that the run is about, or "".
+func clusterOf(run result.Run) string {
+	if len(run.Rollouts) == 0 {
+		return ""
+	}
+	return run.Rollouts[0].Cluster
 }
 
 func headline(r result.Rollout) string {
@@ -69,17 +78,23 @@ func describeAction(a result.Action) string {
 	return fmt.Sprintf("%s, not confirmed: %s", a.Action, a.Message)
 }
 
-var tableHeader = []string{"Verdict", "Rollout", "Revision", "Step", "Weight", "Time", "Reason"}
+func tableHeader(rollouts []result.Rollout) []string {
+	noun := result.Noun(rollouts)
+	return []string{"Verdict", strings.ToUpper(noun[:1]) + noun[1:], "Revision", "Step", "Weight", "Time", "Reason"}
+}
 
 func tableRow(r result.Rollout) []string {
-	revision, step := "-", "-"
+	revision, step, weight := "-", "-", "-"
+	if r.Kind == model.KindRollout {
+		weight = strconv.Itoa(r.Weight)
+	}
 	if r.Revision > 0 {
 		revision = strconv.Itoa(r.Revision)
 	}
 	if r.Step > 0 {
 		step = fmt.Sprintf("%d/%d", r.Step, r.Steps)
 	}
-	return []string{string(r.Verdict), r.ID(), revision, step, strconv.Itoa(r.Weight), seconds(r.Seconds.Total), string(r.Reason)}
+	return []string{string(r.Verdict), r.ID(), revision, step, weight, seconds(r.Seconds.Total), string(r.Reason)}
 }
 
 func seconds(n int) string { return result.Duration(time.Duration(n) * time.Second) }

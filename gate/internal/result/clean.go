@@ -13,7 +13,7 @@ func (r Run) Map(clean func(string) string) Run {
 	all(&r.Message, &r.Next)
 	r.Warnings = each(r.Warnings, func(w *Warning) { all(&w.Message) })
 	r.Rollouts = each(r.Rollouts, func(o *Rollout) {
-		all(&o.Namespace, &o.Name, &o.Message, &o.Next, &o.PodHash)
+		all(&o.Cluster, &o.Namespace, &o.Name, &o.Message, &o.Next, &o.PodHash)
 		o.Images = each(o.Images, one)
 		o.Proofs = each(o.Proofs, func(p *Proof) { all(&p.Message) })
 		o.Analysis = each(o.Analysis, func(a *Analysis) {

@@ -89,7 +89,7 @@ var (
 
 	NewerUpdate = reason("NewerUpdate", Superseded, "gate the newer update instead")
 	RolledBack  = reason("RolledBack", Superseded, "find out who rolled it back and why")
-	Recreated   = reason("Recreated", Superseded, "run the gate again on the new Rollout")
+	Recreated   = reason("Recreated", Superseded, "run the gate again on the new workload")
 
 	TimedOut        = reason("TimedOut", Timeout, "raise --timeout, or run the gate again: the update goes on without it")
 	UpdateNotSynced = reason("UpdateNotSynced", Timeout, "check that the change was applied or synced, and that the expectation is right; or raise --sync-timeout")

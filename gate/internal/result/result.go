@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
 // SchemaVersion is the version of the JSON result.
@@ -45,31 +47,54 @@ type Run struct {
 	Rollouts []Rollout `json:"rollouts"`
 }
 
-// Rollout is the outcome for one Rollout.
+// Rollout is the outcome for one workload, of any kind.
 type Rollout struct {
-	Namespace string     `json:"namespace"`
-	Name      string     `json:"name"`
-	Verdict   Verdict    `json:"verdict"`
-	Reason    Reason     `json:"reason"`
-	Message   string     `json:"message"`
-	Next      string     `json:"next"`
-	Revision  int        `json:"revision"`
-	PodHash   string     `json:"podHash"`
-	Images    []string   `json:"images"`
-	Step      int        `json:"step"`
-	Steps     int        `json:"steps"`
-	Weight    int        `json:"weight"`
-	Seconds   Seconds    `json:"seconds"`
-	Proofs    []Proof    `json:"proofs"`
-	Analysis  []Analysis `json:"analysis"`
-	Evidence  []Evidence `json:"evidence"`
-	Actions   []Action   `json:"actions"`
-	Warnings  []Warning  `json:"warnings"`
-	Timeline  []Moment   `json:"timeline"`
+	Kind model.Kind `json:"kind"`
+	// Cluster is the kubeconfig context, or the server if no context names it.
+	Cluster   string  `json:"cluster"`
+	Namespace string  `json:"namespace"`
+	Name      string  `json:"name"`
+	Verdict   Verdict `json:"verdict"`
+	Reason    Reason  `json:"reason"`
+	Message   string  `json:"message"`
+	Next      string  `json:"next"`
+	Revision  int     `json:"revision"`
+	// PreviousRevision was stable before Revision; 0 if the gate did not see it.
+	PreviousRevision int        `json:"previousRevision"`
+	PodHash          string     `json:"podHash"`
+	Images           []string   `json:"images"`
+	Step             int        `json:"step"`
+	Steps            int        `json:"steps"`
+	Weight           int        `json:"weight"`
+	Seconds          Seconds    `json:"seconds"`
+	Proofs           []Proof    `json:"proofs"`
+	Analysis         []Analysis `json:"analysis"`
+	Evidence         []Evidence `json:"evidence"`
+	Actions          []Action   `json:"actions"`
+	Warnings         []Warning  `json:"warnings"`
+	Timeline         []Moment   `json:"timeline"`
 }
 
-// ID returns NAMESPACE/NAME.
-func (r Rollout) ID() string { return r.Namespace + "/" + r.Name }
+// Ref returns the workload's kind, namespace and name.
+func (r Rollout) Ref() model.Ref {
+	return model.Ref{Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
+}
+
+// ID returns the name that reports give it, which tells kinds apart.
+func (r Rollout) ID() string { return r.Ref().String() }
+
+// Noun returns what to call each of the workloads: "Rollout" if all are, and otherwise "workload".
+func Noun(rollouts []Rollout) string {
+	return NounFor(!slices.ContainsFunc(rollouts, func(r Rollout) bool { return r.Kind != model.KindRollout }))
+}
+
+// NounFor is Noun for workloads that have no outcome yet.
+func NounFor(onlyRollouts bool) string {
+	if onlyRollouts {
+		return "Rollout"
+	}
+	return "workload"
+}
 
 // Seconds is how long the gate followed the update, and how much of that went to pauses and analysis.
 type Seconds struct {
@@ -172,7 +197,7 @@ func Of(rollouts []Rollout) Run {
 				alike++
 			}
 		}
-		run.Message = fmt.Sprintf("%d of %d Rollouts ended as %s", alike, len(rollouts), lead.Verdict)
+		run.Message = fmt.Sprintf("%d of %d %ss ended as %s", alike, len(rollouts), Noun(rollouts), lead.Verdict)
 		if lead.Verdict != Passed {
 			run.Message += fmt.Sprintf("; %s: %s", lead.ID(), lead.Message)
 		}

@@ -42,6 +42,8 @@ type Subject struct {
 type Stable struct {
 	// Hash is "" if no such revision is known.
 	Hash string
+	// Revision is its number, or 0 if that cannot be seen.
+	Revision int
 	// Down is set if it had no pod available, so that going back to it would not help.
 	Down bool
 }

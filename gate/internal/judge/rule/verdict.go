@@ -11,8 +11,10 @@ import (
 // Verdict is a reason to end the run, with its cause. Its methods return a
 // copy, so a Verdict can be shared freely.
 type Verdict struct {
-	Reason   result.Reason
-	Message  string
+	Reason  result.Reason
+	Message string
+	// Next replaces the advice that the reason has, if it is set.
+	Next     string
 	Evidence []Evidence
 	// Warnings are shown only if the run does end this way.
 	Warnings []Warning
@@ -54,6 +56,12 @@ func (v Verdict) WithAll(more ...Evidence) *Verdict {
 // Saying returns the verdict with another message.
 func (v Verdict) Saying(format string, args ...any) *Verdict {
 	v.Message = fmt.Sprintf(format, args...)
+	return &v
+}
+
+// Advising returns the verdict with advice of its own.
+func (v Verdict) Advising(next string) *Verdict {
+	v.Next = next
 	return &v
 }
 

@@ -47,7 +47,7 @@ func identify(s *model.Snapshot) pin.Subject {
 		}
 	}
 	if stable := s.ReplicaSet(r.Status.StableHash); stable != nil {
-		subject.Stable.Down = stable.Desired > 0 && stable.Available == 0
+		subject.Stable.Revision, subject.Stable.Down = stable.Revision, stable.Desired > 0 && stable.Available == 0
 	}
 	for _, rs := range s.ReplicaSets {
 		if rs.Owner == r.UID && rs.Revision == r.Revision && rs.Reused {

@@ -2,7 +2,9 @@ package kube
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/OWNER/rollout-gate/gate/internal/access"
 	"github.com/OWNER/rollout-gate/gate/internal/decode"
@@ -10,39 +12,68 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
-// Select returns the names of the workloads of one kind that a label selector matches.
-func (c *Client) Select(ctx context.Context, kind model.Kind, namespace, selector string) ([]string, error) {
+// Match is a workload that a selector matches.
+type Match struct {
+	model.Ref
+	// Owned is set if another object controls it.
+	Owned       bool
+	WorkloadRef *model.WorkloadRef
+}
+
+// Select returns the workloads of one kind that a label selector matches, in
+// name order. An empty selector matches all. Any error is a *result.Problem.
+func (c *Client) Select(ctx context.Context, kind model.Kind, namespace, selector string) ([]Match, error) {
 	plan, err := c.plans(kind)
 	if err != nil {
 		return nil, err
 	}
-	var names []string
+	var matches []Match
 	err = c.retryAtStart(ctx, func(ctx context.Context) (err error) {
-		names, err = c.names(ctx, plan.Resource, namespace, selector)
+		matches, err = c.matches(ctx, plan, namespace, selector)
 		return err
 	})
 	if denied(err) {
 		return nil, c.explainDenial(plan, err)
 	}
-	return names, err
+	return matches, err
+}
+
+// Glance is Select for a kind that no verdict depends on. It tries once, and returns nothing if that fails.
+func (c *Client) Glance(ctx context.Context, kind model.Kind, namespace, selector string) []Match {
+	ctx, cancel := context.WithTimeout(ctx, evidenceTime)
+	defer cancel()
+	plan, err := c.plans(kind)
+	if err != nil {
+		return nil
+	}
+	matches, _ := c.matches(ctx, plan, namespace, selector)
+	return matches
 }
 
 // similarNames returns the names that a missing workload's may be a mistyping of, if they may be listed.
-func (s *Source) similarNames(plan access.Plan, workload model.Ref) []string {
-	ctx, cancel := context.WithTimeout(s.ctx, evidenceTime)
-	defer cancel()
-	names, _ := s.client.names(ctx, plan.Resource, workload.Namespace, "") // a suggestion is not worth an error
+func (s *Source) similarNames(workload model.Ref) []string {
+	var names []string
+	for _, m := range s.client.Glance(s.ctx, workload.Kind, workload.Namespace, "") {
+		names = append(names, m.Name)
+	}
 	return sanitize.Nearest(workload.Name, names)
 }
 
-func (c *Client) names(ctx context.Context, resource access.Resource, namespace, selector string) ([]string, error) {
-	r := query{resource: resource, namespace: namespace, selector: access.Selector{Labels: selector}}.request()
-	r.accept = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,"
-	var names []string
-	_, err := c.list(ctx, r, func(head decode.Head, _ []byte) error {
-		names = append(names, head.Name)
-		return nil
+func (c *Client) matches(ctx context.Context, plan access.Plan, namespace, selector string) ([]Match, error) {
+	r := query{resource: plan.Resource, namespace: namespace, selector: access.Selector{Labels: selector}}.request()
+	if len(plan.TemplateHolders) == 0 {
+		r.accept = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,"
+	}
+	var matches []Match
+	_, err := c.list(ctx, r, func(head decode.Head, raw []byte) error {
+		var object struct {
+			Spec struct{ WorkloadRef *model.WorkloadRef }
+		}
+		err := json.Unmarshal(raw, &object)
+		ref := model.Ref{Kind: model.Kind(plan.Resource.Kind), Namespace: namespace, Name: head.Name}
+		matches = append(matches, Match{Ref: ref, Owned: head.OwnerKind != "", WorkloadRef: object.Spec.WorkloadRef})
+		return err
 	})
-	slices.Sort(names)
-	return names, err
+	slices.SortFunc(matches, func(a, b Match) int { return strings.Compare(a.Name, b.Name) })
+	return matches, err
 }

@@ -30,7 +30,7 @@ func (s *Source) Read(workload model.Ref) {
 		}
 		change.ServerTime = l.serverTime
 		if !plan.Exists(&own.Objects) {
-			change.Nearby = s.similarNames(plan, workload)
+			change.Nearby = s.similarNames(workload)
 			change.NoNamespace = s.namespaceIsMissing(workload.Namespace)
 		}
 		change.Batches = append([]model.Batch{own}, s.readNeeds(workload, plan.Needs(workload.Name, &own.Objects))...)

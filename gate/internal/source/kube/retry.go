@@ -99,7 +99,7 @@ func (c *Client) explainDenial(plan access.Plan, err error) *result.Problem {
 	}
 	message := "the cluster at " + c.Server() + " has no " + plan.Resource.Kind + " resource"
 	if plan.InstalledBy != "" {
-		message += ": the " + plan.InstalledBy + " CRDs are not installed"
+		message += ": the " + plan.InstalledBy + " CRDs are not installed; name a workload of another kind as in deployment/NAME"
 	}
 	return &result.Problem{Reason: result.CRDMissing, Message: message}
 }

@@ -69,7 +69,7 @@ func (s *Source) patchStatus(plan access.Plan, workload model.Ref, w model.Write
 
 // restore copies an earlier pod template back, and notes the result in wrote.
 func (s *Source) restore(plan access.Plan, workload model.Ref, w model.Write, wrote *model.Wrote) error {
-	template, err := s.client.originalTemplate(s.ctx, plan.History, workload.Namespace, w.From)
+	template, err := s.client.originalTemplate(s.ctx, plan.History, workload, w.From)
 	if err != nil {
 		return err
 	}
@@ -102,20 +102,23 @@ func (s *Source) restore(plan access.Plan, workload model.Ref, w model.Write, wr
 	if err = cmp.Or(err, s.decoder.Append(&b, workload, written)); err != nil {
 		return err
 	}
-	if w.Workload != nil {
+	switch collection {
+	case model.Workloads:
 		wrote.Digest = b.Workloads[0].Template.Digest
-	} else {
+	case model.Builtins:
+		wrote.Digest, wrote.Version = b.Builtins[0].Template.Digest, b.Builtins[0].Version
+	default:
 		wrote.Digest, wrote.Version = b.Rollouts[0].Template.Digest, b.Rollouts[0].Version
 	}
 	return nil
 }
 
 // originalTemplate lists by name, where a get would need one more right.
-func (c *Client) originalTemplate(ctx context.Context, history access.Resource, namespace, name string) (map[string]any, error) {
+func (c *Client) originalTemplate(ctx context.Context, history access.Resource, workload model.Ref, name string) (map[string]any, error) {
 	var template map[string]any
-	q := query{resource: history, namespace: namespace, selector: access.ByName(name)}
+	q := query{resource: history, namespace: workload.Namespace, selector: access.ByName(name)}
 	_, err := c.list(ctx, q.request(), func(_ decode.Head, raw []byte) (err error) {
-		template, err = decode.OriginalTemplate(raw)
+		template, err = decode.OriginalTemplate(workload.Kind, raw)
 		return err
 	})
 	if err == nil && template == nil {

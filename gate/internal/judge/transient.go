@@ -1,0 +1,61 @@
+package judge
+
+import (
+	"github.com/OWNER/rollout-gate/gate/internal/judge/pin"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+)
+
+// Transient is a Workload that may be deleted once it has done its work, as a Job may.
+type Transient interface {
+	// Absent is asked when the workload is missing, or is not the expected one. It
+	// returns false to leave that to the usual rules. It must change nothing.
+	Absent(Look) (Absence, bool)
+	// Traces returns what can still be known of the template of a workload that is gone.
+	Traces(*model.Snapshot) model.Template
+}
+
+// Absence is how a Transient workload stands that is not there. If nothing was
+// pinned, its Goal must hold any proof of identity too.
+type Absence struct {
+	Standing
+	// AfterOthers holds the verdict back while any other workload of the run is
+	// under way, since the workload may appear until then.
+	AfterOthers bool
+}
+
+// explainAbsence lets a Transient workload answer in place of the pin. It reports whether it did.
+func (j *Judge) explainAbsence(in Input, f *facts) bool {
+	j.awaitsOthers = false
+	transient, ok := j.workload.(Transient)
+	if !ok || !f.pin.Decisive() {
+		return false
+	}
+	absence, explained := transient.Absent(f.look)
+	if !explained {
+		return false
+	}
+	j.awaitsOthers = absence.AfterOthers
+	if f.pin, f.standing = (pin.Status{}), absence.Standing; absence.AfterOthers && in.OthersUnderWay {
+		f.standing = Standing{Activity: rule.Waiting(absence.Activity.Text + "; another may be created until the rest of the release is done")}
+	}
+	if goal := f.standing.Goal; f.look.Pin != nil {
+		f.proofs = allProofs(f.look, f.company, goal)
+	} else if goal != nil {
+		f.proofs = goal.Proofs
+	}
+	j.activity, j.proofs = f.standing.Activity, f.proofs
+	return true
+}
+
+// AwaitsOthers reports whether the verdict is due as soon as Input.OthersUnderWay is false.
+func (j *Judge) AwaitsOthers() bool { return j.awaitsOthers && j.conclusion == nil }
+
+// Template returns the workload's pod template, or what is known of it.
+func (j *Judge) Template(s *model.Snapshot) model.Template {
+	template, known := s.Template()
+	if transient, ok := j.workload.(Transient); ok && !known {
+		return transient.Traces(s)
+	}
+	return template
+}

@@ -1,0 +1,146 @@
+package builtin
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/pods"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// Assess implements judge.Workload.
+func (w *Workload) Assess(look judge.Look) judge.Standing {
+	r := w.read(look.Snapshot)
+	s := judge.Standing{Warnings: look.Pods.Warnings(), Troubles: look.Pods.Evidence(), LikelyCause: r.Obstacle}
+	if r.Obstacle != nil {
+		s.Warnings, s.Troubles = append(s.Warnings, r.Obstacle.Warning()), slices.Concat(r.Obstacle.Evidence, s.Troubles)
+	}
+	switch {
+	case look.Pin != nil && r.Stale == "" && r.Fault != nil:
+		s.Activity, s.Faults.Verdict = rule.Waiting(r.Fault.Message), r.Fault
+		return s
+	case r.Hold != nil && r.unfinished() != "":
+		r.hold(look, &s)
+		return s
+	case look.Pin == nil:
+		s.Activity = rule.Waiting("waiting: " + r.Stale)
+	default:
+		s.Activity = rule.Activity{State: result.StateMoving, Text: r.progress()}
+		s.Goal = r.completion(look)
+	}
+	s.Activity.ClockRuns = true
+	s.StallCause = r.stallCause(look, s.Troubles)
+	return s
+}
+
+func (r reading) progress() string {
+	text := fmt.Sprintf("new pods %d/%d available", r.State.Available, r.Desired)
+	if old := r.Pods - r.Updated; old > 0 {
+		text += "  " + result.Count(old, "old pod") + " still running"
+	}
+	return text
+}
+
+// completion proposes the pass. Its proofs say what is still missing.
+func (r reading) completion(look judge.Look) *judge.Goal {
+	goal := &judge.Goal{Pass: judge.Completion(look, false, "")}
+	goal.Proofs.Require(result.ProofPromoted, r.unfinished(), "revision %d is the only one with pods", r.newest.Number)
+	goal.Proofs = append(goal.Proofs, r.podsProofs(look, r.Desired)...)
+	if r.Desired == 0 {
+		goal.Pass.Warnings = append(goal.Pass.Warnings, rule.Warning{Reason: result.NoReplicas, Message: "no pod is wanted, so nothing shows that this template can run"})
+	}
+	return goal
+}
+
+// podsProofs checks the controller's count of available pods against the pods themselves.
+func (r reading) podsProofs(look judge.Look, wanted int) rule.Proofs {
+	serving := pods.Serving{
+		Snapshot: r.Snapshot, Now: look.Now, Grace: look.Options.Grace,
+		Pods: Living(r.newest.Pods), Available: r.State.Available, Wanted: wanted, Needed: wanted,
+	}
+	return serving.Proofs(fmt.Sprintf("%d of %s available", r.State.Available, result.Count(wanted, "new pod")))
+}
+
+func (r reading) hold(look judge.Look, s *judge.Standing) {
+	h, opts := r.Hold, look.Options
+	if h.Planned == 0 || look.Pin == nil {
+		Pause(look, s, result.OnHold, *h)
+		return
+	}
+	Pause(look, s, result.AwaitingPromotion, *h)
+	if opts.OnPause == judge.PausePass && opts.Until == (judge.Until{}) {
+		s.Pause = rule.Outcome{}
+		s.Goal = &judge.Goal{Pass: rule.End(result.PauseReached, "%s", h.Text).Advising(h.Next)}
+		s.Goal.Proofs.Prove(result.ProofPromoted, "%s", h.Text)
+		s.Goal.Proofs = append(s.Goal.Proofs, r.podsProofs(look, h.Planned)...)
+	}
+}
+
+// Pause fills in the standing of an update that waits for a person.
+func Pause(look judge.Look, s *judge.Standing, reason result.Reason, h Hold) {
+	ref := look.Ref
+	v := rule.End(reason, "%s", h.Text).With(string(ref.Kind), ref.Name, h.Text).Advising(h.Next)
+	s.Activity = rule.Activity{State: result.StatePaused, Text: "paused: " + h.Text, AtTimeout: v}
+	switch look.Options.OnPause {
+	case judge.PauseExit, judge.PausePass:
+		s.Pause.Verdict = v
+	case judge.PausePromote:
+		s.Warnings = append(s.Warnings, rule.Warning{
+			Reason: result.NothingToPromote, Message: fmt.Sprintf("--on-pause promote writes nothing to a %s, so the gate waits for a person", ref.Kind),
+		})
+	}
+}
+
+// stallCause names the most specific thing that holds the update up.
+func (r reading) stallCause(look judge.Look, troubles []rule.Evidence) *rule.Verdict {
+	var v *rule.Verdict
+	switch ofPods, old := look.Pods.StallCause(), r.OldPods(); {
+	case r.Obstacle != nil:
+		v = r.Obstacle.Saying("%s", r.Obstacle.Message)
+		v.Evidence = nil // it is among the troubles
+	case !r.Observed():
+		v = ControllerSilent(r.Stale)
+	case ofPods != nil:
+		v = ofPods
+	case slices.ContainsFunc(old, isTerminating), len(old) > 0 && r.State.Available >= r.Desired:
+		v = oldPodsRemain(old)
+	case r.Stale != "":
+		v = ControllerSilent(r.Stale)
+	case r.State.Available < r.Desired && r.MinReadySeconds > 0 && len(r.newest.Pods) > 0:
+		v = rule.End(result.PodsNotReady, "%s; a pod counts once it has stayed ready for minReadySeconds, %d s", r.unfinished(), r.MinReadySeconds)
+	case r.State.Available < r.Desired && !r.PodsSeen():
+		v = rule.End(result.PodsNotReady, "%s", r.unfinished())
+	default:
+		v = rule.End(result.NoProgress, "%s", cmp.Or(r.unfinished(), r.progress())).Advising(ReadEvents(r.Ref))
+	}
+	return v.WithAll(troubles...)
+}
+
+// ControllerSilent is the stall of a workload that its controller does not act on.
+func ControllerSilent(message string) *rule.Verdict {
+	return rule.End(result.ControllerNotActing, "%s", message).Advising("check that kube-controller-manager runs, and read its log")
+}
+
+// ReadEvents is the advice for a stall that nothing explains.
+func ReadEvents(ref model.Ref) string {
+	return fmt.Sprintf("see `kubectl describe %s -n %s`; if it only needs longer, raise --progress-deadline", ref.KindAndName(), ref.Namespace)
+}
+
+func isTerminating(p *model.Pod) bool { return p.Deleting }
+
+// oldPodsRemain names a terminating pod if there is one, since the controller waits for that.
+func oldPodsRemain(old []*model.Pod) *rule.Verdict {
+	pod, state := old[0], "is still running"
+	if at := slices.IndexFunc(old, isTerminating); at >= 0 {
+		pod, state = old[at], "is still terminating"
+	}
+	if pod.Node != "" {
+		state += " on node " + pod.Node
+	}
+	return rule.End(result.OldPodsRemain, "%s left: %s %s", result.Count(len(old), "old pod"), pod.Name, state).With("Pod", pod.Name, "it "+state).
+		Advising("check the pod's node, its finalizers and its terminationGracePeriodSeconds")
+}

@@ -1,0 +1,63 @@
+package builtin
+
+import (
+	"slices"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// Revisioned begins the State of a kind that owns its pods, and keeps its history in ControllerRevisions.
+func Revisioned(v View) State {
+	s := State{
+		History: model.Revisions, Strategy: "rolling update", Obstacle: Refusal(v.Ref, v.UID, v.Snapshot),
+		Deadline: DefaultDeadline + time.Duration(v.MinReadySeconds)*time.Second,
+	}
+	byHash := map[string][]*model.Pod{}
+	for _, pod := range v.PodsOf(v.UID) {
+		byHash[pod.Hash] = append(byHash[pod.Hash], pod)
+	}
+	for _, r := range v.Snapshot.Revisions {
+		if r.Owner == v.UID {
+			pods := byHash[r.Hash]
+			s.Revisions = append(s.Revisions, Revision{Name: r.Name, Number: r.Revision, Hash: r.Hash, Template: r.Template, Pods: pods, Serving: Ready(pods) > 0})
+		}
+	}
+	// The status counts the available pods of all revisions together.
+	newPods := s.Newest().Pods
+	if s.Available = min(v.Updated, v.Available); v.PodsSeen() {
+		s.Available = min(Ready(newPods), max(v.Available-Ready(s.OldPods()), 0))
+	}
+	if Settled(v.Builtin) {
+		s.Obstacle = nil
+	}
+	if v.OnDelete {
+		s.Strategy = "OnDelete"
+		// While an old pod is going, or a new one is coming up, somebody is at work on it.
+		atRest := !slices.ContainsFunc(s.OldPods(), func(p *model.Pod) bool { return p.Deleting }) && (!v.PodsSeen() || s.Available >= max(len(newPods), v.Updated))
+		if old := v.Pods - v.Updated; old > 0 && v.Pods >= v.Desired && atRest {
+			s.Hold = &Hold{
+				Text: "the update strategy is OnDelete, and " + result.Count(old, "old pod") + " must be deleted",
+				Next: "delete the old pods, one at a time, or set spec.updateStrategy.type to RollingUpdate",
+			}
+		}
+	}
+	return s
+}
+
+// Refusal returns the stall of a workload whose pods a quota or an admission policy
+// refuses, or nil. Only an event tells of that, and stands until a pod is created.
+func Refusal(ref model.Ref, uid string, s *model.Snapshot) *rule.Verdict {
+	var last *model.Event
+	for i, e := range s.Events {
+		if e.Owner == uid && (e.Reason == model.EventFailedCreate || e.Reason == model.EventCreatedPod) && (last == nil || e.Version > last.Version) {
+			last = &s.Events[i]
+		}
+	}
+	if last == nil || last.Reason != model.EventFailedCreate {
+		return nil
+	}
+	return rule.End(result.PodsRefused, "the new pods cannot be created: %s", last.Message).With(string(ref.Kind), ref.Name, last.Message)
+}

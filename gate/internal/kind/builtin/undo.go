@@ -1,0 +1,53 @@
+package builtin
+
+import (
+	"strings"
+
+	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/recovery"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+)
+
+// Undo implements judge.Workload. It puts back the template of the revision that was
+// seen to be good. kubectl rollout undo takes the one before, good or not.
+func (w *Workload) Undo(look judge.Look, progress recovery.Progress) recovery.Step {
+	r := w.read(look.Snapshot)
+	if progress.Restored != "" {
+		return followRestore(r)
+	}
+	previous := look.Pin.Previous
+	from, kept := r.revision(previous.Hash)
+	switch {
+	case progress.Asked == recovery.Abort:
+		return recovery.GiveUp("nothing was changed: a %s cannot be aborted; --on-failure rollback would restore the earlier template", w.ref.Kind)
+	case previous.Hash == look.Pin.Hash:
+		return recovery.GiveUp("nothing was changed: this update has the template that was last seen to be good")
+	case previous.Hash == "":
+		return recovery.GiveUp("refused: no revision before %d was seen to be good; choose one from kubectl rollout history", look.Pin.Revision)
+	case !kept:
+		return recovery.GiveUp("refused: revision %d, which was good before, has been pruned", previous.Revision)
+	case previous.Down:
+		return recovery.GiveUp("refused: revision %d, which was stable before, had no pod available", from.Number)
+	case r.Deployment != nil && r.Deployment.Paused:
+		return recovery.GiveUp("nothing was changed: somebody has set spec.paused, and the controller would not act on a rollback")
+	}
+	return recovery.Step{
+		Write:      &model.Write{Verb: model.Restore, Version: r.Version, From: from.Name},
+		WaitingFor: "the earlier template to be accepted",
+	}
+}
+
+// followRestore waits until the restored template has all its pods, unless that takes a person.
+func followRestore(r reading) recovery.Step {
+	images := strings.Join(r.Template.Images(), ", ")
+	switch {
+	case r.Stale != "":
+	case r.unfinished() == "":
+		return recovery.Done("the earlier template (%s) is stable again, as revision %d", images, r.newest.Number)
+	case r.Blocked != "":
+		return recovery.GiveUp("the earlier template (%s) is restored as revision %d, but %s", images, r.newest.Number, r.Blocked)
+	case r.Hold != nil:
+		return recovery.GiveUp("the earlier template (%s) is restored as revision %d, but %s", images, r.newest.Number, r.Hold.Text)
+	}
+	return recovery.Restoring()
+}

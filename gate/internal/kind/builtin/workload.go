@@ -1,0 +1,189 @@
+package builtin
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+
+	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/pin"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/pods"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// Workload is the judge.Workload of a Deployment, a StatefulSet or a DaemonSet.
+type Workload struct {
+	ref        model.Ref
+	controller Controller
+	// uid is the workload that the rest was seen of.
+	uid string
+	// finished is the last revision that was seen with all its pods available.
+	finished  pin.Stable
+	seenEmpty string
+	// firstNumbers holds, by hash, the number that a revision had when it was first
+	// seen. Going back to an earlier template gives its old revision a new number.
+	firstNumbers map[string]int
+}
+
+// New returns the Workload for a kind with that controller.
+func New(ref model.Ref, controller Controller) *Workload {
+	return &Workload{ref: ref, controller: controller}
+}
+
+// reading is a View together with its State.
+type reading struct {
+	View
+	State
+	newest Revision
+}
+
+func (w *Workload) read(s *model.Snapshot) reading {
+	r := reading{View: View{Builtin: s.Builtin(), Ref: w.ref, Snapshot: s, SeenEmpty: w.seenEmpty}}
+	r.State = w.controller(r.View)
+	if r.newest = r.Newest(); !r.Observed() {
+		r.Stale, r.Hold = fmt.Sprintf("the controller has not seen generation %d yet", r.Generation), nil
+	}
+	return r
+}
+
+// unfinished says what the newest revision still lacks, or "". Pods that are
+// terminating are in no count of the controller's, and are not waited for.
+func (r reading) unfinished() string {
+	switch old := r.Pods - r.Updated; {
+	case r.Stale != "":
+		return r.Stale
+	case r.Fault != nil:
+		return r.Fault.Message
+	case r.Updated < r.Desired || r.State.Available < r.Desired || r.Builtin.Available < r.Desired:
+		return fmt.Sprintf("%d of %s available", r.State.Available, result.Count(r.Desired, "new pod"))
+	case old > 0:
+		return result.Count(old, "old pod") + " still running"
+	case r.Pods > r.Desired:
+		return result.Count(r.Pods-r.Desired, "surplus pod") + " still running"
+	}
+	return ""
+}
+
+// stable returns the revision that is known to be good. No controller records
+// that, so it is one that the gate saw finished, or the only other one that still serves.
+func (w *Workload) stable(r reading) pin.Stable {
+	if r.unfinished() == "" {
+		return pin.Stable{Hash: r.newest.Hash, Revision: r.newest.Number, Down: r.Desired == 0}
+	}
+	if w.finished.Hash != "" && w.uid == r.UID {
+		return w.finished
+	}
+	var serving []pin.Stable
+	for _, other := range r.Revisions {
+		// While the status is stale, the newest revision is that of the template before.
+		if other.Serving && (other.Hash != r.newest.Hash || r.Stale != "") {
+			serving = append(serving, pin.Stable{Hash: other.Hash, Revision: other.Number})
+		}
+	}
+	if len(serving) != 1 {
+		return pin.Stable{}
+	}
+	return serving[0]
+}
+
+// Describe implements judge.Workload.
+func (w *Workload) Describe(s *model.Snapshot) *judge.Subject {
+	if s.Builtin() == nil {
+		return nil
+	}
+	r := w.read(s)
+	subject := &judge.Subject{
+		Subject: pin.Subject{
+			Meta: r.Meta, Revision: r.newest.Number, Hash: r.newest.Hash, HashRevision: r.newest.Number,
+			Template: r.Template, TemplateKnown: true, Images: r.Template.Images(),
+			Stable: w.stable(r), First: r.newest.Number == 1,
+		},
+		TemplateVersion: r.Version, Strategy: r.Strategy, GitOps: r.GitOps,
+		Deadline: judge.Deadline{Limit: r.Deadline, Exceeded: r.DeadlineExceeded},
+		Status:   fmt.Sprintf("revision %d: %d wanted, %d updated, %d available, %d in all", r.newest.Number, r.Desired, r.Updated, r.Builtin.Available, r.Pods),
+	}
+	subject.Promoted = r.unfinished() == "" || w.finished.Hash == r.newest.Hash && w.finished.Revision == r.newest.Number
+	if r.newest.Reused || cmp.Or(w.firstNumbers[r.newest.Hash], r.newest.Number) < r.newest.Number {
+		subject.RollbackTo = r.newest.Hash
+	}
+	return subject
+}
+
+// Access implements judge.Workload.
+func (w *Workload) Access(look judge.Look) rule.Outcome {
+	if why := look.Snapshot.Unreadable(w.read(look.Snapshot).History); why != "" {
+		return rule.Outcome{Verdict: rule.End(result.Forbidden, "the revisions of a %s cannot be told apart without this right: %s", w.ref.Kind, why)}
+	}
+	return rule.Outcome{Warnings: Warnings(look)}
+}
+
+// Warnings tells of what the gate may not read, and of a Flagger target.
+func Warnings(look judge.Look) []rule.Warning {
+	var warnings []rule.Warning
+	warn := func(applies bool, reason result.Reason, subject, format string, args ...any) {
+		if applies {
+			warnings = append(warnings, rule.Warning{Reason: reason, Subject: subject, Message: fmt.Sprintf(format, args...)})
+		}
+	}
+	s, kind := look.Snapshot, look.Ref.Kind
+	if s.Unreadable(model.Pods) != "" && !s.Awaited(model.Pods) {
+		warnings = append(warnings, rule.NoAccess(s, model.Pods, pods.AccessLoss))
+	}
+	why := ""
+	for _, c := range []model.Collection{model.Events, model.PodEvents} {
+		if !s.Awaited(c) {
+			why = cmp.Or(why, s.Unreadable(c))
+		}
+	}
+	warn(why != "", result.MissingAccess, string(model.Events), "refused pods and failing probes go unseen: %s", why)
+	warn(s.Builtin().Flagger, result.FlaggerTarget, "", "this %s is the target of a Flagger Canary, whose analysis and promotion the gate does not follow", kind)
+	return warnings
+}
+
+// Verify implements judge.Workload. It also notes what was good, while that can still be seen.
+func (w *Workload) Verify(look judge.Look, _ bool) judge.Freshness {
+	r := w.read(look.Snapshot)
+	if w.uid != r.UID {
+		*w = Workload{ref: w.ref, controller: w.controller, uid: r.UID, firstNumbers: map[string]int{}}
+	}
+	maps.DeleteFunc(w.firstNumbers, func(hash string, _ int) bool { _, kept := r.revision(hash); return !kept })
+	for _, each := range r.Revisions {
+		w.firstNumbers[each.Hash] = cmp.Or(w.firstNumbers[each.Hash], each.Number)
+	}
+	switch {
+	case r.unfinished() == "":
+		if w.finished = w.stable(r); r.Desired == 0 {
+			w.seenEmpty = r.newest.Hash
+		}
+	case r.Stale == "" && w.finished.Hash == r.newest.Hash:
+		w.finished.Down = r.State.Available == 0
+	}
+	return judge.Freshness{Stale: r.Stale}
+}
+
+// Track implements judge.Workload.
+func (w *Workload) Track(look judge.Look) judge.Progress {
+	r := w.read(look.Snapshot)
+	old := max(len(r.OldPods()), r.Pods-r.Updated) + max(r.Updated-r.Desired, 0)
+	return judge.Progress{
+		Marks: &clock.Marks{Available: r.State.Available, Old: old, Draining: true},
+		Pods:  Living(r.newest.Pods), PodsUnreadable: look.Snapshot.Unreadable(model.Pods),
+	}
+}
+
+// Living leaves out the pods that are evicted, preempted, finished or being deleted. One that its node rejected stays.
+func Living(all []*model.Pod) []*model.Pod {
+	var living []*model.Pod
+	for _, pod := range all {
+		if pod.Rejected != "" || !pod.Deleting && !pod.Disrupted {
+			living = append(living, pod)
+		}
+	}
+	return living
+}
+
+// Analyses implements judge.Workload. The built-in kinds have no checks.
+func (*Workload) Analyses(judge.Look, string) []result.Analysis { return nil }

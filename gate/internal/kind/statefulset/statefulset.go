@@ -1,0 +1,87 @@
+// Package statefulset is what the gate knows of StatefulSets.
+//
+// The controller replaces pods one at a time, from the highest ordinal down to the
+// partition. It sets no conditions and has no deadline. Its currentRevision is no
+// use: it advances before minReadySeconds have passed, and never under OnDelete.
+package statefulset
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/kind/builtin"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// New returns the judging half of the kind.
+func New(target model.Target) judge.Workload { return builtin.New(target.Ref, state) }
+
+func state(v builtin.View) builtin.State {
+	s, spec := builtin.Revisioned(v), v.StatefulSet
+	if newest := s.Newest(); newest.Name == "" || newest.Name != spec.UpdateRevision {
+		s.Stale, s.Hold = "the controller has not made a revision of this template yet", nil
+		return s
+	}
+	if spec.Partition > 0 && !v.OnDelete {
+		s.Strategy, s.Hold = fmt.Sprint("rolling update, partition ", spec.Partition), partitionHold(v, s)
+	}
+	if pod := stuckPod(v, s); pod != nil && s.Hold == nil {
+		remedy := fmt.Sprintf("kubectl delete pod %s -n %s", pod.Name, v.Ref.Namespace)
+		s.Blocked = fmt.Sprintf("pod %s, of an earlier revision, is not ready, and the controller replaces no pod until it is; run %s", pod.Name, remedy)
+		s.Obstacle = rule.End(result.PodStuck, "pod %s, of an earlier revision, is not ready, and the controller replaces no pod until it is", pod.Name).
+			With("Pod", pod.Name, describeStuck(pod)).Advising("delete the pod, so that it comes back with the new template: `" + remedy + "`")
+	}
+	return s
+}
+
+// partitionHold returns the pause at which every pod from the partition up is new and available, and older ones remain.
+func partitionHold(v builtin.View, s builtin.State) *builtin.Hold {
+	spec := v.StatefulSet
+	planned := max(v.Desired-spec.Partition, 0)
+	if v.Updated >= v.Pods || v.Pods != v.Desired || v.Updated < planned || s.Available < planned {
+		return nil
+	}
+	abovePartition := slices.DeleteFunc(slices.Clone(s.Newest().Pods), func(p *model.Pod) bool { return ordinal(p) < spec.FirstOrdinal+spec.Partition })
+	if v.PodsSeen() && builtin.Ready(abovePartition) < planned || !v.PodsSeen() && v.Available < v.Desired {
+		return nil
+	}
+	return &builtin.Hold{
+		Planned: planned,
+		Text:    fmt.Sprintf("partition %d keeps %d of %s on an earlier revision", spec.Partition, v.Pods-v.Updated, result.Count(v.Desired, "pod")),
+		Next:    "when ready, lower spec.updateStrategy.rollingUpdate.partition; 0 updates every pod",
+	}
+}
+
+func ordinal(pod *model.Pod) int {
+	n, _ := strconv.Atoi(pod.Name[strings.LastIndexByte(pod.Name, '-')+1:])
+	return n
+}
+
+// stuckPod returns an old pod that is not ready, or nil. Under OrderedReady the controller
+// waits for such a pod before it replaces any, even that one. So neither a fix nor
+// a rollback takes effect until somebody deletes it.
+func stuckPod(v builtin.View, s builtin.State) *model.Pod {
+	if v.StatefulSet.Parallel || v.OnDelete {
+		return nil
+	}
+	for _, pod := range s.OldPods() {
+		if !pod.Ready && !pod.Deleting {
+			return pod
+		}
+	}
+	return nil
+}
+
+func describeStuck(pod *model.Pod) string {
+	for _, c := range pod.Containers {
+		if !c.Ready {
+			return strings.TrimSuffix(fmt.Sprintf("container %q, with image %s, is not ready: %s", c.Name, c.Image, c.Waiting), ": ")
+		}
+	}
+	return strings.TrimSuffix("it is not ready: "+pod.Unschedulable, ": ")
+}

@@ -1,0 +1,14 @@
+package result
+
+// The reasons that only Deployments, StatefulSets, DaemonSets and Jobs have.
+var (
+	HookNotSeen = reason("HookNotSeen", Passed, "")
+	JobFailed   = reason("JobFailed", Failed, "fix what the log shows, then delete the Job and apply it again")
+	PodStuck    = reason("PodStuck", Stalled, "delete the pod, so that it comes back with the new template")
+	NoNodes     = reason("NoNodes", Unverified, "check the template's node selector, affinity and tolerations against the nodes")
+	JobGone     = reason("JobGone", Unverified, "check that the Job was applied; raise its ttlSecondsAfterFinished, or start the gate before it")
+
+	NotGated         = warning("NotGated")
+	FlaggerTarget    = warning("FlaggerTarget")
+	NothingToPromote = warning("NothingToPromote")
+)
