@@ -8,12 +8,12 @@ import (
 )
 
 const exitCodes = `Exit codes:
-  0    passed      the update is stable and its analysis finished, or --until was reached
+  0    passed      the update is stable, up, serving and checked, or --until was reached
   1    failed      aborted, failed analysis, deleted, invalid spec, pods that cannot start
   2    error       no judgement: bad usage, no such workload, no access, cluster out of reach
   3    paused      waiting for a person (0 under --on-pause pass)
   4    stalled     should be moving and is not
-  5    unverified  analysis was cut short, skipped or inconclusive
+  5    unverified  a check was cut short, skipped or inconclusive; under --strict, a proof is unknown
   6    superseded  another update took over
   7    timeout     --timeout ran out, or the expected update never came
   130  cancelled   by SIGINT; 143 for SIGTERM

@@ -54,7 +54,7 @@ func allProofs(look Look, company Company, goal *Goal) rule.Proofs {
 	}
 	for _, name := range []result.ProofName{result.ProofPromoted, result.ProofPods} {
 		if !slices.ContainsFunc(proofs, func(p rule.Proof) bool { return p.Name == name }) {
-			proofs.Await(name, "not shown yet")
+			proofs.Await(name, "not checked yet")
 		}
 	}
 	return proofs

@@ -139,7 +139,7 @@ func (p *page) rollout(level string, r result.Rollout) {
 	for _, a := range r.Actions {
 		p.block("**Action:** %s\n\n", md(describeAction(a)))
 	}
-	p.block("%s", markdownChecklist(r.Proofs))
+	p.block("%s", markdownChecklist(checklist(r)))
 	if r.Kind != model.KindRollout && len(r.Images) > 0 {
 		p.block("%s%s\n", header("Images", "Time", "Paused"), row(md(strings.Join(r.Images, ", ")), seconds(r.Seconds.Total), seconds(r.Seconds.Paused)))
 	} else if r.Revision > 0 {
@@ -148,7 +148,7 @@ func (p *page) rollout(level string, r result.Rollout) {
 	}
 	p.block("%s", gantt(r))
 	p.block("%s", metricTable(r))
-	p.warnings(warningsToShow(r))
+	p.warnings(warningsBesideProofs(r))
 	p.block("%s", foldedEvidence(r))
 }
 

@@ -22,6 +22,24 @@ func describeProof(p result.Proof) string {
 	return strings.TrimSuffix(fmt.Sprintf("%s: %s", p.State, p.Message), ": ")
 }
 
+// checklist returns the proofs for a person, without saying again what the cause has just said.
+func checklist(r result.Rollout) []result.Proof {
+	proofs := slices.Clone(r.Proofs)
+	for i, p := range proofs {
+		if p.State == result.Disproven && p.Message == r.Message {
+			proofs[i].Message = "see the cause"
+		}
+	}
+	return proofs
+}
+
+// warningsBesideProofs returns the warnings to show that the checklist does not show already.
+func warningsBesideProofs(r result.Rollout) []result.Warning {
+	return slices.DeleteFunc(warningsToShow(r), func(w result.Warning) bool {
+		return slices.ContainsFunc(r.Proofs, func(p result.Proof) bool { return p.Message == w.Message })
+	})
+}
+
 func textChecklist(b *bytes.Buffer, proofs []result.Proof) {
 	label := "proofs"
 	for _, p := range proofs {

@@ -54,6 +54,19 @@ func TestUnknownProofIsNotLostAmongManyPasses(t *testing.T) {
 	})
 }
 
+func TestChecklistRepeatsNeitherTheCauseNorAWarning(t *testing.T) {
+	r := pass("web", result.Proof{Name: result.ProofPods, State: result.Disproven, Message: "it crashes"}, unknownChecks)
+	r.Verdict, r.Reason, r.Message = result.Failed, result.CrashLoop, "it crashes"
+	r.Warnings = []result.Warning{{Reason: result.AnalysisNotFound, Message: unknownChecks.Message}}
+	reports := everyReport(t, cleaned(r))
+	for _, name := range []string{"text", "Markdown"} {
+		if strings.Count(reports[name], r.Message) != 1 || strings.Count(reports[name], unknownChecks.Message) != 1 {
+			t.Errorf("the %s report does not say each thing once:\n%s", name, reports[name])
+		}
+	}
+	wantInReports(t, cleaned(r), map[string][]string{"dotenv": {"GATE_WARNINGS=AnalysisNotFound\n"}})
+}
+
 func TestOnlyAPassWithAnUnknownProofHasACaveat(t *testing.T) {
 	failed := failure("x")
 	failed.Proofs = []result.Proof{unknownChecks}

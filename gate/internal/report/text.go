@@ -55,7 +55,7 @@ func details(b *bytes.Buffer, r result.Rollout, style Style, collapse bool) {
 		label = "result"
 	}
 	field(b, label, r.Message)
-	textChecklist(b, r.Proofs)
+	textChecklist(b, checklist(r))
 	for _, a := range r.Analysis {
 		if len(a.Metrics) == 0 {
 			field(b, "check", fmt.Sprintf("%s: %s", a.Name, a.Outcome))
@@ -80,7 +80,7 @@ func details(b *bytes.Buffer, r result.Rollout, style Style, collapse bool) {
 		}
 		b.WriteString(end())
 	}
-	for _, w := range warningsToShow(r) {
+	for _, w := range warningsBesideProofs(r) {
 		field(b, "warning", w.Message)
 	}
 	for _, a := range r.Actions {

@@ -34,7 +34,7 @@ func metricWarnings(run *model.Run) []rule.Warning {
 	for _, m := range run.Metrics {
 		switch subject := metricSubject(run, m); {
 		case m.DryRun && (m.Phase.Bad() || m.Failed > 0):
-			warnings = append(warnings, rule.Warning{Reason: result.DryRunFailed, Subject: subject, Message: fmt.Sprintf("dry-run %s failed%s", subject, readings(m))})
+			warnings = append(warnings, rule.Warning{Reason: result.DryRunFailed, Subject: subject, Message: fmt.Sprintf("dry-run %s failed: it%s", subject, readings(m))})
 		case !m.DryRun && !run.EndedInconclusive() && goodMeasurements(m) > 0 && m.Failed > 0:
 			warnings = append(warnings, rule.Warning{
 				Reason: result.FailuresTolerated, Subject: subject, Message: fmt.Sprintf("%s had %s, within its limit", subject, result.Count(m.Failed, "failed measurement")),

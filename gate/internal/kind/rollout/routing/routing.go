@@ -100,7 +100,7 @@ func (t Traffic) DescribeSwitched() string {
 	case r.BlueGreen != nil:
 		return "the active Service selects it"
 	case r.Replicas == 0:
-		return "no traffic is due to no pods"
+		return "it has no replicas to send traffic to"
 	case r.HasRouter():
 		return r.Canary.Router + " sends it all the traffic"
 	case r.Canary != nil && r.Canary.StableService != "":
