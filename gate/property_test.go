@@ -24,6 +24,7 @@ func init() {
 	_ = goflag.Set("rapid.seed", "20261225")
 	_ = goflag.Set("rapid.checks", "250")
 	_ = goflag.Set("rapid.nofailfile", "true")
+	_ = goflag.Set("rapid.shrinktime", "5s")
 }
 
 // tape is a real recording, with its flags and its undisturbed verdict.

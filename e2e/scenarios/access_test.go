@@ -15,7 +15,7 @@ func TestAccess(t *testing.T) {
 		s.apply(a.yaml())
 		g.start().ends(passed, "Completed", "replicasets").warns("MissingAccess", "MissingAccess", "MissingAccess")
 		s.await(stableAt(2))
-		s.prepareAs(oneRollout, checkout, "--image", "checkout:v2").named("late").start().ends(passed, "Completed").warns("MissingAccess")
+		s.prepareAs(oneRollout, checkout, "--image", "checkout:v2").named("late").start().ends(passed, "Completed").warns("MissingAccess", "MissingAccess")
 	}, v110)
 	on(t, "access-errors", func(s *scenario) {
 		s.deploy(app{strategy: canary(analysis(s.webMetric("success-rate", 1, "")))})

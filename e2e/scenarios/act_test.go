@@ -30,7 +30,7 @@ func TestPromote(t *testing.T) {
 		s.service("stable")
 		s.service("canary")
 		a := s.deploy(app{strategy: canaryWith("stableService: stable, canaryService: canary, trafficRouting: {}", half, manualPause)})
-		s.release(a.at("v2"), promoting...).ends(passed, "Completed").acted(1, "promote").warns()
+		s.release(a.at("v2"), promoting...).ends(passed, "Completed").acted(1, "promote").warns("NoRouter")
 	}, v110)
 	on(t, "until", func(s *scenario) {
 		a := s.deploy(app{replicas: "5", strategy: canary("{setWeight: 20}", manualPause, "{setWeight: 40}", pause(1), "{setWeight: 60}", manualPause, manualPause)})

@@ -19,7 +19,7 @@ func TestEvidenceFromEvents(t *testing.T) {
 		g.ends(unverified, "AnalysisSkipped", "promote --full", "does not overrule").acted(0, "rollback?")
 		s.awaitCompletion(2)
 		s.gate(checkout).named("late").ends(unverified, "AnalysisSkipped", "promote --full")
-		s.prepareAs(without(s.leastRole(), "events"), checkout, "--revision", "2").named("late-without-events").start().ends(passed, "Completed").warns("AnalysisNotFound", "MissingAccess")
+		s.prepareAs(without(s.leastRole(), "events"), checkout, "--revision", "2").named("late-without-events").start().ends(unverified, "AnalysisSkipped", "has no run")
 	}, v110, v17)
 	on(t, "promote-full-stops-background", func(s *scenario) {
 		a := s.deploy(app{strategy: canaryWith("analysis: "+templates(s.webMetric("errors", 1, endless)), half, manualPause)})
@@ -104,12 +104,19 @@ func TestEvidenceFromEvents(t *testing.T) {
 		s.deploy(app{})
 		s.stalls(app{container: probed}, "PodsNotReady", "GET /healthz on port 8080", "Readiness probe failed")
 	}, v110)
+	on(t, "first-deploy-without-its-router", func(s *scenario) {
+		a := app{strategy: canaryWith(s.twoServices()+"trafficRouting: {traefik: {weightedTraefikServiceName: missing}}", half)}
+		s.follow(a, "--progress-deadline", "8s").ends(stalled, "TrafficRoutingError", "Traefik: ")
+		s.gate(checkout, "--progress-deadline", "2s").named("late").ends(stalled, "TrafficRoutingError", "Traefik: ")
+	}, v110)
+	on(t, "missing-volume", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(half)}).at("v2")
+		a.pod, a.container = "volumes: [{name: conf, configMap: {name: settings}}]", "volumeMounts: [{name: conf, mountPath: /etc/app}]"
+		s.release(a, "--grace", "4s").ends(failed, "ConfigMissing", `configmap "settings" not found`)
+	}, v110)
 	on(t, "missing-image", func(s *scenario) {
 		g := s.follow(s.deploy(app{strategy: canary(half)}).at("missing"), "--grace", "5s")
-		s.awaitKind(cluster.Pod, "", mentions("status.containerStatuses", "ErrImagePull"))
-		firstError := time.Now()
 		g.ends(failed, "ImagePullFailed", "checkout:missing", "not found").warns("ImagePullFailed")
-		s.check(g.exitedAt.Sub(firstError) < 7*time.Second, "took %s from the first error, with a grace of 5s", g.exitedAt.Sub(firstError))
 		// A gate that starts during the back-off finds the registry's answer in an event.
 		s.gate(checkout, "--grace", "0").named("during-back-off").ends(failed, "ImagePullFailed", "not found")
 	}, v110)

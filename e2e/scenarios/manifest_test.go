@@ -37,11 +37,21 @@ func (s *scenario) deployLoosely(a app) {
 	bare := a
 	bare.container = ""
 	s.deploy(bare)
-	path := fmt.Sprintf("/apis/argoproj.io/v1alpha1/namespaces/%s/rollouts/%s", s.name, a.id())
+	path := rolloutPath(s, a)
 	if a.viaDeployment {
 		path = fmt.Sprintf("/apis/apps/v1/namespaces/%s/deployments/%s-pods", s.name, a.id())
 	}
-	patch, err := yaml.YAMLToJSON(fmt.Appendf(nil, "{spec: {template: {spec: {containers: [{name: app, image: %q, %s}]}}}}", a.image(), a.container))
+	s.patchLoosely(path, fmt.Sprintf("{spec: {template: {spec: {containers: [{name: app, image: %q, %s}]}}}}", a.image(), a.container))
+}
+
+func rolloutPath(s *scenario, a app) string {
+	return fmt.Sprintf("/apis/argoproj.io/v1alpha1/namespaces/%s/rollouts/%s", s.name, a.id())
+}
+
+// patchLoosely sends a merge patch whose unknown fields the API server drops.
+func (s *scenario) patchLoosely(path, fields string) {
+	s.Helper()
+	patch, err := yaml.YAMLToJSON([]byte(fields))
 	s.must(err)
 	s.must(s.cluster.Client.Discovery().RESTClient().Patch(types.MergePatchType).AbsPath(path).Body(patch).Do(s.Context()).Error())
 }

@@ -94,7 +94,7 @@ func TestPinning(t *testing.T) {
 		s.release(a).named("applied-again").beside().ends(failed, "AnalysisFailed", "applying the same template again does not clear an abort").reached(3, 50)
 		g := s.prepare(checkout).named("retried")
 		s.must(s.Retry(checkout))
-		g.start().beside().ends(passed, "Completed").pinned(2).metrics("first=passed", "second=passed").warns()
+		g.start().beside().ends(passed, "Completed").pinned(2).metrics("first=passed", "second=passed").warns("NotProven")
 	}, v110, v17)
 	on(t, "manual-abort", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(half, analysis(s.webMetric("success-rate", 1, lengthy)))})

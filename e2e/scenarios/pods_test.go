@@ -22,7 +22,6 @@ func TestEarlyFailure(t *testing.T) {
 		"misnamed-image":   {app{tag: "v2", pod: "initContainers: [{name: setup, image: 'Bad//Name'}]"}, "ImagePullFailed", []string{`init container "setup"`, "Bad//Name"}},
 		"init-crash-loop":  {app{tag: "v2", pod: "initContainers: [{name: migrate, image: 'migrate:crash'}]"}, "CrashLoop", []string{`init container "migrate"`, node.PanicLine}},
 		"missing-secret":   {app{tag: "v2", container: "envFrom: [{secretRef: {name: db}}]"}, "ConfigMissing", []string{`secret "db" not found`}},
-		"missing-volume":   {app{tag: "v2", pod: "volumes: [{name: conf, configMap: {name: settings}}]", container: "volumeMounts: [{name: conf, mountPath: /etc/app}]"}, "ConfigMissing", []string{`configmap "settings" not found`}},
 		"error-then-error": {app{tag: "missingthenconfig"}, "ConfigMissing", nil},
 	} {
 		on(t, name, func(s *scenario) {

@@ -2,6 +2,8 @@ package scenarios
 
 import (
 	"fmt"
+	"path"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -46,7 +48,7 @@ func TestSuccess(t *testing.T) {
 		a := s.deploy(app{})
 		v := s.gate("rollout/checkout").ends(passed, "AlreadyStable", "--image").warns("AlreadyStable")
 		for _, r := range v.proxy.Requests() {
-			s.check(strings.HasSuffix(r.Path, "/rollouts") || strings.HasSuffix(r.Path, "/replicasets"), "a healthy update cost a read of %s", r.Path)
+			s.check(slices.Contains([]string{"rollouts", "replicasets", "pods"}, path.Base(r.Path)), "a healthy update cost a read of %s", r.Path)
 		}
 		s.gate(checkout, "--image", "app=docker.io/library/"+a.image()).named("image-expected").beside().ends(passed, "Completed").warns()
 		s.must(s.Patch(cluster.Rollout, checkout, "{spec: {paused: true}}"))

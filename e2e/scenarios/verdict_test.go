@@ -58,6 +58,7 @@ type rolloutResult struct {
 		Confirmed       bool
 	}
 	Warnings []struct{ Reason, Message string }
+	Proofs   []struct{ Name, State string }
 }
 
 // ends waits for the gate, and asserts its exit code, its reason, and that the

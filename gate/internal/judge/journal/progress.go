@@ -36,7 +36,7 @@ func (j *Journal) Narrate(now clock.Time, a rule.Activity, stalledFor time.Durat
 	if p.printed.Step == line.Step && stalledFor > lineDelay && p.printedMoving {
 		delay = flappingDelay
 	}
-	news, moving := line != p.printed && a.Text != "", a.ClockRuns && a.State != result.StateStalled
+	news, moving := line != p.printed && a.Text != "", a.State == result.StateMoving || a.ClockRuns && a.State != result.StateStalled
 	p.heldBack.Update(now, news && moving)
 	if news && (!moving || p.heldBack.Lasted(delay)) {
 		j.print(now, line)

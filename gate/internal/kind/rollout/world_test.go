@@ -83,7 +83,7 @@ func (w *world) addRun(name string, role model.Role, phase model.Phase) *model.R
 }
 
 func (w *world) addEvent(reason model.EventReason, message string) {
-	w.events = append(w.events, model.Event{Meta: model.Meta{Name: string(reason), Owner: "ro"}, Reason: reason, Message: message, Count: 1, Last: epoch.Add(w.now)})
+	w.events = append(w.events, model.Event{Meta: model.Meta{Name: string(reason) + message, Owner: "ro"}, Reason: reason, Message: message, Count: 1, Last: epoch.Add(w.now)})
 }
 
 func (w *world) change(op model.Op) model.Change {
