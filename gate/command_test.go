@@ -67,6 +67,7 @@ func TestBadInputExitsTwoWithItsCause(t *testing.T) {
 func TestNoCommandIsNoPass(t *testing.T) {
 	runGate(nil, "").expect(t, 2, "no command was given", "Available Commands")
 	runGate(nil, "", "wiat", "web").expect(t, 2, "wait")
+	runGate(nil, "", "status", "web").expect(t, 2, "Did you mean this? wait")
 }
 
 func TestHelpVersionAndCompletion(t *testing.T) {

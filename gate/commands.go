@@ -38,8 +38,9 @@ func (in *invocation) commands() *cobra.Command {
 	root.SetOut(in.Stdout)
 	root.SetErr(in.Stderr)
 	for _, command := range []*cobra.Command{{
-		Use:   "wait [KIND/]NAME... [flags]",
-		Short: "Follow workloads to a verdict",
+		Use:        "wait [KIND/]NAME... [flags]",
+		Short:      "Follow workloads to a verdict",
+		SuggestFor: []string{"status"}, // the command that it takes the place of
 		Long: "Follow workloads to a verdict. Name them as NAME for a Rollout, or as deployment/NAME, statefulset/NAME,\n" +
 			"daemonset/NAME or job/NAME; or choose them with -l or -f, and --kinds.\n" +
 			"Say which update you mean with --image, --annotation, --revision or -f: without one,\n" +

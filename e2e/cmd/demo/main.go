@@ -95,7 +95,7 @@ func gateCanary(ctx context.Context, c *cluster.Cluster, server *metrics.Server,
 		return 0, err
 	}
 
-	args := []string{"wait", rollout, "--image", image}
+	args := []string{"wait", rollout, "--strict", "--image", image}
 	fmt.Println("$ rollout-gate", strings.Join(args, " "))
 	cmd := exec.CommandContext(ctx, gate, args...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // so that it still reports
