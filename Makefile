@@ -20,12 +20,12 @@ test: tools unit ## Run the unit tests, then the live tests on a local cluster
 test-real: ## Run the scenarios that need a real kubelet, or ONLY=real-NAME (needs root, Debian 12, micromamba)
 	cd e2e && go test -tags real ./scenarios -count=1 -timeout 45m -run '^TestReal/$(if $(ONLY),^$(ONLY)$$)'
 
-# Verbose, to list each scenario that a version cannot run, with the reason.
+# From the package's own folder, go test shows which scenarios a version cannot run, and why.
 test-controllers: ## Run the live scenarios on each of CONTROLLERS
 	cd e2e && go run ./cmd/setup -controllers
-	@set -o pipefail; cd e2e; failed=; for version in $(CONTROLLERS); do \
+	@cd e2e/scenarios; failed=; for version in $(CONTROLLERS); do \
 		echo "Argo Rollouts $$version"; \
-		go test ./scenarios -count=1 -timeout 45m -v -controller $$version | grep -vE '^ *(===|--- PASS)' || failed+=" $$version"; \
+		go test -count=1 -timeout 45m -controller $$version || failed+=" $$version"; \
 	done; \
 	[ -z "$$failed" ] || { echo "failed on:$$failed"; exit 1; }
 

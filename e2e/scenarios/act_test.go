@@ -64,6 +64,7 @@ func TestAbort(t *testing.T) {
 		s.release(a.at("v2"), aborting...).ends(failed, "AnalysisFailed", "already aborted").acted(0, "abort")
 	}, v110)
 	on(t, "abort-ahead-of-the-controller", func(s *scenario) {
+		s.needsAtMost(v17, "from 1.8.4, a pod that goes away no longer ends blue-green analysis")
 		a := s.deploy(app{strategy: s.blueGreen("prePromotionAnalysis: " + templates(s.jobMetric("smoke-test", "fail-10m")))})
 		stable := cluster.Field(s.rollout(), "status", "stableRS")
 		g := s.release(a.at("slow-4s"), aborting...).await("analysis running")
@@ -78,6 +79,7 @@ func TestAbort(t *testing.T) {
 		g.ends(unverified, "AnalysisCutShort").acted(1, "abort")
 	}, v110)
 	on(t, "abort-cannot-help", func(s *scenario) {
+		s.needsAtLeast(v18, "before 1.8.4, a pod that goes away or turns unready ends blue-green analysis")
 		// The analysis does not notice that the pod has begun to crash.
 		a := s.deploy(app{replicas: "1", strategy: s.blueGreen("postPromotionAnalysis: " + templates(s.webMetric("success-rate", 1, "count: 2, interval: 8s")))})
 		s.release(a.at("crashafter-2s"), "--on-failure", "abort", "--grace", "10s").ends(failed, "CrashLoop", "abort cannot help").acted(0, "abort?")

@@ -46,6 +46,7 @@ func TestAnalysisResults(t *testing.T) {
 		waiting.ends(passed, "Completed", "somebody moved past it")
 	}, v110, v17)
 	on(t, "inconclusive-replaced", func(s *scenario) {
+		s.needsAtMost(v17, "later controllers stay paused on an inconclusive background run")
 		a := s.deploy(app{strategy: canaryWith("analysis: "+templates(s.webMetric("errors", 1, endless+", "+unsure)), half, pause(8))})
 		g := s.release(a.at("v2")).beside().await("paused for 8s")
 		s.measure("errors", 0.7)
@@ -63,6 +64,7 @@ func TestAnalysisResults(t *testing.T) {
 		g.ends(unverified, "AnalysisInconclusive", "promoted without waiting for anyone")
 	}, v110)
 	on(t, "weak-pass", func(s *scenario) {
+		s.needsAtLeast(v18, "consecutiveSuccessLimit came with 1.8")
 		step := fmt.Sprintf("{analysis: {templates: [{templateName: %s}, {templateName: %s}], dryRun: [{metricName: trial}]}}",
 			s.webMetric("trial", 0, ""), s.webMetric("flaky", 0, "count: 600, interval: 1s, failureLimit: 500, consecutiveSuccessLimit: 1"))
 		background := "analysis: " + templates(s.webMetric("delayed", 1, endless+", initialDelay: 1h"))

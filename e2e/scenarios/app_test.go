@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
 	"github.com/OWNER/rollout-gate/e2e/internal/node"
@@ -126,6 +127,16 @@ const foreignInstance = `labels: {argo-rollouts.argoproj.io/controller-instance-
 // dismissController makes the controller ignore the Rollout, as if it were down.
 func (s *scenario) dismissController() {
 	s.Helper()
+	// An older controller that is in the middle of a write puts the Rollout back into its cache, and goes on.
+	if !s.version.AtLeast(v110) {
+		last := ""
+		s.eventually("the controller to go quiet", func() bool {
+			before := last
+			time.Sleep(500 * time.Millisecond)
+			last = cluster.Field(s.rollout(), "status")
+			return last == before
+		})
+	}
 	s.must(s.Patch(cluster.Rollout, checkout, "{metadata: {"+foreignInstance+"}}"))
 }
 

@@ -67,6 +67,7 @@ func TestAudit(t *testing.T) {
 		g.ends(unverified, "AnalysisInconclusive", "setCanaryScale")
 	}, v17) // 1.10 starts no run while Istio waits for the pods
 	on(t, "experiment-shares-its-step", func(s *scenario) {
+		s.needsAtLeast(v17, "1.6 lets such an experiment run to its end")
 		s.webMetric("compare", 1, lengthy)
 		a := s.deploy(app{strategy: canaryWith(s.istio(), scaled(experiment("duration: 10m", "")), manualPause)})
 		s.follow(a.at("slow-1s"), aborting...).ends(unverified, "AnalysisCutShort", "the experiment of step 1", "setCanaryScale").acted(1, "abort")
@@ -88,6 +89,7 @@ func TestAudit(t *testing.T) {
 		g.ends(unverified, "AnalysisCutShort", "the analysis of step 2")
 	}, v110)
 	on(t, "empty-templates", func(s *scenario) {
+		s.needsAtLeast(v17, "1.6 never gets past a background analysis with no templates")
 		s.release(s.deploy(app{strategy: canaryWith("analysis: {templates: []}", half)}).at("v2")).beside().ends(passed, "Completed").warns()
 	}, v110)
 	on(t, "runs-pruned", func(s *scenario) {

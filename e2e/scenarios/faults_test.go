@@ -12,6 +12,7 @@ import (
 // time, and under their load a routing error's comes too late for a short deadline.
 func TestControllerFaults(t *testing.T) {
 	on(t, "pause-outlasts-deadline", func(s *scenario) {
+		s.needsAtMost(v17, "later controllers stop their deadline in this pause")
 		a := s.deploy(app{strategy: s.blueGreen("autoPromotionEnabled: false")}).at("v2")
 		a.spec = deadline(6)
 		g := s.release(a, "--grace", "1s").beside().await("paused until promoted").keepsWaiting(8 * time.Second)
@@ -31,12 +32,14 @@ func TestControllerFaults(t *testing.T) {
 	}
 	for name, hook := range map[string]string{"analysis-cut-short": "prePromotionAnalysis", "post-analysis-cut-short": "postPromotionAnalysis"} {
 		on(t, name, func(s *scenario) {
+			s.needsAtMost(v17, "from 1.8.4, a pod that goes away no longer ends blue-green analysis")
 			churn(s, hook, "fail-10m").ends(unverified, "AnalysisCutShort", `metric "smoke-test"`).metrics("smoke-test=cut short")
 			s.await(stableAt(2))
 			s.gate(checkout).named("late").beside().ends(unverified, "AnalysisCutShort", `metric "smoke-test"`).metrics("smoke-test=cut short")
 			s.gate(checkout, "--on-unverified", "warn", "--revision", "2").named("late-warn").ends(passed, "Completed", "did not finish").warns("AnalysisCutShort")
 		}, v17)
 		on(t, name+"-fixed", func(s *scenario) {
+			s.needsAtLeast(v18, "before 1.8.4, a pod that goes away or turns unready ends blue-green analysis")
 			churn(s, hook, "pass-5s").ends(passed, "Completed").metrics("smoke-test=passed").warns()
 		}, v110)
 	}
@@ -95,6 +98,7 @@ func TestControllerFaults(t *testing.T) {
 }
 
 func (s *scenario) silentRoutingFault(flags ...string) *gate {
+	s.needsAtLeast(v19, "earlier controllers do not freeze the status while Istio waits for the pods")
 	a := s.deploy(app{strategy: canaryWith(s.istio(), "{setCanaryScale: {replicas: 1}}", half)}).at("unready")
 	a.spec = abortingDeadline
 	return s.release(a, flags...)

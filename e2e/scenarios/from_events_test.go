@@ -90,7 +90,10 @@ func TestEvidenceFromEvents(t *testing.T) {
 		s.awaitKind(cluster.AnalysisRun, "", measuring)
 		s.must(s.Abort(checkout))
 		retry(s, 3)
-		s.gate(checkout).ends(unverified, "AnalysisCutShort", "the retry did not repeat it").recorded("Fast rollback")
+		v := s.gate(checkout).ends(unverified, "AnalysisCutShort", "the retry did not repeat it")
+		if s.version.AtLeast(v110) { // earlier controllers do not announce it
+			v.recorded("Fast rollback")
+		}
 	}, v110)
 	on(t, "deadline-abort", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(half)}).at("unready")

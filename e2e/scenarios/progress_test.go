@@ -74,6 +74,7 @@ func TestSuccess(t *testing.T) {
 		s.check(has("status.restartedAt", cluster.Field(r, "spec", "restartAt"))(r), "passed before the restart finished")
 	}, v110)
 	on(t, "step-plugin", func(s *scenario) {
+		s.needsAtLeast(v18, "plugin steps came with 1.8")
 		plugin := func(outcome string) string {
 			return canary(half, fmt.Sprintf("{plugin: {name: %s, config: {return: %s, requeue: 10s}}}", cluster.StepPlugin, outcome))
 		}
@@ -187,7 +188,7 @@ func TestStalls(t *testing.T) {
 		g.ends(stalled, "ControllerNotActing", "the pause of 5s is", "overdue")
 	}, v110)
 	on(t, "run-not-acted-on", func(s *scenario) {
-		a := s.deploy(app{strategy: canary(analysis(s.jobMetric("smoke-test", "pass-5s")))}).at("v2")
+		a := s.deploy(app{strategy: canary(analysis(s.jobMetric("smoke-test", "pass-10s")))}).at("v2")
 		a.spec = deadline(4)
 		g := s.release(a).await("analysis running")
 		s.dismissController()

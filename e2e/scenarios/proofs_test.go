@@ -79,7 +79,7 @@ func TestProofs(t *testing.T) {
 		s.gate(checkout, "--image", a.image(), "--until", "weight=50", "--strict").named("strict").ends(errored, "TargetOutOfRange", "no manual pause")
 	}, v110)
 	on(t, "progress-threshold", func(s *scenario) {
-		s.needsAtLeast(cluster.V19, "replicaProgressThreshold")
+		s.needsAtLeast(v19, "replicaProgressThreshold")
 		a := s.deploy(app{replicas: "4", strategy: canaryWith("replicaProgressThreshold: {type: Percent, value: 70}", "{setWeight: 100}", manualPause)}).at("v2")
 		s.apply(a.yaml())
 		s.await(revision(2), paused, has("status.updatedReplicas", "4"), has("status.availableReplicas", "4"))
@@ -95,13 +95,13 @@ func TestProofs(t *testing.T) {
 func TestTrafficProof(t *testing.T) {
 	t.Parallel()
 	on(t, "analysis-without-its-weight", func(s *scenario) {
-		s.needsAtLeast(cluster.V18, "the weight that is skipped while stable pods are unready")
+		s.needsAtLeast(v18, "the weight that is skipped while stable pods are unready")
 		a := s.deploy(app{replicas: "4", strategy: canaryWith(s.nginx(), "{setWeight: 25}", analysis(s.webMetric("success-rate", 1, thrice)))})
 		s.sicken(2)
 		s.follow(a.at("v2")).ends(unverified, "AnalysisWithoutTraffic", "weight 25% wanted, 0% applied", "too few stable pods")
 	}, v110)
 	on(t, "weight-skipped", func(s *scenario) {
-		s.needsAtLeast(cluster.V18, "the weight that is skipped while stable pods are unready")
+		s.needsAtLeast(v18, "the weight that is skipped while stable pods are unready")
 		a := s.deploy(app{replicas: "4", strategy: canaryWith(s.nginx(), "{setWeight: 25}", pause(3), "{setWeight: 75}", manualPause)})
 		s.sicken(2)
 		s.follow(a.at("v2"), promoting...).ends(unverified, "WeightSkipped", "step 1 never took effect").acted(0)
@@ -113,7 +113,7 @@ func TestTrafficProof(t *testing.T) {
 		s.gate(checkout, "--image", a.image(), "--until", "weight=50", "--strict").named("strict").ends(unverified, "NotProven", "unknown traffic proof")
 	}, v110)
 	on(t, "stable-pod-blocks-istio", func(s *scenario) {
-		s.needsAtLeast(cluster.V19, "the Istio subset switch that waits for the stable pods")
+		s.needsAtLeast(v19, "the Istio subset switch that waits for the stable pods")
 		a := s.deploy(app{container: probed, strategy: canaryWith(s.istio(), half, manualPause)})
 		s.sicken(1)
 		s.follow(a.at("v2"), "--progress-deadline", "8s").ends(stalled, "StablePodsNotReady", "1 of 2 stable pods", "readiness probe")

@@ -12,7 +12,7 @@ import (
 )
 
 // hides asserts that the texts are in no log, report or recording.
-func (v verdict) hides(secrets ...string) verdict {
+func (v verdict) hides(secrets ...string) {
 	v.Helper()
 	outputs := map[string]string{"the log": v.stdout.String() + v.stderr.String()}
 	for _, name := range []string{"result.json", "recording.jsonl", "junit.xml", "summary.md", "gate.env"} {
@@ -23,7 +23,6 @@ func (v verdict) hides(secrets ...string) verdict {
 			v.check(!strings.Contains(output, secret), "%s holds %q", name, secret)
 		}
 	}
-	return v
 }
 
 func TestSecrets(t *testing.T) {

@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
 	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
@@ -9,6 +10,8 @@ import (
 
 const (
 	v110 = cluster.V110
+	v19  = cluster.V19
+	v18  = cluster.V18
 	v17  = cluster.V17
 )
 
@@ -41,7 +44,8 @@ func (s *scenario) needs(met bool, need string) {
 	if *controller == "" {
 		s.Fatalf("it is listed for %s, but needs %s", s.version, need)
 	}
-	s.Skip("needs", need)
+	fmt.Printf("not run on %s: %s needs %s\n", s.version, s.name, need)
+	s.SkipNow()
 }
 
 // clusters holds those that have been started. Each starts when a scenario first asks for it.
