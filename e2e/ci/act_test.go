@@ -101,7 +101,7 @@ func TestActionNoticesALostRevision(t *testing.T) {
 	run.outputs(t, "strict").want(t, outputs{"verdict": "error", "reason": "BadUsage"})
 	wantText(t, run.outputs(t, "strict")["message"], cause)
 	run.outputs(t, "variable").want(t, outputs{"reason": "TargetReached", "weight": "20", "warnings": ""})
-	run.outputs(t, "lenient").want(t, outputs{"verdict": "passed", "warnings": "EmptySetting"})
+	run.outputs(t, "lenient").want(t, outputs{"verdict": "passed", "warnings": "EmptySetting,NotProven"})
 	wantText(t, run.log, "::warning title=rollout-gate warning (EmptySetting)::"+cause)
 	s.wantPromoted(true)
 }

@@ -59,7 +59,7 @@ var (
 	Forbidden          = reason("Forbidden", Error, "grant the Role that `rollout-gate rbac` prints for these flags")
 	Unauthorized       = reason("Unauthorized", Error, "log in again, or renew the credentials in the kubeconfig")
 	ClusterUnreachable = reason("ClusterUnreachable", Error, "check the network, the server's address and the credential plugin; the update goes on without the gate")
-	TargetOutOfRange   = reason("TargetOutOfRange", Error, "give --until a step or weight that this canary has")
+	TargetOutOfRange   = reason("TargetOutOfRange", Error, "give --until a step or weight of this canary that a manual pause follows")
 
 	AwaitingPromotion = reason("AwaitingPromotion", Paused, "run `kubectl argo rollouts promote NAME`, or run the gate with --on-pause promote")
 	PauseReached      = reason("PauseReached", Paused, "when ready, run `kubectl argo rollouts promote NAME`, or run the gate with --on-pause promote")
