@@ -80,25 +80,27 @@ func (s *Snapshot) AnyReplicaSet(fits func(*ReplicaSet) bool) bool {
 	return slices.ContainsFunc(s.ReplicaSets, func(rs ReplicaSet) bool { return rs.Owner == s.Rollout().UID && fits(&rs) })
 }
 
-// Answered reports whether the API server has listed or refused the kind.
-func (s *Snapshot) Answered(kind Collection) bool {
-	_, ok := s.lists[kind]
+// Answered reports whether the API server has listed or refused the collection.
+func (s *Snapshot) Answered(collection Collection) bool {
+	_, ok := s.lists[collection]
 	return ok
 }
 
-// Unreadable returns why the kind cannot be read, or "".
-func (s *Snapshot) Unreadable(kind Collection) string { return s.lists[kind].unreadable }
+// Unreadable returns why the collection cannot be read, or "".
+func (s *Snapshot) Unreadable(collection Collection) string { return s.lists[collection].unreadable }
 
 // Awaited reports whether the collection's list is still on its way.
-func (s *Snapshot) Awaited(kind Collection) bool { return !s.Answered(kind) || s.lists[kind].late }
+func (s *Snapshot) Awaited(collection Collection) bool {
+	return !s.Answered(collection) || s.lists[collection].late
+}
 
 // FirstLists reports whether the snapshot holds nothing but the first list of each
 // collection. A source lists the workload first, so that is as good as a fresh read.
 func (s *Snapshot) FirstLists() bool { return !s.revised }
 
-// Readable reports whether the kind has been listed.
-func (s *Snapshot) Readable(kind Collection) bool {
-	return s.Answered(kind) && s.Unreadable(kind) == ""
+// Readable reports whether the collection has been listed.
+func (s *Snapshot) Readable(collection Collection) bool {
+	return s.Answered(collection) && s.Unreadable(collection) == ""
 }
 
 // ServerTime returns the API server's clock at the given time into the run, or the zero time if that is unknown.

@@ -23,25 +23,32 @@ func migrateChange(version int, c *model.Change) {
 	}
 }
 
-// migrateEntries says that the pods cannot be had, if the recorded run ended
-// without reading them. In format 1 the pass of a healthy Rollout needed none.
+// migrateEntries marks as unreadable what the recorded run ended without. In format 1
+// the pass of a healthy Rollout needed no pods, and events only if it had analysis.
 func migrateEntries(r *Recording) {
-	if r.Version != 1 {
-		return
+	if r.Version == 1 {
+		markIfMissing(r, model.Pods)
+		markIfMissing(r, model.Events)
 	}
-	hasPods := func(b model.Batch) bool { return b.Collection == model.Pods }
-	lastAnswer, podsRead := map[model.Ref]*Entry{}, map[model.Ref]bool{}
+}
+
+// markIfMissing looks at each workload's last fresh read or, if it had none, at its first lists.
+func markIfMissing(r *Recording, collection model.Collection) {
+	holds := func(e *Entry) bool {
+		return slices.ContainsFunc(e.Batches, func(b model.Batch) bool { return b.Collection == collection })
+	}
+	last, held := map[model.Ref]*Entry{}, map[model.Ref]bool{}
 	for i := range r.Entries {
 		switch e := &r.Entries[i]; {
 		case e.Op == model.OpRead:
-			lastAnswer[e.Target], podsRead[e.Target] = e, slices.ContainsFunc(e.Batches, hasPods)
-		case e.Op == model.OpList && (lastAnswer[e.Target] == nil || lastAnswer[e.Target].Op == model.OpList):
-			lastAnswer[e.Target], podsRead[e.Target] = e, podsRead[e.Target] || slices.ContainsFunc(e.Batches, hasPods)
+			last[e.Target], held[e.Target] = e, holds(e)
+		case e.Op == model.OpList && (last[e.Target] == nil || last[e.Target].Op == model.OpList):
+			last[e.Target], held[e.Target] = e, held[e.Target] || holds(e)
 		}
 	}
-	for target, e := range lastAnswer {
-		if !podsRead[target] {
-			e.Batches = append(e.Batches, model.Batch{Collection: model.Pods, Unreadable: "this recording does not hold them"})
+	for target, e := range last {
+		if !held[target] {
+			e.Batches = append(e.Batches, model.Batch{Collection: collection, Unreadable: "this recording does not hold them"})
 		}
 	}
 }

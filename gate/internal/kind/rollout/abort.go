@@ -13,7 +13,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// aborted rules on an abort. The controller ignores one that comes after the promotion.
+// aborted rules on an abort. The controller ignores an abort that comes after the promotion.
 func aborted(f facts) rule.Outcome {
 	r := f.r
 	switch {
@@ -42,16 +42,16 @@ func withAftermath(f facts, v *rule.Verdict) *rule.Verdict {
 // abortCause says why the update was aborted: a check, a plugin, an earlier run of the gate, the deadline, or a person.
 func abortCause(f facts) *rule.Verdict {
 	r, progressing := f.r, f.r.Progressing()
-	var said string
+	var controllerMessage string
 	if progressing.Reason == model.ReasonAborted {
-		_, said, _ = strings.Cut(progressing.Message, ": ")
+		_, controllerMessage, _ = strings.Cut(progressing.Message, ": ")
 	}
-	gateFound := result.Reason(r.AbortedFor)
-	if !recovery.Applies(gateFound) {
-		gateFound = ""
+	earlierGateReason := result.Reason(r.AbortedFor)
+	if !recovery.Applies(earlierGateReason) {
+		earlierGateReason = ""
 	}
 	byDeadline := abortedByDeadline(f)
-	if v := f.checks.AbortCause(said, gateFound); v != nil && !byDeadline {
+	if v := f.checks.AbortCause(controllerMessage, earlierGateReason); v != nil && !byDeadline {
 		return v
 	}
 	for _, p := range r.Status.Plugins {
@@ -60,13 +60,13 @@ func abortCause(f facts) *rule.Verdict {
 		}
 	}
 	switch {
-	case gateFound != "":
-		return rule.End(gateFound, "an earlier run of the gate found this update %s (%s), and aborted it", gateFound.Verdict(), gateFound).
+	case earlierGateReason != "":
+		return rule.End(earlierGateReason, "an earlier run of the gate found this update %s (%s), and aborted it", earlierGateReason.Verdict(), earlierGateReason).
 			With("Rollout", r.Name, "the abort was set by rollout-gate, whose log has the evidence")
 	case byDeadline:
 		return deadlineAbort(f)
-	case said != "":
-		return rule.End(result.Aborted, "the update was aborted: %s", said).With("Rollout", r.Name, progressing.Message)
+	case controllerMessage != "":
+		return rule.End(result.Aborted, "the update was aborted: %s", controllerMessage).With("Rollout", r.Name, progressing.Message)
 	}
 	return rule.End(result.Aborted, "the update was aborted, and no failed check explains it").With("Rollout", r.Name, cmp.Or(r.Status.Message, "status.abort is set"))
 }
@@ -83,6 +83,8 @@ func abortedByDeadline(f facts) bool {
 	return f.history.deadlineAbort || r.DeadlineAbort && (inStatus || inEvent)
 }
 
+// deadlineAbort is the verdict when the controller has aborted at its own deadline. The
+// abort has removed the new pods, so the cause is what the judge saw at the look before it.
 func deadlineAbort(f facts) *rule.Verdict {
 	v := rule.End(result.DeadlineAbort, "the controller aborted the update at its progress deadline of %s", result.Duration(f.r.Deadline()))
 	if cause := f.BeforeAbort.Cause; cause != nil {

@@ -56,7 +56,7 @@ func unreadableProofs(f facts) rule.Proofs {
 	if f.r.Promoted() {
 		unknown(model.Services, result.ProofTraffic)
 	}
-	if f.r.HasRouter() && !f.Pin.First && len(f.r.Steps()) > 0 {
+	if f.r.HasRouter() && !f.Pin.First && f.r.HasStep(model.StepWeight) {
 		unknown(model.Events, result.ProofTraffic)
 	}
 	return proofs

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -37,6 +38,10 @@ func TestMissingRun(t *testing.T) {
 		"the limit is reached":     {func(w *world) { w.rollout.RunHistoryLimit = new(1) }, "successfulRunHistoryLimit is 1"},
 		"an older run remains": {arrange: func(w *world) {
 			w.rollout.RunHistoryLimit, w.runs[0].StepIndex = new(1), 0
+		}},
+		"background runs of earlier revisions remain": {arrange: func(w *world) {
+			w.rollout.RunHistoryLimit = new(2)
+			w.addRun("old", model.RoleBackground, model.Successful).Revision = 1
 		}},
 		"its TTL is over":     {func(w *world) { w.runs[0].TTLSeconds = new(60) }, "ttlStrategy"},
 		"its TTL is not over": {arrange: func(w *world) { w.runs[0].TTLSeconds = new(86400) }},
@@ -149,6 +154,36 @@ func TestAdviceSaysEachThingOnce(t *testing.T) {
 	for _, reason := range result.Reasons() {
 		if advice := reason.Advise(result.Situation{Aborted: true}); strings.Count(advice, "ship a new template") > 1 {
 			t.Errorf("%s: %s", reason, advice)
+		}
+	}
+}
+
+func TestEventsAreReadForAFinishedUpdateWithWeights(t *testing.T) {
+	w := newWorld(t, judge.Options{}, weightStep)
+	w.promote()
+	w.rollout.Status.Weights = &model.Weights{}
+	for router, want := range map[string]bool{"NGINX": true, "": false} {
+		if w.rollout.Canary.Router = router; slices.Contains(Needs(&w.rollout), model.Events) != want {
+			t.Errorf("router %q: got %v", router, Needs(&w.rollout))
+		}
+	}
+}
+
+func TestStrictWaitsForABackgroundMetricOnlyWhileItMayYetMeasure(t *testing.T) {
+	for _, phase := range []model.Phase{model.Running, model.Successful} {
+		opts := judge.Options{Strict: true, OnPause: judge.PausePromote}
+		opts.Expect.Revision = 2
+		w := newWorld(t, opts, manualStep)
+		w.rollout.Canary.Background, w.rollout.Status.Current = true, map[model.Role]model.RunRef{model.RoleBackground: {Name: "bg"}}
+		w.addRun("bg", model.RoleBackground, model.Running).Metrics = []model.Metric{{Name: "m", Phase: phase}}
+		w.pauseAt(0)
+		if w.pass(time.Hour); phase == model.Running {
+			w.keepsWaiting()
+		} else {
+			w.ends(result.NotProven)
+		}
+		if len(w.writes) > 0 {
+			t.Errorf("wrote %v", w.writes)
 		}
 	}
 }

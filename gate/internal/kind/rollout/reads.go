@@ -54,7 +54,8 @@ func Needs(r *model.Rollout) []model.Collection {
 	}
 	// A first deploy reads Healthy even if its router has never accepted a weight.
 	settled := r.Promoted() && r.Healthy() && (!r.HasRouter() || r.Status.Weights != nil)
-	if r.DeclaresAnalysis() || !settled {
+	// Afterwards, only events show that a check or a weight was skipped.
+	if r.DeclaresAnalysis() || r.HasRouter() && r.HasStep(model.StepWeight) || !settled {
 		needs = append(needs, model.Events)
 	}
 	if !settled {

@@ -2,8 +2,8 @@
 // to tell a fresh status from a stale one, and how an update stands in its
 // steps, pauses, routing and analysis.
 //
-// This file holds all the state. Every other file has rules, which are
-// functions of one read-only value, facts.
+// Workload owns the state, in four parts, and only Verify and Track change it.
+// The rules are functions of one value, facts, and change nothing.
 package rollout
 
 import (
@@ -77,7 +77,7 @@ func (*Workload) Access(look judge.Look) rule.Outcome { return missingAccess(loo
 func (w *Workload) Verify(look judge.Look, needed bool) judge.Freshness {
 	r := look.Snapshot.Rollout()
 	if look.Pin == nil {
-		w.audit.Glimpse(r)
+		w.audit.NoteFullPromotion(r)
 	}
 	w.timers.invalidSpec.Update(look.Now, !look.Unmet && r.Status.Conditions.Get(model.InvalidSpec).True)
 	return w.freshness.update(look, needed)

@@ -59,7 +59,8 @@ type Audit struct {
 	fullBeforePin update
 	// pausedInconclusive is set once the controller has paused for a person to judge a run.
 	pausedInconclusive bool
-	// unfinished is set if the last look found the update not promoted, and sawPromotion once the very next version was.
+	// unfinished is set if the update was not promoted at the last look. sawPromotion is set
+	// once the gate has seen it being promoted with no gap in the watch, and so could not have missed promoteFull.
 	unfinished, sawPromotion bool
 	// gap is set once a version of the Rollout, and so perhaps a retry, may have gone unseen.
 	gap     bool
@@ -93,14 +94,15 @@ type history struct {
 	skipped bool
 	// passedBeforeFull is set if the update went past it before any promote --full.
 	passedBeforeFull bool
-	// shortfall is that of the last look at which it was the current step, and measuredAt one at which it had measured.
-	shortfall, measuredAt string
+	// shortfall describes a weight that the router lacked at the last look at which this was the
+	// current step. shortfallWhenMeasured is set to it once the run has taken a measurement.
+	shortfall, shortfallWhenMeasured string
 	// paused is set once its experiment paused as inconclusive, and resumed while somebody has cleared that pause.
 	paused, resumed bool
 }
 
-// Glimpse takes in a look at a Rollout whose update is not pinned yet.
-func (a *Audit) Glimpse(r *model.Rollout) {
+// NoteFullPromotion remembers a promote --full that comes before the update is pinned.
+func (a *Audit) NoteFullPromotion(r *model.Rollout) {
 	// The revision alone will not do: it rises before the controller clears the flag.
 	if r.Status.PromoteFull {
 		a.fullBeforePin = update{r.Revision, r.Status.Hash}
@@ -180,7 +182,7 @@ func (a *Audit) nextHistory(in Input, c checkRun) history {
 // withTraffic notes whether a step has measured without its weight. A weight that
 // comes before the first measurement is in time.
 func withTraffic(in Input, c checkRun, h history) history {
-	if !c.isStep() || h.measuredAt != "" {
+	if !c.isStep() || h.shortfallWhenMeasured != "" {
 		return h
 	}
 	if c.at == current && h.named != "" {
@@ -190,7 +192,7 @@ func withTraffic(in Input, c checkRun, h history) history {
 		return slices.ContainsFunc(run.Metrics, func(m model.Metric) bool { return len(m.Last) > 0 })
 	}
 	if c.run != nil && (measuring(c.run) || firstChild(in.Snapshot, c.run, measuring) != nil) {
-		h.measuredAt = h.shortfall
+		h.shortfallWhenMeasured = h.shortfall
 	}
 	return h
 }
@@ -236,7 +238,7 @@ func (a *Audit) tolerate(in Input) {
 
 // Report answers questions about the checks as of the last Update. It changes nothing.
 type Report struct {
-	// audit is a copy, so that a question cannot change the memory.
+	// audit is a shallow copy: its maps and runs are only to be read.
 	audit Audit
 	in    Input
 	r     *model.Rollout

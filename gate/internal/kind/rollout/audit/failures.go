@@ -23,8 +23,10 @@ func (rep Report) failedCheck() (checkRun, bool) {
 	return checkRun{}, false
 }
 
-// Failed rules on a failed run that has not led to an abort. blockers is
-// evidence of what may keep the controller from acting on it.
+// Failed rules on a failed run that has not led to an abort. The controller normally
+// aborts at once, and AbortCause then names the run. But a routing error can keep it
+// from acting, and it goes on regardless if the run fails while it is being stopped.
+// blockers is evidence of the first.
 func (rep Report) Failed(blockers []rule.Evidence) rule.Outcome {
 	c, found := rep.failedCheck()
 	switch {
@@ -43,9 +45,9 @@ func (rep Report) Failed(blockers []rule.Evidence) rule.Outcome {
 func (rep Report) Wake() time.Duration { return rep.audit.unanswered.Left(clock.ControllerLag) }
 
 // AbortCause returns the failed check that the update was aborted for, or nil.
-// said is the controller's reason for the abort, if it gave one. gateFound is
+// controllerMessage is the controller's reason for the abort, if it gave one. earlierGateReason is
 // the reason for which an earlier run of the gate set it, if one did.
-func (rep Report) AbortCause(said string, gateFound result.Reason) *rule.Verdict {
+func (rep Report) AbortCause(controllerMessage string, earlierGateReason result.Reason) *rule.Verdict {
 	for _, c := range declared(rep.r) {
 		run := rep.audit.runs.newest(c, "")
 		if run == nil || !run.Phase.Bad() {
@@ -53,12 +55,12 @@ func (rep Report) AbortCause(said string, gateFound result.Reason) *rule.Verdict
 		}
 		v, caused := failure(rep.in.Snapshot, c, run), false
 		switch {
-		case gateFound != "":
-			caused = gateFound == v.Reason
+		case earlierGateReason != "":
+			caused = earlierGateReason == v.Reason
 		case rep.audit.history[c].named == run.Name:
 			caused = true
-		case !rep.audit.runs.discarded[run.Name] && said != "": // an abort with no reason is a person's, whatever failed before
-			caused = quotes(said, run.Message)
+		case !rep.audit.runs.discarded[run.Name] && controllerMessage != "": // an abort with no reason is a person's, whatever failed before
+			caused = quotes(controllerMessage, run.Message)
 		}
 		if !caused {
 			continue
@@ -68,23 +70,23 @@ func (rep Report) AbortCause(said string, gateFound result.Reason) *rule.Verdict
 		}
 		return v
 	}
-	return prunedFailure(rep.r, said)
+	return prunedFailure(rep.r, controllerMessage)
 }
 
 // prunedFailure reads a failed check from the controller's reason for an abort,
 // which is all that is left under unsuccessfulRunHistoryLimit: 0.
-func prunedFailure(r *model.Rollout, said string) *rule.Verdict {
+func prunedFailure(r *model.Rollout, controllerMessage string) *rule.Verdict {
 	reason := result.AnalysisFailed
 	onlyExperiments := !slices.ContainsFunc(declared(r), func(c check) bool { return c.role != model.RoleExperiment })
 	switch {
-	case !r.DeclaresAnalysis() || !failedCheckReason.MatchString(said):
+	case !r.DeclaresAnalysis() || !failedCheckReason.MatchString(controllerMessage):
 		return nil
-	case onlyExperiments || strings.HasPrefix(said, "Experiment"):
+	case onlyExperiments || strings.HasPrefix(controllerMessage, "Experiment"):
 		reason = result.ExperimentFailed
-	case strings.Contains(said, "assessed Error"):
+	case strings.Contains(controllerMessage, "assessed Error"):
 		reason = result.AnalysisError
 	}
-	return rule.End(reason, "a check did not pass, and its run is gone: %s", said).With("Rollout", r.Name, r.Progressing().Message)
+	return rule.End(reason, "a check did not pass, and its run is gone: %s", controllerMessage).With("Rollout", r.Name, r.Progressing().Message)
 }
 
 var failedCheckReason = regexp.MustCompile(`assessed (Failed|Error)|analysis phase (is )?error/failed`)

@@ -76,7 +76,7 @@ func (rep Report) finding(c checkRun) *rule.Verdict {
 // withoutTraffic catches a step that measured while the router did not give the
 // update the weight that the steps before it had set. A gate that comes late goes by the events.
 func withoutTraffic(rep Report, c checkRun) *rule.Verdict {
-	shortfall, rs := rep.audit.history[c.check].measuredAt, rep.in.Snapshot.ReplicaSet(rep.in.Pin.Hash)
+	shortfall, rs := rep.audit.history[c.check].shortfallWhenMeasured, rep.in.Snapshot.ReplicaSet(rep.in.Pin.Hash)
 	if wanted := rep.r.WeightAt(c.index); shortfall == "" && c.isStep() && rs != nil && !rs.Reused && !c.run.Ended.IsZero() &&
 		events.Of(rep.in.Snapshot).WeightChanges(rs.Created).OnlyReachedAfter(wanted, c.run.Ended.Add(clock.StampSlack)) {
 		shortfall = fmt.Sprintf("the router got weight %d only after it had ended", wanted)

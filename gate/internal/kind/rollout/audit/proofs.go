@@ -132,7 +132,7 @@ func measurementProofs(s *model.Snapshot, c checkRun, wait bool) rule.Proofs {
 			}
 			switch counted++; {
 			case goodMeasurements(m) > 0:
-			case wait:
+			case wait && !m.Phase.Finished():
 				proofs.AwaitPatiently(result.ProofChecks, fmt.Sprintf("%s has no good measurement yet", c), 0)
 			default:
 				subject := metricSubject(run, m)

@@ -56,7 +56,7 @@ func overHistoryLimit(rep Report, missing check, limit int) bool {
 			continue
 		}
 		// The controller spares a run for as long as the status names it, so its age says nothing.
-		named := run.Role == model.RoleBackground || rep.r.Status.Current[run.Role].Name == run.Name
+		named := run.Role == model.RoleBackground && run.Revision == rep.in.Pin.Revision || rep.r.Status.Current[run.Role].Name == run.Name
 		if older := run.Revision < rep.in.Pin.Revision || checkOf(run).order(rep.r) < missing.order(rep.r); older && !named && limit > 0 {
 			return false
 		}
