@@ -43,7 +43,7 @@ lint: ## Build, vet and lint both modules
 	cd e2e && go build ./... && go vet -tags image,gitlab,real ./...
 	lint=$$(cd e2e && go run ./cmd/toolpath golangci-lint) && { "$$lint" run; root=$$?; cd e2e && "$$lint" run && exit $$root; }
 
-demo: ## Start a local cluster and gate a live canary
+demo: ## On a local cluster, gate a good release, and catch a bad one in the soak
 	cd e2e && go run ./cmd/demo
 
 # A recording is called SCENARIO or SCENARIO.SITUATION.

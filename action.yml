@@ -8,6 +8,8 @@ branding:
 # to the binary. The only default here is <unset>, which action/run.sh removes. It
 # lets the gate tell an input that was left out from one whose value was lost.
 inputs:
+  command:
+    description: "What to do: wait, abort, retry or rollback (default: wait)"
   rollout:
     description: The workloads, each as NAME for a Rollout or as KIND/NAME, separated by spaces, commas or newlines
   namespace:
@@ -50,6 +52,15 @@ inputs:
     description: "What to do after failed, stalled or unverified: none, abort or rollback (default: none)"
   on-unverified:
     description: "What to do when analysis is cut short, skipped or inconclusive: fail or warn (default: fail)"
+  soak:
+    description: "Keep watching the pods for this long after the other proofs hold (default: 0)"
+  together:
+    description: Set to true to treat the workloads as one release, which is promoted in step and ends at the first bad verdict
+  deploy:
+    description: Run this through the shell once the gate is watching, and follow what it changes
+    default: <unset>
+  to-revision:
+    description: "The revision that the command rollback restores, such as the output previous-revision (default: one that is known to have been stable)"
   log-lines:
     description: "Lines of log to show for each failing container; 0 for none (default: 25)"
 
@@ -146,6 +157,7 @@ runs:
       run: source "$GITHUB_ACTION_PATH/action/run.sh"
       # Inputs stay out of the script's text, where the shell would run them.
       env:
+        INPUT_COMMAND: ${{ inputs.command }}
         INPUT_ROLLOUT: ${{ inputs.rollout }}
         INPUT_NAMESPACE: ${{ inputs.namespace }}
         INPUT_SELECTOR: ${{ inputs.selector }}
@@ -164,6 +176,10 @@ runs:
         INPUT_UNTIL: ${{ inputs.until }}
         INPUT_ON_FAILURE: ${{ inputs.on-failure }}
         INPUT_ON_UNVERIFIED: ${{ inputs.on-unverified }}
+        INPUT_SOAK: ${{ inputs.soak }}
+        INPUT_TOGETHER: ${{ inputs.together }}
+        INPUT_DEPLOY: ${{ inputs.deploy }}
+        INPUT_TO_REVISION: ${{ inputs.to-revision }}
         INPUT_LOG_LINES: ${{ inputs.log-lines }}
         INPUT_OUTPUT: ${{ inputs.output }}
         INPUT_RESULT_FILE: ${{ inputs.result-file }}

@@ -21,7 +21,21 @@ const exitCodes = `Exit codes:
 Each flag is also an environment variable: --on-pause is ROLLOUT_GATE_ON_PAUSE.
 Lists there are separated by newlines. A duration is 90s, 10m, 1h30m, or bare seconds.`
 
+const namesItsUpdate = `Say which update with --revision, --image, --annotation or -f. If another has taken over,
+nothing is changed. It is safe to run twice.
+
+`
+
+const undoExitCodes = `Exit codes:
+  0    done        traffic is back on a stable revision
+  2    error       bad usage, no such workload, no access, cluster out of reach
+  4    stalled     it could not be done, or not to its end; the report says what is left
+  6    superseded  another update has taken over, and was left as it is
+  7    timeout     the named revision does not exist yet
+  130  cancelled   by SIGINT; 143 for SIGTERM`
+
 func (in *invocation) commands() *cobra.Command {
+	run := func(c *cobra.Command, args []string) { in.run(c.Context(), c.Name(), args) }
 	root := &cobra.Command{
 		Use:           "rollout-gate",
 		Long:          "rollout-gate follows a Kubernetes release to its end, and exits with a verdict.\n\n" + exitCodes,
@@ -43,12 +57,34 @@ func (in *invocation) commands() *cobra.Command {
 		SuggestFor: []string{"status"}, // the command that it takes the place of
 		Long: "Follow workloads to a verdict. Name them as NAME for a Rollout, or as deployment/NAME, statefulset/NAME,\n" +
 			"daemonset/NAME or job/NAME; or choose them with -l or -f, and --kinds.\n" +
-			"Say which update you mean with --image, --annotation, --revision or -f: without one,\n" +
+			"Say which update you mean with --deploy, --image, --annotation, --revision or -f: without one,\n" +
 			"an update that has not been applied yet cannot be told from one that is over.\n\n" + exitCodes,
-		Example: "  rollout-gate wait checkout -n shop --strict --image checkout:v42\n" +
+		Example: "  rollout-gate wait -l app=shop --strict --image shop:v42 --deploy 'helm upgrade shop ./chart' --soak 2m --on-failure rollback\n" +
+			"  rollout-gate wait checkout -n shop --strict --image checkout:v42\n" +
 			"  helm template shop ./chart | rollout-gate wait -n shop --strict -f - --on-failure abort\n" +
 			"  rollout-gate wait checkout --strict --revision 12 --on-pause promote --until weight=50",
-		Run:               func(c *cobra.Command, args []string) { in.wait(c.Context(), args) },
+		Run:               run,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}, {
+		Use:               "abort NAME... [flags]",
+		Short:             "Abort one update of a Rollout, and wait until traffic is back",
+		Long:              "Abort one update of a Rollout, and wait until traffic is back on the stable revision.\n" + namesItsUpdate + undoExitCodes,
+		Example:           "  rollout-gate abort checkout -n shop --revision 12",
+		Run:               run,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}, {
+		Use:               "retry NAME... [flags]",
+		Short:             "Start an aborted update again, and follow it to a verdict",
+		Long:              "Start an aborted update of a Rollout again from its first step, and follow it as wait does.\n" + namesItsUpdate + exitCodes,
+		Example:           "  rollout-gate retry checkout -n shop --strict --image checkout:v42",
+		Run:               run,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}, {
+		Use:               "rollback [KIND/]NAME... [flags]",
+		Short:             "Replace one update with the template that was stable before it",
+		Long:              "Replace one update with a pod template that is known to have been stable, skip the steps,\nand wait until that has the traffic.\n" + namesItsUpdate + undoExitCodes,
+		Example:           "  rollout-gate rollback checkout -n shop --revision 12\n  rollout-gate rollback deployment/cart -n shop --revision 7 --to-revision 5",
+		Run:               run,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}, {
 		Use:   "replay FILE [flags]",
@@ -60,7 +96,7 @@ func (in *invocation) commands() *cobra.Command {
 	}, {
 		Use:               "rbac [[KIND/]NAME...] [flags]",
 		Short:             "Print the least Role for these flags",
-		Long:              "Print the least Role with which wait can do all that these flags ask. It takes the same\narguments as wait, and contacts no cluster.",
+		Long:              "Print the least Role with which wait, or the command that --command names, can do all that\nthese flags ask. It takes the same arguments, contacts no cluster, and never runs --deploy.",
 		Example:           "  rollout-gate rbac checkout -n shop --on-failure abort | kubectl apply -f -",
 		Run:               func(_ *cobra.Command, args []string) { in.rbac(args) },
 		ValidArgsFunction: cobra.NoFileCompletions,

@@ -13,17 +13,31 @@ type group int
 const (
 	// choosing flags say which Rollouts to follow.
 	choosing group = 1 << iota
-	// judging flags can change the verdict, so a recording keeps them.
+	// judging flags can change the verdict of any command.
 	judging
 	// reporting flags say where the result goes.
 	reporting
 	// live flags mean nothing without a cluster.
 	live
-	every = choosing | judging | reporting | live
+	// following flags say how to follow an update, which abort and rollback do not.
+	following
+	// The rest have one flag each, which few commands take.
+	syncing
+	deploying
+	restoring
+	describing
+
+	// recordable are the groups that a recording keeps.
+	recordable = judging | following | syncing | restoring
+	common     = choosing | judging | reporting | live
+	every      = common | recordable | deploying | describing
 )
 
 // scopes gives the groups of flags that each command accepts.
-var scopes = map[string]group{"wait": every, "rbac": every, "replay": judging | reporting}
+var scopes = map[string]group{
+	"wait": common | following | syncing | deploying, "retry": common | following, "abort": common, "rollback": common | restoring,
+	"rbac": every, "replay": recordable | reporting,
+}
 
 // flag is a command-line flag, an environment variable and an action input in one.
 type flag struct {
@@ -63,7 +77,7 @@ var flags = []flag{
 		set: addAnnotation},
 	{group: judging, name: "revision", value: "[[[NAMESPACE/]KIND/]NAME=]N", list: true, safeguard: true, usage: "Expect this revision; with several workloads, say of which, or give the output revisions",
 		set: addRevisions},
-	{group: judging, name: "sync-timeout", value: "DURATION", fallback: "10m", usage: "How long the expected update, or the workload itself, may take to appear",
+	{group: syncing, name: "sync-timeout", value: "DURATION", fallback: "10m", usage: "How long the expected update, or the workload itself, may take to appear",
 		set: duration(0, func(o *options) *time.Duration { return &o.judge.SyncTimeout })},
 	{group: judging, name: "timeout", value: "DURATION", fallback: "1h", usage: "Bound on the whole run; 0 for none",
 		set: duration(0, func(o *options) *time.Duration { return &o.judge.Timeout })},
@@ -73,14 +87,24 @@ var flags = []flag{
 		set: duration(0, func(o *options) *time.Duration { return &o.judge.Grace })},
 	{group: judging, name: "max-outage", value: "DURATION", fallback: "5m", usage: "How long the cluster may be out of reach",
 		set: duration(0, func(o *options) *time.Duration { return &o.maxOutage })},
-	{group: judging, name: "on-pause", choices: []string{"wait", "exit", "pass", "promote"}, fallback: "wait", usage: "What to do at a pause that needs a person",
+	{group: following, name: "on-pause", choices: []string{"wait", "exit", "pass", "promote"}, fallback: "wait", usage: "What to do at a pause that needs a person",
 		set: text(func(o *options) *judge.OnPause { return &o.judge.OnPause })},
-	{group: judging, name: "until", value: "step=N|weight=W", safeguard: true, usage: "Pass at the first manual canary pause at or beyond this step or weight",
+	{group: following, name: "until", value: "step=N|weight=W", safeguard: true, usage: "Pass at the first manual canary pause at or beyond this step or weight",
 		set: setUntil},
-	{group: judging, name: "on-failure", choices: []string{"none", "abort", "rollback"}, fallback: "none", usage: "What to do after failed, stalled or unverified",
+	{group: following, name: "on-failure", choices: []string{"none", "abort", "rollback"}, fallback: "none", usage: "What to do after failed, stalled or unverified",
 		set: text(func(o *options) *judge.OnFailure { return &o.judge.OnFailure })},
-	{group: judging, name: "on-unverified", choices: []string{"fail", "warn"}, fallback: "fail", usage: "What to do when analysis is cut short, skipped or inconclusive",
+	{group: following, name: "on-unverified", choices: []string{"fail", "warn"}, fallback: "fail", usage: "What to do when analysis is cut short, skipped or inconclusive",
 		set: func(o *options, v string) error { o.judge.WarnUnverified = v == "warn"; return nil }},
+	{group: following, name: "soak", value: "DURATION", fallback: "0", usage: "Keep watching the pods for this long after the other proofs hold",
+		set: duration(0, func(o *options) *time.Duration { return &o.judge.Soak })},
+	{group: following, name: "together", usage: "Treat the workloads as one release: promote them in step, and end all at the first bad verdict",
+		set: boolean(func(o *options) *bool { return &o.judge.Together })},
+	{group: deploying, name: "deploy", value: "COMMAND", safeguard: true, usage: "Run this through the shell once the gate is watching, and follow what it changes",
+		set: func(o *options, v string) error { o.deploy, o.judge.Deploy = v, true; return nil }},
+	{group: restoring, name: "to-revision", value: "N", mayBeEmpty: true, usage: "The revision to restore (default: one that is known to have been stable)",
+		set: setToRevision},
+	{group: describing, name: "command", choices: runCommands, fallback: "wait", usage: "The command that the Role is for",
+		set: func(o *options, v string) error { o.judge.Command = commandNamed(v); return nil }},
 	{group: judging, name: "log-lines", value: "N", fallback: "25", usage: "Lines of log to show for each failing container; 0 for none",
 		set: integer(0, 1000, func(o *options) *int { return &o.logLines })},
 

@@ -59,7 +59,7 @@ type invocation struct {
 func (c Command) Run(args []string) int {
 	in := &invocation{Command: c, start: time.Now(), typed: values{}}
 	if len(args) == 0 && slices.ContainsFunc(c.Env, func(pair string) bool { return strings.HasPrefix(pair, "INPUT_") }) {
-		in.asAction, args = true, []string{"wait"}
+		in.asAction = true
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
@@ -73,6 +73,13 @@ func (c Command) Run(args []string) int {
 	in.github = report.NewGitHub(log, in.getenv)
 
 	root := in.commands()
+	if in.asAction {
+		args = []string{in.actionCommand()}
+		if !slices.Contains(runCommands, args[0]) {
+			in.reportBadUsage(root, nil, fmt.Errorf("input command: %q is not one of wait, abort, retry, rollback, install", args[0]))
+			return in.exitCode
+		}
+	}
 	root.SetArgs(append([]string{}, args...)) // nil would make cobra read os.Args
 	if command, err := root.ExecuteContextC(ctx); err != nil {
 		in.reportBadUsage(command, args, err)

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
-	"github.com/OWNER/rollout-gate/gate/internal/kind"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 	"github.com/OWNER/rollout-gate/gate/internal/source/kube"
@@ -25,6 +24,7 @@ type options struct {
 	filenames []string
 	kinds     []model.Kind
 	revisions []expectedRevision
+	deploy    string
 	maxOutage time.Duration
 	logLines  int
 
@@ -105,7 +105,7 @@ func (in *invocation) given(f flag) (given []string, as string) {
 // options parses the flags of a scope. With an error it still returns all that
 // it could parse, so that the error reaches the reports.
 func (in *invocation) options(scope group, recorded values) (*options, error) {
-	o := &options{recorded: values{}}
+	o := &options{recorded: values{}, judge: judge.Options{OnPause: judge.PauseWait, OnFailure: judge.FailureNone}}
 	var first error
 	for _, f := range flagsOf(scope) {
 		given, as := in.given(f)
@@ -126,7 +126,7 @@ func (in *invocation) options(scope group, recorded values) (*options, error) {
 			}
 		}
 		// Giving --sync-timeout also makes the gate wait for a missing Rollout, so its default is not recorded.
-		if f.group == judging && len(given) > 0 && (f.name != "sync-timeout" || o.judge.AwaitRollout) {
+		if f.group&recordable != 0 && len(given) > 0 && (f.name != "sync-timeout" || o.judge.AwaitRollout) {
 			o.recorded[f.name] = given
 		}
 	}
@@ -134,7 +134,7 @@ func (in *invocation) options(scope group, recorded values) (*options, error) {
 	o.judge.Expect.Strategy = o.judge.Strict
 	o.judge.Logs, o.judge.Start = o.logLines > 0, in.start
 	o.cluster.KubeconfigEnv, o.cluster.Secrets = in.getenv("KUBECONFIG"), &in.secrets
-	o.cluster.Plans, o.cluster.Plugins = kind.PlanOf, &in.plugins
+	o.cluster.Plans, o.cluster.Plugins = o.planOf, &in.plugins
 	o.cluster.UserAgent = "rollout-gate/" + in.version()
 	o.cluster.RequestTimeout = cmp.Or(o.cluster.RequestTimeout, time.Minute) // 0 means no limit to kubectl, but a dead connection must not hang the gate
 	o.inputs = slices.Concat(o.filenames, o.cluster.Files())
@@ -153,5 +153,5 @@ func (f flag) parse(o *options, value string) error {
 }
 
 func (o *options) writes() bool {
-	return o.judge.OnPause == judge.PausePromote || o.judge.OnFailure != judge.FailureNone
+	return o.judge.OnPause == judge.PausePromote || o.judge.OnFailure != judge.FailureNone || o.judge.Command != judge.Wait
 }

@@ -68,7 +68,7 @@ func loadTape(t *testing.T, name string) tape {
 	}
 	in := &invocation{}
 	in.github = report.NewGitHub(io.Discard, in.getenv)
-	o, err := in.options(judging, rec.Flags)
+	o, err := in.options(recordable, rec.Flags)
 	if err != nil {
 		t.Fatal(err)
 	}

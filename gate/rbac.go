@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/OWNER/rollout-gate/gate/internal/access"
-	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/kind"
 	"github.com/OWNER/rollout-gate/gate/internal/manifest"
 	"github.com/OWNER/rollout-gate/gate/internal/report"
@@ -68,7 +67,7 @@ func role(namespace string, workloads []manifest.Workload, o *options) string {
 	b.WriteString("rules:\n")
 	var printed []access.Rule
 	for _, k := range kind.All() {
-		use := access.Use{FromManifests: len(o.filenames) > 0, Logs: o.logLines > 0, Writes: o.writes(), Rollback: o.judge.OnFailure == judge.FailureRollback}
+		use := access.Use{FromManifests: len(o.filenames) > 0, Logs: o.logLines > 0, Writes: o.writes(), Rollback: o.rollsBack()}
 		for _, w := range workloads {
 			if w.Kind == k.Name {
 				use.Workloads = append(use.Workloads, access.Workload{Name: w.Name, WorkloadRef: w.WorkloadRef})

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/recording"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -38,13 +39,13 @@ func (in *invocation) replay(ctx context.Context, args []string) {
 		s.finish(result.Ended(result.Reason(rec.Entries[0].Reason), rec.Entries[0].Message))
 		return
 	}
-	s.cluster = rec.Cluster
+	s.cluster, o.judge.Command, o.judge.Deploy = rec.Cluster, judge.Command(rec.Command), rec.Deploy
 	if err := cmp.Or(s.warn(rec.Warnings...), assignRevisions(rec.Targets, o.revisions), o.requireExpectation(rec.Targets)); err != nil {
 		s.finish(ended(err))
 		return
 	}
 	o.judge.Start, o.judge.OldRecording = rec.Start, rec.Version == 1
-	s.finish(s.follow(ctx, rec.Play(), rec.Targets))
+	s.finish(s.follow(ctx, rec.Play(), rec.Targets, nil))
 }
 
 func (in *invocation) readRecording(args []string) (*recording.Recording, error) {

@@ -107,7 +107,7 @@ func TestPropertyPlantedSecretsReachNoOutput(t *testing.T) {
 			}
 			stderr.Reset()
 		}}
-		run := s.follow(t.Context(), source, planted.Targets)
+		run := s.follow(t.Context(), source, planted.Targets, nil)
 		if source.after >= 0 {
 			source.reveal()
 		}

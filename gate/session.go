@@ -14,7 +14,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// session owns the output of one wait or replay: the progress log, the report
+// session owns the output of one run or replay: the progress log, the report
 // files and the recording.
 type session struct {
 	*invocation
@@ -90,12 +90,12 @@ func (s *session) note(kind result.LineKind, text string) {
 	s.progress.Say(time.Since(s.start), model.Ref{}, result.Line{Kind: kind, Text: text})
 }
 
-func (s *session) follow(ctx context.Context, source reconcile.Source, targets []model.Target) result.Run {
-	config := reconcile.Config{Targets: targets, Options: s.options.judge, MaxOutage: s.options.maxOutage, Say: s.progress.Say}
-	if s.targets = targets; s.recorder != nil {
+func (s *session) follow(ctx context.Context, source reconcile.Source, targets []model.Target, deploy func()) result.Run {
+	config := reconcile.Config{Targets: targets, Options: s.options.judge, MaxOutage: s.options.maxOutage, Say: s.progress.Say, Deploy: deploy}
+	if s.targets = append([]model.Target{}, targets...); s.recorder != nil {
 		config.Record = s.recorder.Add
 	}
-	if len(targets) > 1 {
+	if len(targets) > 1 || s.options.judge.Deploy && s.options.selector != "" {
 		s.progress.NameEachLine()
 	}
 	if fold := s.progress.Style.Fold; fold != nil {
@@ -202,5 +202,6 @@ func (s *session) closeRecording(run result.Run) error {
 		s.recorder.Add(0, model.Change{Op: model.OpFault, Reason: string(run.Reason), Message: run.Message})
 	}
 	header := recording.Header{Gate: s.version(), Start: s.start.UTC(), Flags: s.options.recorded, Cluster: s.cluster, Targets: s.targets, Warnings: s.warnings}
+	header.Command, header.Deploy = string(s.options.judge.Command), s.options.judge.Deploy
 	return s.recordingFile.write(func(w io.Writer) error { return s.recorder.Save(w, header, time.Since(s.start), s.secrets.Mask) })
 }

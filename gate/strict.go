@@ -35,12 +35,15 @@ func (s *session) warn(warnings ...result.Warning) error {
 	return first
 }
 
-// requireExpectation refuses a strict run that does not say which update it means.
+// requireExpectation refuses a strict run, or a command that writes, if it does not say which update it means.
 func (o *options) requireExpectation(targets []model.Target) error {
-	if !o.judge.Strict || o.judge.Expect.Any() || slices.ContainsFunc(targets, func(t model.Target) bool { return t.Manifest || t.Revision > 0 }) {
+	if err := o.checkCommand(targets); err != nil {
+		return err
+	}
+	if !o.judge.Strict || o.judge.Deploy || o.judge.Expect.Any() || slices.ContainsFunc(targets, func(t model.Target) bool { return t.Manifest || t.Revision > 0 }) {
 		return nil
 	}
-	return errors.New("--strict needs to know which update you mean: give --image, --annotation, --revision, or -f with the pod template")
+	return errors.New("--strict needs to know which update you mean: give --deploy, --image, --annotation, --revision, or -f with the pod template")
 }
 
 // emptySettings warns if a flag that got no value has a variable or an input that

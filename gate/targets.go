@@ -57,7 +57,7 @@ func (in *invocation) names(args []string, o *options) ([]model.Ref, error) {
 	if ways > 1 {
 		return nil, errors.New("choose workloads in one way: by name, by --selector or by --filename")
 	}
-	return names, nil
+	return names, o.checkNames(names)
 }
 
 // chosen returns what names or manifests choose. It asks no cluster.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/OWNER/rollout-gate/gate/internal/decode"
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
-	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/kind"
 	"github.com/OWNER/rollout-gate/gate/internal/manifest"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
@@ -27,10 +26,12 @@ type plan struct {
 	strategies map[model.Ref]expect.Strategy
 }
 
-func (in *invocation) wait(ctx context.Context, args []string) {
-	o, usageErr := in.options(every, nil)
+// run is the commands wait, abort, retry and rollback.
+func (in *invocation) run(ctx context.Context, command string, args []string) {
+	o, usageErr := in.options(scopes[command], nil)
+	o.judge.Command = commandNamed(command)
 	s, openErr := in.open(o)
-	if err := cmp.Or(usageErr, openErr); err != nil {
+	if err := cmp.Or(usageErr, openErr, in.checkInputs(command)); err != nil {
 		s.finish(ended(err))
 		return
 	}
@@ -43,7 +44,10 @@ func (in *invocation) wait(ctx context.Context, args []string) {
 	decoder.Strategies, decoder.Schemas = p.strategies, p.client.Schemas(ctx)
 	source := p.client.Follow(p.keys, decoder, in.start, o.logLines)
 	defer source.Close()
-	s.finish(s.follow(ctx, source, p.targets))
+	deployer := &deployer{session: s, client: p.client, source: source}
+	run := s.follow(ctx, source, p.targets, func() { deployer.start(ctx) })
+	deployer.stop()
+	s.finish(run)
 }
 
 func (s *session) prepare(ctx context.Context, args []string) (*plan, error) {
@@ -68,16 +72,30 @@ func (s *session) prepare(ctx context.Context, args []string) (*plan, error) {
 		s.cluster = client.Server() // the context's name would mislead
 	}
 	s.note(result.NoteLine, fmt.Sprintf("cluster %s, context %s, namespace %s", client.Server(), cmp.Or(client.Context, "none"), client.Namespace))
+	return s.choose(ctx, client, c, o.judge.Deploy && o.selector != "")
+}
+
+// choose completes the choice of workloads with what only the cluster knows, and checks
+// it against the flags. A provisional choice is made again after the deploy command.
+func (s *session) choose(ctx context.Context, client *kube.Client, c *choice, provisional bool) (*plan, error) {
+	o := s.options
+	var err error
 	if o.selector != "" {
 		if c, err = s.chosenBySelector(ctx, client); err != nil {
 			return nil, err
 		}
-		if err := c.checkNotEmpty("no %s in namespace %q matches %q", o.describeKinds(), client.Namespace, o.selector); err != nil {
+		if err := c.checkNotEmpty("no %s in namespace %q matches %q", o.describeKinds(), client.Namespace, o.selector); err != nil && !provisional {
 			return nil, err
 		}
 	}
+	if o.judge.Command.Undoes() {
+		c.workloads = slices.DeleteFunc(c.workloads, func(w manifest.Workload) bool { return w.Kind == model.KindJob })
+	}
 	if err := s.followReferrers(ctx, client, c); err != nil {
 		return nil, err
+	}
+	if provisional {
+		c.notes, c.warnings, c.leftOut = nil, nil, nil
 	}
 	for _, note := range c.notes {
 		s.note(result.WarningLine, note)
@@ -105,7 +123,7 @@ func (s *session) prepare(ctx context.Context, args []string) (*plan, error) {
 		return nil, err
 	}
 	if o.writes() {
-		err = client.CheckWrites(ctx, p.keys, o.judge.OnFailure == judge.FailureRollback)
+		err = client.CheckWrites(ctx, p.keys, o.rollsBack())
 	}
 	return p, err
 }

@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -23,9 +24,11 @@ type gate struct {
 	*scenario
 	// label names its recording: the scenario, and then the situation given to named.
 	label string
-	args  []string
-	env   []string
-	stdin string
+	// command is wait unless it is set.
+	command string
+	args    []string
+	env     []string
+	stdin   string
 	// access is what its kubeconfig will hold; change it before start.
 	access cluster.Access
 	proxy  *faultproxy.Proxy
@@ -117,7 +120,7 @@ func (g *gate) start() *gate {
 	g.Helper()
 	kubeconfig, err := g.cluster.WriteKubeconfig(g.access)
 	g.must(err)
-	g.cmd = exec.Command(gateBinary, append([]string{"wait"}, g.args...)...)
+	g.cmd = exec.Command(gateBinary, append([]string{cmp.Or(g.command, "wait")}, g.args...)...)
 	g.cmd.Env = append([]string{
 		"KUBECONFIG=" + kubeconfig, "PATH=" + os.Getenv("PATH"),
 		"ROLLOUT_GATE_RESULT_FILE=" + g.file("result.json"), "ROLLOUT_GATE_RECORD=" + g.file("recording.jsonl"),
@@ -133,7 +136,7 @@ func (g *gate) start() *gate {
 	g.Cleanup(func() {
 		g.kill()
 		if g.Failed() {
-			g.Logf("rollout-gate wait %s\n%s%s", strings.Join(g.args, " "), &g.stderr, &g.stdout)
+			g.Logf("rollout-gate %s\n%s%s", strings.Join(g.cmd.Args[1:], " "), &g.stderr, &g.stdout)
 			g.keepRecording()
 		}
 	})

@@ -76,7 +76,7 @@ func (g *gate) ends(code int, reason string, causes ...string) verdict {
 	}
 	v.explains(causes)
 	v.replays()
-	if !slices.ContainsFunc(g.args, func(arg string) bool { return arg == "promote" || arg == "--on-failure" }) {
+	if g.command == "" && !slices.ContainsFunc(g.args, func(arg string) bool { return arg == "promote" || arg == "--on-failure" }) {
 		g.check(!g.sent(func(r faultproxy.Request) bool { return r.Method != "GET" }), "the gate wrote without being asked")
 	}
 	for _, name := range []string{"result.json", "recording.jsonl", "junit.xml", "summary.md", "gate.env"} {
@@ -116,8 +116,8 @@ func (v verdict) explains(causes []string) {
 		}
 	}
 	for _, r := range v.Rollouts {
-		v.check(r.Verdict == "passed" || r.Next != "", "%s has no next step", r.Name)
-		v.check(len(r.Evidence) > 0 || r.Reason == "PauseReached" || slices.Contains([]string{"passed", "error", "cancelled"}, r.Verdict), "%s has no evidence", r.Name)
+		v.check(r.Verdict == "passed" || r.Verdict == "done" || r.Next != "", "%s has no next step", r.Name)
+		v.check(len(r.Evidence) > 0 || r.Reason == "PauseReached" || slices.Contains([]string{"passed", "done", "error", "cancelled"}, r.Verdict), "%s has no evidence", r.Name)
 	}
 	v.check(strings.Contains(v.read("gate.env"), "GATE_REASON="+v.Reason+"\n"), "the dotenv report lacks the reason")
 }

@@ -27,6 +27,8 @@ type Plan struct {
 	StatusPatches map[model.Verb]string
 	// History is the resource that keeps earlier pod templates; zero if there is no rollback.
 	History Resource
+	// Promotions, if it is set, says where to read which revisions were stable. That is costly, and is not among the Needs.
+	Promotions func(*model.Objects) Need
 	// TemplateHolders holds, by kind, the resources that spec.workloadRef may name.
 	TemplateHolders map[string]Resource
 
@@ -68,4 +70,21 @@ func (p Plan) Loaded(s *model.Snapshot) bool {
 	return s.Answered(p.Collection) && !slices.ContainsFunc(p.Needs("", &s.Objects), func(n Need) bool {
 		return !n.Optional && !s.Answered(n.Collection)
 	})
+}
+
+// WithPromotions returns a plan that also reads which revisions were stable, for a rollback that did not see that itself.
+func (p Plan) WithPromotions() Plan {
+	usual := p.Needs
+	p.Needs = func(name string, objects *model.Objects) []Need {
+		needs := usual(name, objects)
+		if p.Promotions == nil || !p.Exists(objects) {
+			return needs
+		}
+		promotions := p.Promotions(objects)
+		if slices.ContainsFunc(needs, func(n Need) bool { return n.Collection == promotions.Collection }) {
+			return needs
+		}
+		return append(needs, promotions)
+	}
+	return p
 }

@@ -55,7 +55,7 @@ func (d *Decoder) builtin(w *builtin, target model.Ref) model.Builtin {
 	spec, status := &w.Spec, &w.Status
 	b := model.Builtin{
 		Meta: w.Metadata.meta(), Generation: w.Metadata.Generation, ObservedGeneration: status.ObservedGeneration,
-		Annotations: d.expectedAnnotations(w.Metadata.Annotations), GitOps: w.Metadata.gitOps(), Flagger: w.scaledByFlagger(),
+		Annotations: d.expectedAnnotations(w.Metadata.Annotations), GitOps: w.Metadata.gitOps(), Restoration: w.Metadata.restoration(), Flagger: w.scaledByFlagger(),
 		Template: withoutMarks(d.specTemplate(spec.Template, d.manifests[target])),
 		Desired:  spec.Replicas, MinReadySeconds: spec.MinReadySeconds, OnDelete: spec.UpdateStrategy.Type == "OnDelete",
 		Pods: status.Replicas, Updated: status.UpdatedReplicas, Available: status.AvailableReplicas,

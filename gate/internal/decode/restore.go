@@ -93,3 +93,13 @@ func injectedTerm(term any) bool {
 		return expression["key"] == HashLabel
 	})
 }
+
+// restoration returns the mark of the gate's latest restore that still stands.
+func (m metadata) restoration() (latest model.Restoration) {
+	for _, field := range m.ManagedFields {
+		if mark := model.RestorationBy(field.Manager); mark.Of > latest.Of {
+			latest = mark
+		}
+	}
+	return latest
+}

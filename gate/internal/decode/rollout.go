@@ -68,7 +68,7 @@ func (d *Decoder) rollout(w *rollout, target model.Ref) model.Rollout {
 	spec := w.Spec
 	r := model.Rollout{
 		Meta: w.Metadata.meta(), Generation: w.Metadata.Generation, Revision: w.Metadata.revision(),
-		Annotations: d.expectedAnnotations(w.Metadata.Annotations), GitOps: w.Metadata.gitOps(),
+		Annotations: d.expectedAnnotations(w.Metadata.Annotations), GitOps: w.Metadata.gitOps(), Restoration: w.Metadata.restoration(),
 		InstanceID: w.Metadata.Labels[model.InstanceLabel],
 		Replicas:   valueOr(spec.Replicas, 1), WorkloadRef: spec.WorkloadRef, Held: spec.Paused,
 		DeadlineSeconds: valueOr(spec.ProgressDeadlineSeconds, 600), DeadlineAbort: spec.ProgressDeadlineAbort,

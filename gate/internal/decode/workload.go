@@ -18,7 +18,7 @@ func (d *Decoder) workload(w *workload, target model.Ref) model.Workload {
 		template = w.Template
 	}
 	return model.Workload{
-		Meta: w.Metadata.meta(), Generation: w.Metadata.Generation, GitOps: w.Metadata.gitOps(),
+		Meta: w.Metadata.meta(), Generation: w.Metadata.Generation, GitOps: w.Metadata.gitOps(), Restoration: w.Metadata.restoration(),
 		Template: d.specTemplate(template, d.manifests[target]),
 	}
 }

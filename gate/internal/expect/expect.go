@@ -124,3 +124,13 @@ func annotated(key, want string, places ...map[string]string) (found string, ok 
 	}
 	return found, false
 }
+
+// Describes reports whether a pod template alone shows that it is the expected one.
+func (u Update) Describes(t model.Template) bool {
+	for key, want := range u.Annotations {
+		if _, ok := annotated(key, want, t.Annotations); !ok {
+			return false
+		}
+	}
+	return u.Any() && !u.Manifest && u.Revision == 0 && !slices.ContainsFunc(u.Images, func(image Image) bool { return !image.In(t) })
+}

@@ -15,8 +15,17 @@ import (
 // act hears the rules, writes the journal, and makes the request or gives the
 // verdict that they call for. It returns the wait until the next look.
 func (j *Judge) act(in Input, f facts) time.Duration {
-	r := decide(f)
-	wake := clock.Soonest(f.wake, j.tell(f, r), stallsIn(f), f.settling.Left(clock.SettleTime), j.opts.Timeout-j.now.Run)
+	r := in.Ending.overrule(f, decide(f))
+	if in.Deploy.Running {
+		r = whileDeploying(f, r)
+	}
+	if j.arrival = arrival(f, r); j.opts.Together && r.promote != nil && in.Cleared != j.arrival.Pause {
+		r.promote, r.note = nil, "ready to go past "+f.place.Pause.Name+", once the other workloads are ready too"
+	}
+	wake := clock.Soonest(f.wake, j.tell(f, r), stallsIn(f), f.settling.Left(clock.SettleTime), j.opts.Timeout-j.now.Run, in.Ending.wait(f))
+	if r.Verdict == nil && in.Ending.Verdict == nil {
+		wake = clock.Soonest(wake, j.retrier.write(j.now, j.subject, &j.requests))
+	}
 	if r.Confirm != (rule.Claim{}) {
 		j.requests.confirm(r.Confirm)
 	}
@@ -55,6 +64,9 @@ func (j *Judge) tell(f facts, r ruling) time.Duration {
 	if number, action, known := j.promoter.Action(); known {
 		j.journal.Act(number, action)
 	}
+	if action, made := j.retrier.action(f.look.Pin != nil); made {
+		j.journal.Act(retryAction, action)
+	}
 	j.journal.Warn(r.Warnings...)
 	if r.note != "" {
 		j.journal.NoteOnce(r.note)
@@ -74,13 +86,13 @@ func introduction(f facts) string {
 // warningsAtStart tells of flags that will not work as the user hopes.
 func warningsAtStart(opts Options, s *Subject) []rule.Warning {
 	var warnings []rule.Warning
-	if opts.Timeout > 0 && s.TimedPauses > opts.Timeout && !s.Promoted {
+	if opts.Timeout > 0 && s.TimedPauses > opts.Timeout && !s.Promoted && !opts.Command.Undoes() {
 		warnings = append(warnings, rule.Warning{
 			Reason:  result.TimeoutTooShort,
 			Message: fmt.Sprintf("the timed pauses alone take %s, and --timeout is %s", result.Duration(s.TimedPauses), result.Duration(opts.Timeout)),
 		})
 	}
-	if s.GitOps != "" && opts.OnFailure == FailureRollback {
+	if s.GitOps != "" && (opts.OnFailure == FailureRollback || opts.Command == Rollback) {
 		warnings = append(warnings, rule.Warning{
 			Reason:  result.GitOpsManaged,
 			Message: s.GitOps + " manages this template and will undo a rollback at its next sync; revert the change in Git too",
@@ -103,8 +115,10 @@ func (j *Judge) answered(w model.Wrote, ours bool) {
 	if ours {
 		j.reminder.answered(w)
 	}
-	switch p, _ := j.pin.Pin(); {
+	switch {
 	case w.Verb == model.Touch:
+	case w.Verb == model.Retry:
+		j.retrier.answered(j.now, w)
 	case w.Verb == model.Promote:
 		warnings := j.promoter.Answered(j.now, w, ours)
 		if number, action, known := j.promoter.Action(); known {
@@ -112,7 +126,7 @@ func (j *Judge) answered(w model.Wrote, ours bool) {
 		}
 		j.journal.Warn(warnings...)
 	case ours:
-		if line := j.recovery.Answered(j.now, w, p.Revision); line != "" {
+		if line := j.recovery.Answered(j.now, w); line != "" {
 			j.journal.Say(result.ActionLine, line)
 		}
 	}

@@ -18,6 +18,9 @@ type conclusion struct {
 	analyses []result.Analysis
 	proofs   []result.Proof
 	aborted  bool
+	// soaked is set if the soak had begun, and undoes is the revision that a recovery would take back.
+	soaked bool
+	undoes int
 	// evidence is the verdict's, and gains the logs when they come.
 	evidence  []rule.Evidence
 	logsAsked bool
@@ -58,14 +61,20 @@ func (j *Judge) conclude(in Input, v *rule.Verdict) {
 		verdict: v, proofs: checklist(j.proofs, v), evidence: slices.Clone(v.Evidence), aborted: j.subject != nil && j.subject.Aborted,
 		seconds: result.Seconds{Total: seconds(j.now.Run), Paused: seconds(j.stall.paused), Analysis: seconds(j.stall.analysis)},
 	}
-	if kind := v.Reason.Verdict(); len(c.evidence) == 0 && (kind == result.Superseded || kind == result.Timeout || kind == result.Unverified || recovery.Applies(v.Reason)) {
-		status := "it does not exist"
-		if j.subject != nil {
-			status = j.subject.Status
-		}
-		c.evidence = []rule.Evidence{rule.Finding(string(j.ref.Kind), j.ref.Name, status)}
+	p, _ := j.pin.Pin()
+	if c.soaked, c.undoes = j.soak.Running(), p.Revision; v.Ordered && j.mandate.restored {
+		c.undoes = j.subject.Restoration.Of
 	}
-	if look := j.look(in); look.Pin != nil && j.subject != nil {
+	if j.opts.Command.Undoes() {
+		c.proofs = nil
+	}
+	if j.conclusion = c; v.Ordered {
+		return
+	}
+	if kind := v.Reason.Verdict(); len(c.evidence) == 0 && (kind == result.Superseded || kind == result.Timeout || kind == result.Unverified || recovery.Applies(v.Reason)) {
+		c.evidence = []rule.Evidence{statusOf(j.ref, j.subject)}
+	}
+	if look := j.look(in); look.Pin != nil && j.subject != nil && !j.opts.Unchanged {
 		c.analyses = j.workload.Analyses(look, v.Run)
 	}
 	if v.Reached != (rule.Position{}) {
@@ -73,23 +82,53 @@ func (j *Judge) conclude(in Input, v *rule.Verdict) {
 	}
 	j.journal.Warn(v.Warnings...)
 	j.journal.Close(j.now.Run, j.stall.clock.Lasted(), v)
-	j.conclusion = c
+}
+
+// statusOf is the evidence when there is none better.
+func statusOf(ref model.Ref, s *Subject) rule.Evidence {
+	if s == nil {
+		return rule.Finding(string(ref.Kind), ref.Name, "it does not exist")
+	}
+	return rule.Finding(string(ref.Kind), ref.Name, s.Status)
+}
+
+// situation returns what the advice depends on. r is nil if nothing was to be undone.
+func situation(look Look, s *Subject, c *conclusion, r *recovery.Recovery) result.Situation {
+	advice := result.Situation{Ref: look.Ref, Revision: c.undoes}
+	p := look.Pin
+	if p == nil || s == nil {
+		return advice
+	}
+	if p.Previous.Hash != p.Hash {
+		advice.Previous = p.Previous.Revision
+	}
+	unfinished, undoable := s.Abortable && !s.Promoted, !p.First && s.Irreversible == "" && s.Revision == p.Revision
+	advice.CanAbort, advice.CanRollBack = undoable && unfinished && r == nil, undoable && !unfinished
+	advice.Aborted = unfinished && s.Aborted && recovery.Applies(c.verdict.Reason) && !look.Options.Command.Undoes()
+	if r != nil {
+		progress, last := r.Progress(), r.Last()
+		advice.CanRollBack = advice.CanRollBack && progress.Asked == recovery.Abort
+		advice.HalfRolledBack, advice.NeedsTarget = last.Abandoned && (progress.Verb == model.Restore || progress.Restored != ""), last.NeedsTarget
+	}
+	return advice
 }
 
 // Result returns the outcome. Call it once a Decision is Done.
 func (j *Judge) Result() result.Rollout {
 	c, s := j.conclusion, j.subject
 	p, pinned := j.pin.Pin()
-	unfinished := s != nil && s.Abortable && !(pinned && s.Promoted)
+	look := Look{Ref: j.ref, Options: j.opts}
+	if pinned {
+		look.Pin = &p
+	}
 	r := result.Rollout{
 		Kind: j.ref.Kind, Namespace: j.ref.Namespace, Name: j.ref.Name, Verdict: c.verdict.Reason.Verdict(), Reason: c.verdict.Reason, Message: c.verdict.Message,
-		Revision: p.Revision, PodHash: p.Hash, Images: p.Images, Seconds: c.seconds, Analysis: c.analyses, Proofs: c.proofs,
-		Next: cmp.Or(c.verdict.Next, c.verdict.Reason.Advise(result.Situation{
-			Name: j.ref.Name, Namespace: j.ref.Namespace,
-			CanAbort: unfinished && j.recovery == nil, Aborted: unfinished && s.Aborted && recovery.Applies(c.verdict.Reason),
-		})),
+		Revision: c.undoes, PodHash: p.Hash, Images: p.Images, Seconds: c.seconds, Analysis: c.analyses, Proofs: c.proofs,
+		Next: c.verdict.Reason.Advise(c.verdict.Next, situation(look, s, c, j.recovery)),
 	}
-	if p.Previous.Hash != p.Hash {
+	if p.Revision != c.undoes { // what was pinned is the gate's own restore
+		r.PodHash, r.Images = "", nil
+	} else if p.Previous.Hash != p.Hash {
 		r.PreviousRevision = p.Previous.Revision
 	}
 	j.journal.Fill(&r)

@@ -17,6 +17,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/judge/promotion"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/recovery"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/soak"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
@@ -41,6 +42,10 @@ type Input struct {
 	Company Company
 	// OthersUnderWay is set while another workload of the run has yet to come to its verdict.
 	OthersUnderWay bool
+	Deploy         Deploy
+	// Cleared is the Arrival.Pause that may be promoted under --together.
+	Cleared string
+	Ending  Ending
 }
 
 // Decision is what the loop must do next.
@@ -70,6 +75,8 @@ type Judge struct {
 	journal  *journal.Journal
 	requests requests
 	reminder reminder
+	soak     soak.Soak
+	retrier  retrier
 	// settling runs while a pass that rests on the status alone is due.
 	settling clock.Timer
 
@@ -84,6 +91,8 @@ type Judge struct {
 	troubles    []rule.Evidence
 	proofs      rule.Proofs
 	beforeAbort Recollection
+	arrival     Arrival
+	mandate     mandate
 
 	// These are set from the verdict on. recovery stays nil unless --on-failure applies.
 	conclusion *conclusion
@@ -93,9 +102,16 @@ type Judge struct {
 
 // New returns a Judge for a workload. The Workload must be a new one of its kind.
 func New(ref model.Ref, workload Workload, opts Options) *Judge {
+	config := pin.Config{Ref: ref, Revision: opts.Expect.Revision, Await: opts.AwaitRollout, SyncTimeout: opts.SyncTimeout}
+	if opts.Command.Undoes() {
+		config.Revision = 0 // a later revision may be the gate's own restore
+	}
+	if opts.Command != Wait {
+		config.Await = false
+	}
 	return &Judge{
 		ref: ref, opts: opts, workload: workload, journal: journal.New(opts.Start),
-		pin: pin.New(pin.Config{Ref: ref, Revision: opts.Expect.Revision, Await: opts.AwaitRollout, SyncTimeout: opts.SyncTimeout}),
+		pin: pin.New(config),
 	}
 }
 
@@ -134,8 +150,13 @@ func (j *Judge) Stop(in Input, reason result.Reason, message string) Decision {
 	return j.decision(clock.Never)
 }
 
-// Decided reports whether there is a verdict. Logs and --on-failure may still be under way.
-func (j *Judge) Decided() bool { return j.conclusion != nil }
+// Reason returns that of the verdict, or "" if there is none yet. Logs and --on-failure may still be under way.
+func (j *Judge) Reason() result.Reason {
+	if j.conclusion == nil {
+		return ""
+	}
+	return j.conclusion.verdict.Reason
+}
 
 // Pinned reports whether the workload has been seen with the update that is expected of it.
 func (j *Judge) Pinned() bool {
@@ -144,11 +165,7 @@ func (j *Judge) Pinned() bool {
 }
 
 // Disarm drops the writes that were asked for, since this may not be the update that was meant.
-func (j *Judge) Disarm() {
-	if j.opts.OnFailure = FailureNone; j.opts.OnPause == PausePromote {
-		j.opts.OnPause = PauseExit
-	}
-}
+func (j *Judge) Disarm() { j.opts = j.opts.withoutWrites() }
 
 // begin moves to the time of the input, and takes in any answer that it carries.
 func (j *Judge) begin(in Input) {
@@ -157,6 +174,7 @@ func (j *Judge) begin(in Input) {
 	j.stall.pass(before, j.now, j.activity)
 	if in.Change.Op == model.OpBlind && !j.blind {
 		j.stall.clock.Add(-in.Change.Stale) // a silent connection is noticed late, and that time was blind too
+		j.soak.Discount(in.Change.Stale)
 	}
 	j.blind, j.subject = in.Blind, j.workload.Describe(in.Snapshot)
 	if wrote, ours := j.requests.receive(in.Change); wrote != nil {
@@ -177,6 +195,11 @@ func (j *Judge) look(in Input) Look {
 }
 
 func (j *Judge) decision(wait time.Duration) Decision {
+	if c := j.conclusion; j.done && c.verdict.Ordered && j.recovery != nil {
+		c.verdict = verdictOfOrder(j.opts.Command, j.recovery, statusOf(j.ref, j.subject))
+		c.evidence = c.verdict.Evidence
+		j.journal.Close(j.now.Run, 0, c.verdict)
+	}
 	d := j.requests.take()
 	d.Lines, d.Done, d.Wake = j.journal.TakeLines(), j.done, Never
 	if wait != clock.Never && !j.done {

@@ -9,7 +9,8 @@ import (
 
 // Options is what the user asked of one workload.
 type Options struct {
-	Expect expect.Update
+	Command Command
+	Expect  expect.Update
 	// AwaitRollout makes a missing workload something to wait for.
 	AwaitRollout bool
 	SyncTimeout  time.Duration
@@ -24,6 +25,14 @@ type Options struct {
 	OnPause      OnPause
 	Until        Until
 	OnFailure    OnFailure
+	// ToRevision is the revision that the command rollback restores, or 0 if the gate must know.
+	ToRevision int
+	// Soak is how long a pass must hold before it is given.
+	Soak time.Duration
+	// Deploy is set if the run has a deploy command, and Together if its workloads are one release.
+	Deploy, Together bool
+	// Unchanged is set for a workload that is no part of the release: see ForUnchanged.
+	Unchanged bool
 	// WarnUnverified lets a check that did not finish go with a warning.
 	WarnUnverified bool
 	// Strict refuses a pass that rests on an unknown proof.
@@ -34,6 +43,23 @@ type Options struct {
 	ReadOnly bool
 	// Start is the wall-clock time at which the run began.
 	Start time.Time
+}
+
+// withoutWrites drops the writes that were asked for.
+func (o Options) withoutWrites() Options {
+	if o.OnFailure = FailureNone; o.OnPause == PausePromote {
+		o.OnPause = PauseExit
+	}
+	if o.Command.Undoes() {
+		o.Expect = expect.Update{}
+	}
+	return o
+}
+
+// ForUnchanged returns the options for a workload that the deploy command left alone.
+func (o Options) ForUnchanged() Options {
+	o.Unchanged, o.Until, o.Soak = true, Until{}, 0
+	return o.withoutWrites()
 }
 
 // OnPause is what to do at a pause that needs a person.

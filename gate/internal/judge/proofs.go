@@ -25,14 +25,22 @@ const (
 )
 
 // identityProofs shows that the pinned update is the one that the user means.
-func identityProofs(look Look, company Company) rule.Proofs {
+func identityProofs(look Look, company Company, deploy Deploy) rule.Proofs {
 	var proofs rule.Proofs
 	switch {
+	case look.Options.Unchanged:
 	case look.Options.Expect.Any():
 		proofs.Prove(result.ProofIdentity, "it has %s", look.Options.Expect)
-	case company == OtherIdentified:
 	case company == OtherAwaited:
 		proofs.AwaitPatiently(result.ProofIdentity, "waiting for the expected update of another workload", 0)
+	case deploy.Changed:
+		proofs.Prove(result.ProofIdentity, "the deploy command made it")
+	case company == OtherIdentified, deploy.ChangedOthers:
+	case look.Options.Deploy:
+		proofs.Unknown(result.ProofIdentity, rule.Warning{
+			Reason: result.NotProven, Subject: string(result.ProofIdentity),
+			Message: "the deploy command changed no pod template, so nothing says that this is your update; name it with --image, --annotation or -f",
+		})
 	case look.Pin.StableAtStart:
 		proofs.Unknown(result.ProofIdentity, rule.Warning{
 			Reason: result.AlreadyStable, Message: "nothing says that this is your update, which may not have been applied yet; give --image to wait for it",
@@ -47,9 +55,9 @@ func identityProofs(look Look, company Company) rule.Proofs {
 
 // allProofs adds the judge's own proof to those of a goal. It also adds as
 // pending any that no kind may leave out, so that silence is never a pass.
-func allProofs(look Look, company Company, goal *Goal) rule.Proofs {
-	proofs := identityProofs(look, company)
-	if goal != nil {
+func allProofs(f facts) rule.Proofs {
+	proofs := identityProofs(f.look, f.company, f.deploy)
+	if goal := f.standing.Goal; goal != nil {
 		proofs = slices.Concat(goal.Proofs, proofs)
 	}
 	for _, name := range []result.ProofName{result.ProofPromoted, result.ProofPods} {
@@ -62,28 +70,14 @@ func allProofs(look Look, company Company, goal *Goal) rule.Proofs {
 
 // grant is the only source of a pass or a promotion, for every kind and on every path.
 func grant(f facts) ruling {
-	goal, opts := f.standing.Goal, f.look.Options
+	goal := f.standing.Goal
 	switch {
 	case goal == nil || f.proofs.Outstanding() != "":
 		return ruling{}
 	case goal.Settle && !f.settling.Lasted(clock.SettleTime):
 		return ruling{Outcome: rule.Outcome{Hold: true}}
 	}
-	var (
-		warnings []rule.Warning
-		refusal  *rule.Verdict
-	)
-	for _, p := range f.proofs {
-		switch {
-		case p.State == result.Proven:
-		case p.State == result.Disproven && !(opts.WarnUnverified && p.Verdict.Reason.Verdict() == result.Unverified):
-			return ruling{Outcome: rule.Outcome{Verdict: p.Verdict}}
-		case p.State == result.Unknown && refusal == nil && mustKnow(f, p.Name):
-			refusal = rule.End(result.NotProven, "--strict refuses an unknown %s proof: %s", p.Name, p.Message)
-		case goal.Pass != nil || p.Name != result.ProofChecks: // a check may yet measure something before the end
-			warnings = append(warnings, p.Warning)
-		}
-	}
+	refusal, warnings := weigh(f)
 	switch {
 	case refusal != nil:
 		return ruling{Outcome: rule.Outcome{Verdict: refusal}}
@@ -93,6 +87,23 @@ func grant(f facts) ruling {
 	pass := *goal.Pass
 	pass.Warnings = append(warnings, pass.Warnings...)
 	return ruling{Outcome: rule.Outcome{Verdict: &pass}}
+}
+
+// weigh returns the verdict with which the proofs refuse a goal, or else the warnings that it must carry.
+func weigh(f facts) (refusal *rule.Verdict, warnings []rule.Warning) {
+	goal, opts := f.standing.Goal, f.look.Options
+	for _, p := range f.proofs {
+		switch {
+		case p.State == result.Proven:
+		case p.State == result.Disproven && !(opts.WarnUnverified && p.Verdict.Reason.Verdict() == result.Unverified):
+			return p.Verdict, nil
+		case p.State == result.Unknown && refusal == nil && mustKnow(f, p.Name):
+			refusal = rule.End(result.NotProven, "--strict refuses an unknown %s proof: %s", p.Name, p.Message)
+		case goal.Pass != nil || p.Name != result.ProofChecks: // a check may yet measure something before the end
+			warnings = append(warnings, p.Warning)
+		}
+	}
+	return refusal, warnings
 }
 
 // mustKnow reports whether the flags refuse that proof when it is unknown.

@@ -17,7 +17,7 @@ type ruling struct {
 
 // decide hears the rules in order of precedence. It changes nothing.
 func decide(f facts) ruling {
-	r := ruling{Outcome: rule.First(f.access, f.pin.Outcome)}
+	r := ruling{Outcome: rule.First(f.access, commanded(f), f.retry, f.pin.Outcome)}
 	if !r.Decisive() {
 		r.Outcome = rule.First(r.Outcome, rule.Outcome{Warnings: f.standing.Warnings}, f.standing.Faults, podsFailed(f))
 	}

@@ -40,7 +40,7 @@ func (j *Judge) explainAbsence(in Input, f *facts) bool {
 		f.standing = Standing{Activity: rule.Waiting(absence.Activity.Text + "; another may be created until the rest of the release is done")}
 	}
 	if goal := f.standing.Goal; f.look.Pin != nil {
-		f.proofs = allProofs(f.look, f.company, goal)
+		f.proofs = allProofs(*f)
 	} else if goal != nil {
 		f.proofs = goal.Proofs
 	}

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"slices"
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
@@ -26,6 +27,12 @@ type facts struct {
 	// proofs are those of the standing's goal, with the judge's own.
 	proofs  rule.Proofs
 	company Company
+	deploy  Deploy
+	mandate mandate
+	// retry rules on the write of the command retry.
+	retry rule.Outcome
+	// soaking is set once the soak has begun.
+	soaking bool
 	// activity and troubles are the latest known, if need be from an earlier look.
 	activity rule.Activity
 	troubles []rule.Evidence
@@ -54,8 +61,11 @@ func (j *Judge) update(in Input) facts {
 
 // identify finds out which update the workload holds, and pins it if it is the expected one.
 func (j *Judge) identify(in Input) facts {
-	f := facts{look: j.look(in), subject: j.subject, company: in.Company}
-	sighting := pin.Input{Now: j.now, Nearby: in.Snapshot.Nearby, NoNamespace: in.Snapshot.NoNamespace, Patient: len(in.Awaited) > 0}
+	f := facts{look: j.look(in), subject: j.subject, company: in.Company, deploy: in.Deploy, retry: j.retrier.outcome()}
+	j.mandate, j.retrier.due = mandateOf(j.opts, in.Snapshot, j.subject, j.workload), false
+	f.mandate = j.mandate
+	sighting := pin.Input{Now: j.now, Nearby: in.Snapshot.Nearby, NoNamespace: in.Snapshot.NoNamespace, Patient: len(in.Awaited) > 0 || in.Deploy.Running}
+	sighting.SyncFrom, sighting.Before = in.Deploy.EndedAt, in.Deploy.Before
 	if j.subject != nil {
 		sighting.Subject, sighting.Notes = &j.subject.Subject, j.subject.Notes
 	}
@@ -65,10 +75,13 @@ func (j *Judge) identify(in Input) facts {
 			return f
 		}
 		if f.look.Pin == nil {
-			sighting.Unmet, sighting.Hints = unmet(j.opts, in)
+			sighting.Unmet, sighting.Hints = unmet(f, in)
 			f.look.Unmet = len(sighting.Unmet) > 0
 		}
 		freshness := j.workload.Verify(f.look, j.pin.NeedsFreshStatus(sighting))
+		if j.opts.Command == Retry && j.opts.Expect.Any() && f.look.Pin == nil && !f.look.Unmet && freshness.Stale == "" {
+			freshness.Stale = j.retrier.update(j.subject)
+		}
 		sighting.Stale, f.look.Stale, f.wake = freshness.Stale, freshness.Stale, freshness.Wake
 		j.pin.Update(sighting)
 	}
@@ -83,8 +96,12 @@ func (j *Judge) identify(in Input) facts {
 }
 
 // unmet lists the expectations that do not hold, and warns of any that looks like a slip in a flag.
-func unmet(opts Options, in Input) (differences []string, hints []rule.Warning) {
-	if differences = append(opts.Expect.Unmet(in.Snapshot), in.Awaited...); len(differences) == 0 {
+func unmet(f facts, in Input) (differences []string, hints []rule.Warning) {
+	opts := f.look.Options
+	if opts.Command != Wait {
+		return slices.Concat(f.mandate.unmet(), in.Awaited), nil
+	}
+	if differences = in.Deploy.unmet(f.subject, append(opts.Expect.Unmet(in.Snapshot), in.Awaited...)); len(differences) == 0 {
 		return nil, nil
 	}
 	template, _ := in.Snapshot.Template()
@@ -109,7 +126,13 @@ func (j *Judge) follow(in Input, f *facts) {
 	f.look.StalledFor, f.look.PromotionFailure = j.stall.clock.Lasted(), j.promoter.Failure()
 	f.standing = j.workload.Assess(f.look)
 	if f.look.Pin != nil {
-		f.proofs = allProofs(f.look, f.company, f.standing.Goal)
+		if j.opts.Unchanged {
+			leaveAsItIs(f)
+		}
+		f.proofs = allProofs(*f)
+		if _, endsByItself := j.workload.(Transient); !endsByItself {
+			updateSoak(&j.soak, f)
+		}
 		j.proofs = f.proofs
 	}
 	if f.proofs.Patient() {

@@ -9,6 +9,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/judge/promotion"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/recovery"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/soak"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
@@ -31,6 +32,8 @@ type Workload interface {
 	Assess(Look) Standing
 	// Analyses lists the checks of the pinned update for the report, the named run first.
 	Analyses(look Look, first string) []result.Analysis
+	// History lists the revisions that a rollback could restore.
+	History(*model.Snapshot) []recovery.Revision
 	// Undo chooses the next step of --on-failure. The workload holds the pinned
 	// update, or a later revision with the template that the gate restored.
 	Undo(Look, recovery.Progress) recovery.Step
@@ -93,6 +96,8 @@ type Subject struct {
 	Abortable, Aborted bool
 	// Irreversible says why --on-failure can do nothing for this kind, and what a person should do.
 	Irreversible string
+	// Finished is set for a Job that has ended, well or badly.
+	Finished bool
 }
 
 // Deadline is the workload's own progress deadline.
@@ -150,6 +155,8 @@ type Goal struct {
 	Promote *model.Write
 	// Proofs must have an entry for promoted and for pods. The judge adds identity.
 	Proofs rule.Proofs
+	// Soak is what --soak watches. Every Pass must have it, unless the workload is Transient.
+	Soak *soak.Subject
 	// Settle is set if the proofs rest on the status alone, and so must hold for a while.
 	Settle bool
 }

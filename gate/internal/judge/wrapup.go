@@ -30,11 +30,11 @@ func (j *Judge) wrapUp(in Input) (wake time.Duration, done bool) {
 		return clock.Never, false
 	}
 	if j.recovery == nil {
-		action, asked := recoveries[j.opts.OnFailure]
-		if !asked || j.opts.ReadOnly || !recovery.Applies(c.verdict.Reason) {
+		order, due := orderOf(j.opts, c)
+		if !due {
 			return clock.Never, true
 		}
-		j.recovery = recovery.Begin(j.now, action, c.verdict, c.aborted)
+		j.recovery = recovery.Begin(j.now, order)
 	}
 	wake = clock.Never
 	if !j.requests.writing && !in.Blind {
@@ -60,6 +60,7 @@ func (j *Judge) recover(in Input) time.Duration {
 		state.Subject, state.TemplateVersion = &s.Subject, s.TemplateVersion
 	}
 	var freshness Freshness
+	j.recovery.Adopt(state)
 	step, guarded := j.recovery.Guard(state)
 	if s := j.subject; s != nil && s.Irreversible != "" {
 		step, guarded = recovery.GiveUp("nothing was changed: %s", s.Irreversible), true
@@ -70,16 +71,26 @@ func (j *Judge) recover(in Input) time.Duration {
 		}
 		freshness = j.workload.Verify(look, j.recovery.Progress().Restored != "")
 		look.Stale = freshness.Stale
-		step = j.workload.Undo(look, j.recovery.Progress())
+		var refusal *recovery.Step
+		if look.Pin.Previous, refusal = j.recovery.Target(look.Pin, j.workload.History(in.Snapshot)); refusal != nil {
+			step = *refusal
+		} else {
+			step = j.workload.Undo(look, j.recovery.Progress())
+		}
 	}
 	j.recovery.Take(step)
 	// The first write rests on the read that confirmed the verdict. Each later one needs its own.
-	first, wait := j.recovery.Progress().Verb == "", j.recovery.Wait(j.now)
+	first, wait := j.recovery.Progress().Verb == "" && j.recovery.Progress().Restored == "", j.recovery.Wait(j.now)
 	if step.Write != nil && (first || wait <= 0 && j.requests.confirm(rule.Claim{Topic: rule.ClaimRecovery})) {
 		j.recovery.Sent(*step.Write)
 		j.requests.write(*step.Write)
 	}
 	return clock.Soonest(freshness.Wake, wait)
+}
+
+// BetweenWrites reports whether a rollback has begun that takes a second write.
+func (j *Judge) BetweenWrites() bool {
+	return !j.done && j.recovery != nil && j.subject != nil && j.subject.Abortable && j.recovery.BetweenWrites()
 }
 
 // abandon gives up on the logs and the recovery that are still under way.

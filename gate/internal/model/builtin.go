@@ -12,7 +12,8 @@ type Builtin struct {
 	// Annotations holds only the keys that the user expects.
 	Annotations map[string]string
 	// GitOps names the tool that manages it, if any.
-	GitOps string
+	GitOps      string
+	Restoration Restoration
 	// Flagger is set if it bears the marks of being the target of a Flagger Canary.
 	Flagger  bool
 	Selector string

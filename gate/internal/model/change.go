@@ -66,6 +66,9 @@ const (
 	OpBlind  Op = "blind"  // the cluster went out of reach, or still is
 	OpSight  Op = "sight"  // the cluster is back
 	OpFault  Op = "fault"  // a signal arrived, or retrying will not help
+
+	OpDeploy   Op = "deploy"   // the loop started the command of --deploy
+	OpDeployed Op = "deployed" // that command ended; its Logs are never recorded
 )
 
 // Change is one thing that happened. A run is a sequence of them, whether they
@@ -82,9 +85,10 @@ type Change struct {
 	// NoNamespace is set if its namespace is known not to exist either.
 	NoNamespace bool
 	// Stale is how long the view may have been out of date before OpBlind.
-	Stale   time.Duration
-	Reason  string
-	Message string
-	Wrote   *Wrote
-	Logs    []Log
+	Stale    time.Duration
+	Reason   string
+	Message  string
+	Wrote    *Wrote
+	Logs     []Log
+	Deployed *Deployed
 }

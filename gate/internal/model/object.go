@@ -77,7 +77,8 @@ type Workload struct {
 	Generation int64
 	Template   Template
 	// GitOps names the tool that manages it, if any.
-	GitOps string
+	GitOps      string
+	Restoration Restoration
 }
 
 // Service is a canary's stable Service.

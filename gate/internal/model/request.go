@@ -8,6 +8,7 @@ const (
 	Promote     Verb = "promote"
 	PromoteFull Verb = "promote-full"
 	Abort       Verb = "abort"
+	Retry       Verb = "retry"
 	Restore     Verb = "restore"
 	// Touch changes nothing that matters. It makes a controller look again that has missed a write.
 	Touch Verb = "touch"
@@ -29,6 +30,8 @@ type Write struct {
 	// that is set and into the Rollout if not.
 	From     string
 	Workload *WorkloadRef
+	// Mark is what a restore leaves on the template.
+	Mark Restoration
 }
 
 // Wrote is the API server's answer to a Write.

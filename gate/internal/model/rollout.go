@@ -18,7 +18,8 @@ type Rollout struct {
 	InstanceID  string
 	GitOps      string
 	// AbortedFor is the reason for which a gate set the present abort.
-	AbortedFor string
+	AbortedFor  string
+	Restoration Restoration
 
 	Replicas       int
 	MaxUnavailable int

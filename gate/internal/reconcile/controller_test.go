@@ -3,6 +3,7 @@ package reconcile_test
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
@@ -34,11 +35,22 @@ func (a *app) accept(w model.Write) (digest string) {
 	case model.Abort:
 		status.Abort, a.rollout.AbortedFor = true, w.Reason
 		react(a.acknowledgeAbort, a.returnToStable)
+	case model.Retry:
+		status.Abort, a.rollout.AbortedFor = false, ""
+		react(func() {
+			status.AbortedAt = time.Time{}
+			a.goTo(0)
+		})
 	case model.Restore:
 		from := slices.IndexFunc(a.replicaSets, func(rs *model.ReplicaSet) bool { return rs.Name == w.From })
 		digest = a.replicaSets[from].Template.Digest
 		a.apply(digest)
-		react(func() { a.startUpdate(digest) })
+		a.rollout.Restoration = w.Mark
+		react(func() {
+			if a.startUpdate(digest); a.rollout.Promoted() {
+				a.completeAs("Rollback to stable")
+			}
+		})
 	default:
 		a.c.t.Fatalf("the test cluster does not know the write %q", w.Verb)
 	}

@@ -40,6 +40,8 @@ type Config struct {
 	MaxOutage time.Duration
 	// Say gets each line of progress. The ref is zero for a line about the whole run.
 	Say func(at time.Duration, about model.Ref, line result.Line)
+	// Deploy starts the command of --deploy, whose end comes through the source. It is nil in a replay.
+	Deploy func()
 	// Record gets each change, if it is set.
 	Record func(at time.Duration, change model.Change)
 }
@@ -61,12 +63,13 @@ type loop struct {
 // *result.Problem as the cause.
 func Run(ctx context.Context, source Source, config Config) result.Run {
 	l := &loop{Config: config, source: source, release: release.New(config.Targets, config.Options)}
-	for l.stopped == nil && !l.release.Over() {
+	for l.stopped == nil && !l.release.Over() || l.release.Finishing() {
 		change, now := source.Next(ctx, l.nextWake())
 		if ctx.Err() != nil {
 			problem, _ := errors.AsType[*result.Problem](context.Cause(ctx))
 			problem = cmp.Or(problem, &result.Problem{Reason: result.Interrupted, Message: "the run was cancelled"})
 			change = model.Change{Op: model.OpFault, Reason: string(problem.Reason), Message: problem.Message}
+			ctx = context.WithoutCancel(ctx) // a rollback may still have a write to make
 		}
 		l.now = now
 		l.handle(change)
@@ -103,6 +106,10 @@ func (l *loop) carryOut(decisions []release.Decision) {
 	for _, d := range decisions {
 		for _, line := range d.Lines {
 			l.say(d.About, line)
+		}
+		if d.Deploy && l.Deploy != nil {
+			l.record(model.Change{Op: model.OpDeploy})
+			l.Deploy()
 		}
 		if d.Read {
 			l.record(model.Change{Op: model.OpAsk, Target: d.About})

@@ -92,7 +92,7 @@ func TestRestoreThatFails(t *testing.T) {
 			func(*app) []answer { return []answer{lostOnTheWay} },
 			[]due{restore, {model.Restore, restore.at + 2*second}, {model.PromoteFull, promoteFull.at + 2*second}}, rolledBack,
 		},
-		"its answer lost": {func(*app) []answer { return []answer{answerWasLost} }, []due{restore}, unconfirmed("rollback", "not certain")},
+		"its answer lost": {func(*app) []answer { return []answer{answerWasLost} }, []due{restore, promoteFull}, rolledBack},
 		"the full promotion conflicts": {
 			func(a *app) []answer { return []answer{{}, {before: a.touch}} }, []due{restore, promoteFull, promoteFull}, rolledBack,
 		},

@@ -22,6 +22,8 @@ type header struct {
 	Start    time.Time               `json:"start"`
 	Flags    map[verbatim][]verbatim `json:"flags,omitempty"`
 	Cluster  verbatim                `json:"cluster,omitempty" since:"2"`
+	Command  verbatim                `json:"command,omitempty" since:"2"`
+	Deploy   bool                    `json:"deploy,omitempty" since:"2"`
 	Targets  []target                `json:"targets"`
 	Warnings []warning               `json:"warnings,omitempty" since:"2"`
 }
@@ -63,6 +65,18 @@ type change struct {
 	Reason      verbatim      `json:"reason,omitempty"`
 	Message     string        `json:"message,omitempty"`
 	Wrote       *wrote        `json:"wrote,omitempty"`
+	Deployed    *deployed     `json:"deployed,omitempty" since:"2"`
+}
+
+type deployed struct {
+	Failure string   `json:"failure,omitempty"`
+	Chosen  bool     `json:"chosen,omitempty"`
+	Targets []target `json:"targets,omitempty"`
+}
+
+type restoration struct {
+	Of   int      `json:"of"`
+	Hash verbatim `json:"hash"`
 }
 
 type wrote struct {

@@ -8,6 +8,7 @@ type builtin struct {
 	ObservedGeneration int64                 `json:"observedGeneration,omitempty"`
 	Annotations        map[verbatim]verbatim `json:"annotations,omitempty"`
 	GitOps             verbatim              `json:"gitOps,omitempty"`
+	Restoration        restoration           `json:"restoration,omitzero"`
 	Flagger            bool                  `json:"flagger,omitempty"`
 	Template           template              `json:"template"`
 	Desired            int                   `json:"desired,omitempty"`

@@ -54,9 +54,10 @@ type replicaSet struct {
 
 type workload struct {
 	meta
-	Generation int64    `json:"generation,omitempty"`
-	Template   template `json:"template"`
-	GitOps     verbatim `json:"gitOps,omitempty"`
+	Generation  int64       `json:"generation,omitempty"`
+	Template    template    `json:"template"`
+	GitOps      verbatim    `json:"gitOps,omitempty"`
+	Restoration restoration `json:"restoration,omitzero" since:"2"`
 }
 
 type service struct {

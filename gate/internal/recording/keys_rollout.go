@@ -11,6 +11,7 @@ type rollout struct {
 	Annotations          map[verbatim]verbatim `json:"annotations,omitempty"`
 	InstanceID           verbatim              `json:"instanceID,omitempty"`
 	GitOps               verbatim              `json:"gitOps,omitempty"`
+	Restoration          restoration           `json:"restoration,omitzero" since:"2"`
 	AbortedFor           verbatim              `json:"abortedFor,omitempty"`
 	Replicas             int                   `json:"replicas"`
 	MaxUnavailable       int                   `json:"maxUnavailable,omitempty"`

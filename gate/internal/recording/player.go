@@ -70,7 +70,7 @@ func (p *Player) Read(key model.Ref) {
 	}
 }
 
-// Write does nothing. The judge of a replay is read-only, and asks for none.
+// Write does nothing. If the recorded run made the same write, its answer is in the recording.
 func (*Player) Write(model.Ref, model.Write) {}
 
 // Logs answers that there are none.

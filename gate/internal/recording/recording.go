@@ -27,6 +27,10 @@ type Header struct {
 	Flags map[string][]string
 	// Cluster is the name that reports give the cluster.
 	Cluster string
+	// Command is abort, retry or rollback, or "" for wait.
+	Command string
+	// Deploy is set if the run had --deploy. The command's text is never recorded.
+	Deploy  bool
 	Targets []model.Target
 	// Warnings are those about the whole run, which a replay gives again.
 	Warnings []result.Warning

@@ -3,6 +3,7 @@ package release
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
@@ -19,10 +20,13 @@ type images struct {
 	unplaced []expect.Image
 	// surveyed is set once every workload has been looked at, and expired once the wait is over.
 	surveyed, expired bool
+	// since is when the wait began, and warned is set once the log has told of it.
+	since  time.Duration
+	warned bool
 }
 
-func newImages(expected []expect.Image, noun string) images {
-	return images{all: expected, noun: noun, unplaced: slices.Clone(expected)}
+func newImages(expected []expect.Image) images {
+	return images{all: expected, unplaced: slices.Clone(expected)}
 }
 
 func (i *images) awaited() bool { return len(i.unplaced) > 0 && !i.expired }
@@ -40,6 +44,13 @@ func (i *images) place(have []expect.Image, template model.Template, unreadable 
 	return gained
 }
 
+// resume starts the wait when the deploy command has ended, for the images that none of the members that are left has.
+func (i *images) resume(now time.Duration, members []*member) {
+	i.since, i.unplaced = now, slices.DeleteFunc(slices.Clone(i.all), func(image expect.Image) bool {
+		return slices.ContainsFunc(members, func(m *member) bool { return slices.Contains(m.options.Expect.Images, image) })
+	})
+}
+
 // expectations words the unplaced images for a judge that waits on them.
 func (i *images) expectations() []string {
 	var list []string
@@ -55,4 +66,12 @@ func (i *images) complaint() string {
 		names = append(names, image.String())
 	}
 	return "no " + i.noun + " uses the repository of the expected image " + strings.Join(names, ", ")
+}
+
+// deadline returns when the wait for an image ends; 0 if there is none to wait for.
+func (i *images) deadline(syncTimeout time.Duration) time.Duration {
+	if len(i.unplaced) == 0 {
+		return 0
+	}
+	return i.since + syncTimeout
 }

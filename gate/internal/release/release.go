@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
-	"github.com/OWNER/rollout-gate/gate/internal/kind"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
@@ -25,6 +24,8 @@ type Moment struct {
 type Decision struct {
 	About model.Ref
 	judge.Decision
+	// Deploy asks for the command of --deploy to be run. It is answered by one change.
+	Deploy bool
 }
 
 // Release is the judging side of a run.
@@ -33,40 +34,62 @@ type Release struct {
 	members []*member
 	byRef   map[model.Ref]*member
 	// open counts the members that are not done.
-	open    int
-	images  images
-	company judge.Company
-	at      Moment
-	unsent  []Decision
+	open         int
+	images       images
+	company      judge.Company
+	deployment   deployment
+	together     together
+	interruption interruption
+	at           Moment
+	unsent       []Decision
 }
 
 // New returns a Release that has seen nothing. Each target must be of a known kind.
 func New(targets []model.Target, options judge.Options) *Release {
-	r := &Release{options: options, byRef: map[model.Ref]*member{}, open: len(targets)}
-	for _, target := range targets {
-		m := &member{ref: target.Ref, target: target, kind: kind.Must(target.Kind), options: options, wake: judge.Never}
-		m.options.Expect.Manifest, m.options.Expect.Revision = target.Manifest, cmp.Or(target.Revision, options.Expect.Revision)
-		m.options.AwaitRollout = m.options.AwaitRollout || m.options.Expect.Any()
-		if len(targets) > 1 {
-			m.options.Expect.Images = nil
-		}
-		m.restart()
-		r.members, r.byRef[m.ref] = append(r.members, m), m
+	r := &Release{options: options, byRef: map[model.Ref]*member{}}
+	if options.Deploy {
+		r.deployment.phase = baselining
 	}
-	if len(targets) > 1 {
-		r.images = newImages(options.Expect.Images, r.noun())
+	// What a deploy command leaves behind may be several workloads, however few there are now.
+	if len(targets) > 1 || options.Deploy {
+		r.images = newImages(options.Expect.Images)
+		r.options.Expect.Images = nil
 	}
-	r.updateCompany()
+	r.choose(targets, "")
 	return r
 }
 
+// choose makes the targets the members. A member that is not among them is dropped, with a note that says why.
+func (r *Release) choose(targets []model.Target, why string) {
+	former, known := r.members, r.byRef
+	r.members, r.byRef, r.open = nil, map[model.Ref]*member{}, 0
+	for _, target := range targets {
+		m := known[target.Ref]
+		if m == nil {
+			m = newMember(target, r.options, len(r.images.all) > 0)
+		}
+		if r.members, r.byRef[m.ref] = append(r.members, m), m; !m.done {
+			r.open++
+		}
+	}
+	for _, m := range former {
+		if r.byRef[m.ref] == nil {
+			r.say(m.ref, result.Line{Text: why})
+		}
+	}
+	r.images.noun = r.noun()
+	r.updateCompany()
+}
+
 // Over reports whether every verdict is final.
-func (r *Release) Over() bool { return r.open == 0 && !r.images.awaited() }
+func (r *Release) Over() bool {
+	return r.open == 0 && !r.images.awaited() && r.deployment.phase == deployed
+}
 
 // Ignores reports whether changes to that workload can no longer matter.
 func (r *Release) Ignores(ref model.Ref) bool {
 	m := r.byRef[ref]
-	return m != nil && m.done && !r.mayGainImage(m)
+	return m != nil && m.done && !r.mayGainImage(m) && !r.options.Together
 }
 
 // Observe takes in a change, and lets each judge look that has a reason to.
@@ -79,9 +102,11 @@ func (r *Release) Observe(at Moment, change model.Change) []Decision {
 		}
 	case m != nil && change.Op != model.OpAsk:
 		m.snapshot.Apply(change, at.Now)
+		r.deployment.track(m)
 		r.placeImages(m)
 		r.observe(m, change)
 	}
+	r.deployment.advance(r, change)
 	r.endImageWait()
 	for _, m := range r.members {
 		if !m.done && m.wake <= at.Now {
@@ -89,29 +114,16 @@ func (r *Release) Observe(at Moment, change model.Change) []Decision {
 		}
 	}
 	r.releaseAbsent()
+	r.together.coordinate(r)
+	r.interruption.conclude(r)
 	return r.take()
-}
-
-// Stop ends one workload's part of the run. Any other ref, such as the zero one, ends all of them.
-func (r *Release) Stop(at Moment, ref model.Ref, problem result.Problem) (decisions []Decision, all bool) {
-	r.at = at
-	members, one := r.members, r.byRef[ref]
-	if one != nil {
-		members = []*member{one}
-	}
-	for _, m := range members {
-		if !m.done {
-			r.note(m, m.judge.Stop(r.input(m, model.Change{}), problem.Reason, problem.Message))
-		}
-	}
-	return r.take(), one == nil
 }
 
 // Undecided lists the workloads that have no verdict. With unreadOnly it leaves out those that have been read.
 func (r *Release) Undecided(unreadOnly bool) []model.Ref {
 	var refs []model.Ref
 	for _, m := range r.members {
-		if !m.done && !m.judge.Decided() && !(unreadOnly && m.loaded()) {
+		if !m.done && m.judge.Reason() == "" && !(unreadOnly && m.loaded()) {
 			refs = append(refs, m.ref)
 		}
 	}
@@ -124,14 +136,22 @@ func (r *Release) Wake() time.Duration {
 	for _, m := range r.members {
 		wake = min(wake, m.wake)
 	}
-	if len(r.images.unplaced) > 0 && r.options.SyncTimeout > r.at.Now {
-		wake = min(wake, r.options.SyncTimeout)
+	for _, limit := range []time.Duration{r.images.deadline(r.options.SyncTimeout), r.interruption.until} {
+		if limit > r.at.Now {
+			wake = min(wake, limit)
+		}
+	}
+	if r.deployment.phase == baselining && len(r.members) == 0 {
+		return r.at.Now // there is nothing to read first
 	}
 	return wake
 }
 
 // Heartbeat describes the present state, for a log that has been quiet.
 func (r *Release) Heartbeat(now time.Duration) (about model.Ref, line result.Line) {
+	if r.deployment.phase == deploying {
+		return model.Ref{}, result.Line{Text: "the deploy command is still running"}
+	}
 	if len(r.members) == 1 {
 		return r.members[0].ref, r.members[0].judge.Heartbeat(now)
 	}
@@ -145,6 +165,10 @@ func (r *Release) Result(stopped *result.Problem) result.Run {
 		rollouts[i] = m.judge.Result()
 	}
 	run, unplaced := result.Of(rollouts), len(r.images.unplaced) > 0
+	if problem := cmp.Or(r.deployment.problem, stopped); problem != nil && (len(rollouts) == 0 || problem.Reason == result.DeployFailed && (len(rollouts) > 1 || run.Reason != problem.Reason)) {
+		run = result.Ended(problem.Reason, problem.Message)
+		run.Rollouts = rollouts
+	}
 	if stopped != nil && (stopped.Reason.Verdict() == result.Cancelled || unplaced) {
 		run = run.Unless(stopped.Reason, stopped.Message)
 	}
@@ -156,7 +180,7 @@ func (r *Release) Result(stopped *result.Problem) result.Run {
 
 func (r *Release) input(m *member, change model.Change) judge.Input {
 	in := judge.Input{Snapshot: &m.snapshot, Loaded: m.loaded(), Now: r.at.Now, Change: change, Blind: r.at.Blind, Company: r.company}
-	in.OthersUnderWay = m.held
+	in.OthersUnderWay, in.Deploy, in.Cleared, in.Ending = m.held, m.trace.Deploy, m.cleared, m.ending
 	if r.images.awaited() && m.imagesOnly() {
 		in.Awaited = r.images.expectations()
 	}
@@ -184,10 +208,14 @@ func (r *Release) note(m *member, d judge.Decision) {
 			d.Lines = append(d.Lines, result.Line{Text: fmt.Sprintf("%s: %s", outcome.Verdict, outcome.Message)})
 		}
 	}
-	r.unsent = append(r.unsent, Decision{m.ref, d})
+	r.unsent = append(r.unsent, Decision{About: m.ref, Decision: d})
 	if r.company == judge.OtherAwaited && m.options.Expect.Any() && (m.done || m.judge.Pinned()) {
 		r.updateCompany()
 	}
+}
+
+func (r *Release) say(about model.Ref, line result.Line) {
+	r.unsent = append(r.unsent, Decision{About: about, Decision: judge.Decision{Lines: []result.Line{line}}})
 }
 
 func (r *Release) take() []Decision {
@@ -236,11 +264,16 @@ func (r *Release) endImageWait() {
 	}
 	if !r.images.surveyed && !slices.ContainsFunc(r.members, func(m *member) bool { return !m.done && !m.loaded() }) {
 		r.images.surveyed = true
-		warning := result.Line{Kind: result.WarningLine, Text: r.images.complaint() + "; waiting for one that does"}
-		r.unsent = append(r.unsent, Decision{Decision: judge.Decision{Lines: []result.Line{warning}}})
 		r.wakeImageWaiters()
 	}
-	if now, timeout := r.at.Now, r.options.Timeout; now >= r.options.SyncTimeout && r.images.surveyed || timeout > 0 && now >= timeout {
+	if r.deployment.phase != deployed {
+		return // the command may yet bring the image
+	}
+	if r.images.surveyed && !r.images.warned && r.options.Command == judge.Wait {
+		r.images.warned = true
+		r.say(model.Ref{}, result.Line{Kind: result.WarningLine, Text: r.images.complaint() + "; waiting for one that does"})
+	}
+	if now, timeout := r.at.Now, r.options.Timeout; now >= r.images.deadline(r.options.SyncTimeout) && r.images.surveyed || timeout > 0 && now >= timeout {
 		r.images.expired = true
 		r.updateCompany()
 		r.wakeImageWaiters()

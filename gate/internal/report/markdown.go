@@ -40,7 +40,7 @@ func adviceMarkdown(text string) string {
 
 func icon(v result.Verdict) string {
 	switch v {
-	case result.Passed:
+	case result.Passed, result.Done:
 		return "✅"
 	case result.Paused:
 		return "⏸️"

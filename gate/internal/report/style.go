@@ -48,7 +48,7 @@ func (s Style) paint(code, text string) string {
 
 func verdictColour(v result.Verdict) string {
 	switch v {
-	case result.Passed:
+	case result.Passed, result.Done:
 		return green
 	case result.Paused, result.Cancelled:
 		return yellow

@@ -51,7 +51,7 @@ func field(b *bytes.Buffer, label, text string) {
 // they are what the reader came for.
 func details(b *bytes.Buffer, r result.Rollout, style Style, collapse bool) {
 	label := "cause"
-	if r.Verdict == result.Passed {
+	if r.Verdict == result.Passed || r.Verdict == result.Done {
 		label = "result"
 	}
 	field(b, label, r.Message)
@@ -84,7 +84,9 @@ func details(b *bytes.Buffer, r result.Rollout, style Style, collapse bool) {
 		field(b, "warning", w.Message)
 	}
 	for _, a := range r.Actions {
-		field(b, "action", describeAction(a))
+		if a.Message != r.Message { // the verdict of abort and rollback is their action
+			field(b, "action", describeAction(a))
+		}
 	}
 	field(b, "next", r.Next)
 }

@@ -1,41 +1,81 @@
 package result
 
-import "strings"
+import (
+	"fmt"
+	"strings"
 
-const retryAdvice = "ship a new template, or run `kubectl argo rollouts retry rollout NAME`; applying the same template again does not clear an abort"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+)
+
+const retryAdvice = "ship a new template, or run `rollout-gate retry NAME`; applying the same template again does not clear an abort"
 
 // extraAdvice is what may follow the advice of a reason.
 type extraAdvice int
 
 const (
-	noExtra   extraAdvice = iota
-	thenRetry             // the reason is one for which the controller aborts
-	orAbort               // an abort would put the traffic back
+	noExtra    extraAdvice = iota
+	thenRetry              // the reason is one for which the controller aborts
+	orAbort                // an abort would put the traffic back
+	orRollback             // the update has the traffic, and should not have
 )
 
 // Situation is what the advice depends on, beside the reason.
 type Situation struct {
-	Name, Namespace string
-	// CanAbort is set if the update could be aborted, and the gate has not tried that.
-	CanAbort bool
-	Aborted  bool
+	model.Ref
+	// Revision is the update's, and Previous the one that was stable before it. Either is 0 if it is not known.
+	Revision, Previous int
+	// CanAbort is set if the update could be aborted, and CanRollBack if only a rollback would undo it.
+	// Neither is if the gate has tried that.
+	CanAbort, CanRollBack bool
+	Aborted               bool
+	// HalfRolledBack is set if the gate's rollback may be unfinished, and NeedsTarget if it did not know where to go.
+	HalfRolledBack, NeedsTarget bool
+}
+
+// arguments name the update on a command line, so that advice which is followed late cannot hit another.
+func (s Situation) arguments() string {
+	name := s.Name
+	if s.Kind != model.KindRollout {
+		name = s.KindAndName()
+	}
+	if s.Revision == 0 {
+		return name + " -n " + s.Namespace
+	}
+	return fmt.Sprintf("%s -n %s --revision %d", name, s.Namespace, s.Revision)
+}
+
+func (s Situation) rollback() string {
+	if s.Previous > 0 {
+		return fmt.Sprintf("`rollout-gate rollback NAME --to-revision %d`", s.Previous)
+	}
+	return "`rollout-gate rollback NAME`"
 }
 
 // Next says what to do about a reason that is not about one workload.
 func (r Reason) Next() string { return meanings[r].next }
 
-// Advise says what to do about a workload that ended for this reason.
-func (r Reason) Advise(s Situation) string {
+// Advise says what to do about a workload that ended for this reason. own replaces the reason's usual advice, unless it is "".
+func (r Reason) Advise(own string, s Situation) string {
 	m := meanings[r]
 	next := m.next
-	if m.extra == orAbort && s.CanAbort {
-		next += ", or run again with --on-failure abort"
+	if own != "" {
+		next, m.extra = own, noExtra
 	}
 	switch {
+	case s.HalfRolledBack:
+		next = "finish the rollback with " + s.rollback()
+	case s.NeedsTarget:
+		next = "choose the revision to go back to, and run `rollout-gate rollback NAME --to-revision N`"
+	case r == NotUndone && s.CanRollBack:
+		next = "run " + s.rollback()
 	case m.extra == thenRetry:
 		next += ", then " + retryAdvice
 	case s.Aborted:
 		next += "; then " + retryAdvice
+	case s.CanAbort && m.extra != noExtra:
+		next += ", or take the update back with `rollout-gate abort NAME`"
+	case s.CanRollBack && (m.extra == orRollback || s.Previous > 0 && r.Verdict() == Failed):
+		next += ", or take the update back with " + s.rollback()
 	}
-	return strings.ReplaceAll(next, "NAME", s.Name+" -n "+s.Namespace)
+	return strings.ReplaceAll(next, " NAME", " "+s.arguments())
 }

@@ -12,6 +12,7 @@ const (
 	ProofPods     ProofName = "pods"     // enough of its pods are available
 	ProofTraffic  ProofName = "traffic"  // the Service or router points at it
 	ProofChecks   ProofName = "checks"   // each declared analysis ran to its end
+	ProofSoak     ProofName = "soak"     // it stayed healthy for --soak
 )
 
 // ProofState is how a proof stands.
@@ -34,7 +35,7 @@ type Proof struct {
 
 // ProofNames returns the proofs in the order in which reports list them.
 func ProofNames() []ProofName {
-	return []ProofName{ProofIdentity, ProofPromoted, ProofPods, ProofTraffic, ProofChecks}
+	return []ProofName{ProofIdentity, ProofPromoted, ProofPods, ProofTraffic, ProofChecks, ProofSoak}
 }
 
 var disprovedBy = map[ProofName][]Reason{
@@ -42,6 +43,7 @@ var disprovedBy = map[ProofName][]Reason{
 	ProofPods: {
 		ImagePullFailed, CrashLoop, OutOfMemory, ConfigMissing, ContainerCannotRun, PodsNotReady, PodsUnschedulable, PodsRefused,
 	},
+	ProofSoak:    {SoakFailed},
 	ProofTraffic: {TrafficRoutingError, TrafficNotShifted, WeightSkipped},
 	ProofChecks: {
 		AnalysisFailed, AnalysisError, ExperimentFailed, AnalysisNotStarted, AnalysisCutShort, AnalysisSkipped, AnalysisInconclusive, AnalysisWithoutTraffic,
@@ -55,7 +57,7 @@ func (r Reason) Disproves() ProofName {
 			return name
 		}
 	}
-	if r.Verdict() == Failed || r.Verdict() == Stalled {
+	if (r.Verdict() == Failed || r.Verdict() == Stalled) && r != DeployFailed && r != CalledOff {
 		return ProofPromoted
 	}
 	return ""

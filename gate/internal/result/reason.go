@@ -28,7 +28,7 @@ func reasonWith(extra extraAdvice, name string, verdict Verdict, next string) Re
 
 func warning(name string) Reason { return reason(name, "", "") }
 
-// The reasons of verdicts. NAME in the advice stands for the workload.
+// The reasons of verdicts. NAME in the advice stands for the arguments that name the update.
 var (
 	Completed     = reason("Completed", Passed, "")
 	AlreadyStable = reason("AlreadyStable", Passed, "")
@@ -61,8 +61,8 @@ var (
 	ClusterUnreachable = reason("ClusterUnreachable", Error, "check the network, the server's address and the credential plugin; the update goes on without the gate")
 	TargetOutOfRange   = reason("TargetOutOfRange", Error, "give --until a step or weight of this canary that a manual pause follows")
 
-	AwaitingPromotion = reason("AwaitingPromotion", Paused, "run `kubectl argo rollouts promote NAME`, or run the gate with --on-pause promote")
-	PauseReached      = reason("PauseReached", Paused, "when ready, run `kubectl argo rollouts promote NAME`, or run the gate with --on-pause promote")
+	AwaitingPromotion = reasonWith(orAbort, "AwaitingPromotion", Paused, "run `rollout-gate wait NAME --on-pause promote` to go on")
+	PauseReached      = reason("PauseReached", Paused, "when ready, run `rollout-gate wait NAME --on-pause promote` to go on")
 	OnHold            = reason("OnHold", Paused, "ask whoever paused it; setting spec.paused to false resumes it")
 
 	TrafficRoutingError   = reasonWith(orAbort, "TrafficRoutingError", Stalled, "fix the router")
@@ -80,11 +80,11 @@ var (
 	DeadlineAbort         = reasonWith(thenRetry, "ProgressDeadlineAbort", Stalled, "fix what held it up")
 	NoProgress            = reason("NoProgress", Stalled, "read the controller's log for this Rollout; if it only needs longer, raise --progress-deadline")
 
-	AnalysisCutShort       = reason("AnalysisCutShort", Unverified, "treat this release as unchecked: verify it another way, or roll it back")
-	AnalysisSkipped        = reason("AnalysisSkipped", Unverified, "treat this release as unchecked: verify it another way, or roll it back")
-	AnalysisWithoutTraffic = reason("AnalysisWithoutTraffic", Unverified, "treat this release as unchecked: verify it another way, or roll it back")
-	WeightSkipped          = reason("WeightSkipped", Unverified, "treat this release as untried at that weight: verify it another way, or roll it back")
-	AnalysisInconclusive   = reason("AnalysisInconclusive", Unverified, "judge the measurements yourself, then promote or abort")
+	AnalysisCutShort       = reasonWith(orRollback, "AnalysisCutShort", Unverified, "treat this release as unchecked: verify it another way")
+	AnalysisSkipped        = reasonWith(orRollback, "AnalysisSkipped", Unverified, "treat this release as unchecked: verify it another way")
+	AnalysisWithoutTraffic = reasonWith(orRollback, "AnalysisWithoutTraffic", Unverified, "treat this release as unchecked: verify it another way")
+	WeightSkipped          = reasonWith(orRollback, "WeightSkipped", Unverified, "treat this release as untried at that weight: verify it another way")
+	AnalysisInconclusive   = reasonWith(orAbort, "AnalysisInconclusive", Unverified, "judge the measurements yourself, and promote by hand if they are good")
 	NotProven              = reason("NotProven", Unverified, "give the gate what each unknown proof lacks and run it again, or verify the release another way")
 
 	NewerUpdate = reason("NewerUpdate", Superseded, "gate the newer update instead")
@@ -131,7 +131,7 @@ func (r Reason) Succeeds() bool { return r.exitCode() == 0 }
 
 func (r Reason) exitCode() int {
 	switch r {
-	case PauseReached:
+	case PauseReached, UpdateAborted, Restored, LeftAlone:
 		return 0
 	case Interrupted:
 		return 130
@@ -142,11 +142,16 @@ func (r Reason) exitCode() int {
 }
 
 // rank is lowest for the reason that decides a run. Among pauses, one that
-// exits 3 goes before one that exits 0.
+// exits 3 goes before one that exits 0. A workload that only followed another, or
+// was no part of the release, goes after those that speak for it.
 func (r Reason) rank() int {
-	rank := 2 * slices.Index(precedence, r.Verdict())
-	if r.Succeeds() {
-		rank++
+	const places = 3
+	switch rank := places * slices.Index(precedence, r.Verdict()); {
+	case r == CalledOff:
+		return AwaitingPromotion.rank() + 1
+	case r == Unchanged || r == LeftAlone || r == PauseReached:
+		return rank + 2
+	default:
+		return rank
 	}
-	return rank
 }

@@ -27,11 +27,13 @@ const (
 	Superseded Verdict = "superseded"
 	Timeout    Verdict = "timeout"
 	Cancelled  Verdict = "cancelled"
+	// Done is the verdict of an abort or a rollback that had its effect.
+	Done Verdict = "done"
 )
 
 var (
 	byExitCode = []Verdict{Passed, Failed, Error, Paused, Stalled, Unverified, Superseded, Timeout}
-	precedence = []Verdict{Cancelled, Failed, Stalled, Unverified, Superseded, Error, Timeout, Paused, Passed}
+	precedence = []Verdict{Cancelled, Failed, Stalled, Unverified, Superseded, Error, Timeout, Paused, Done, Passed}
 )
 
 // Run is the outcome of one command.
@@ -198,7 +200,7 @@ func Of(rollouts []Rollout) Run {
 			}
 		}
 		run.Message = fmt.Sprintf("%d of %d %ss ended as %s", alike, len(rollouts), Noun(rollouts), lead.Verdict)
-		if lead.Verdict != Passed {
+		if lead.Verdict != Passed && lead.Verdict != Done {
 			run.Message += fmt.Sprintf("; %s: %s", lead.ID(), lead.Message)
 		}
 	}

@@ -36,6 +36,14 @@ type Subject struct {
 	HashRevision int
 	// RollbackTo is the hash of an earlier template that Revision brings back, or "" if it is a new one.
 	RollbackTo string
+	// Restoration is the mark of the gate's last restore, which may be long past.
+	Restoration model.Restoration
+}
+
+// Restores reports whether this revision is the one that the marked restore made.
+func (s *Subject) Restores() bool {
+	mark := s.Restoration
+	return mark.Of > 0 && s.Revision == mark.Of+1 && (s.Hash == mark.Hash || s.RollbackTo == mark.Hash)
 }
 
 // Stable is a revision that served production.

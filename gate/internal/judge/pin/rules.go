@@ -93,7 +93,7 @@ func (t *Tracker) notSynced(in Input, unmet []string) Status {
 	}
 	a := rule.Waiting("waiting: " + differences)
 	a.AtTimeout = never.WithAll(in.Notes...)
-	left := t.config.SyncTimeout - in.Now.Run
+	left := in.SyncFrom + t.config.SyncTimeout - in.Now.Run
 	if in.Patient {
 		left = clock.Never
 	}

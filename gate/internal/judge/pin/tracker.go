@@ -33,6 +33,10 @@ type Input struct {
 	Notes []rule.Evidence
 	// Patient suspends the sync timeout, while another part of the gate keeps that time.
 	Patient bool
+	// SyncFrom is when the sync timeout began to run.
+	SyncFrom time.Duration
+	// Before is what was stable before the command of --deploy, if that is known.
+	Before *Stable
 	// Stale says why the status cannot be trusted to describe the template, or is "".
 	Stale string
 }
@@ -95,7 +99,7 @@ func (t *Tracker) Update(in Input) {
 			t.uid = s.UID
 		}
 		if len(in.Unmet) == 0 && in.Stale == "" {
-			t.pinned, t.pin = true, t.pinOf(s)
+			t.pinned, t.pin = true, t.pinOf(s, in.Before)
 		} else if s.HashRevision > 0 {
 			t.before, t.beforeRevision = s.Stable, s.HashRevision
 		}
@@ -110,7 +114,7 @@ func (t *Tracker) Update(in Input) {
 	t.templateChanged.Update(in.Now, t.sameRevision(s) && t.otherTemplate(s))
 }
 
-func (t *Tracker) pinOf(s *Subject) Pin {
+func (t *Tracker) pinOf(s *Subject, beforeDeploy *Stable) Pin {
 	sawRevisionBefore := t.beforeRevision == s.Revision-1
 	p := Pin{
 		UID: s.UID, Revision: s.Revision, Hash: s.Hash, Digest: s.Template.Digest, Images: s.Images, First: s.First,
@@ -121,6 +125,11 @@ func (t *Tracker) pinOf(s *Subject) Pin {
 		p.Previous = s.Stable
 	case sawRevisionBefore && !p.Returned:
 		p.Previous = t.before
+	}
+	if beforeDeploy != nil {
+		if p.StableAtStart = beforeDeploy.Hash == s.Hash; beforeDeploy.Hash != "" && !p.StableAtStart {
+			p.Previous = *beforeDeploy
+		}
 	}
 	return p
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/pin"
-	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
@@ -40,11 +39,28 @@ func Applies(reason result.Reason) bool {
 	return reason != result.NotProven && slices.Contains([]result.Verdict{result.Failed, result.Stalled, result.Unverified}, reason.Verdict())
 }
 
+// Order is what is to be undone, and why.
+type Order struct {
+	Action Action
+	Reason result.Reason
+	// Revision is the one to take back, and To the one to restore if the user gave that.
+	Revision, To int
+	// Commanded is set for the commands abort and rollback. The user then knows what
+	// they are undoing, even if it is the work of another person.
+	Commanded bool
+	// Named is set if the update may be undone even though it was stable before the gate came.
+	Named bool
+	// ByPerson is that of the verdict, and Aborted says that the update was aborted by then.
+	ByPerson, Aborted bool
+}
+
 // Progress is what has been done so far.
 type Progress struct {
 	// Asked is the action that the user allowed, and Reason that of the verdict.
 	Asked  Action
 	Reason result.Reason
+	// Commanded is that of the Order.
+	Commanded bool
 	// Verb is the write last sent, and Guard the resourceVersion that it was made on.
 	Verb  model.Verb
 	Guard uint64
@@ -64,6 +80,8 @@ type Step struct {
 	// Report, once set, ends the recovery. Confirmed says that it had its effect.
 	Report    string
 	Confirmed bool
+	// These say why it had none: another update took over, no revision to go back to is known, or the gate stopped waiting.
+	Overtaken, NeedsTarget, Abandoned bool
 }
 
 // Done is the step that ends a recovery which worked.
@@ -73,6 +91,10 @@ func Done(format string, args ...any) Step {
 
 // GiveUp is the step that ends a recovery which did not.
 func GiveUp(format string, args ...any) Step { return Step{Report: fmt.Sprintf(format, args...)} }
+
+func overtaken(format string, args ...any) Step {
+	return Step{Report: fmt.Sprintf(format, args...), Overtaken: true}
+}
 
 // Overruled is the step for an update that a person has promoted.
 func Overruled() Step {
@@ -96,21 +118,23 @@ type Input struct {
 // Recovery is the state of --on-failure for one workload.
 type Recovery struct {
 	progress Progress
-	byPerson bool
+	order    Order
 	began    time.Duration
 	// restoredFrom is the resourceVersion that the restore replaced.
 	restoredFrom uint64
-	refusal      string
-	retryAt      time.Duration
+	// adopted is set if another run of the gate made the restore, and pushed once its full promotion is accepted.
+	adopted, pushed bool
+	refusal         string
+	retryAt         time.Duration
 	// last is the latest step, with the fields that it left empty carried over.
 	last Step
 }
 
-// Begin starts a recovery after that verdict. aborted says that the update was aborted by then.
-func Begin(now clock.Time, asked Action, v *rule.Verdict, aborted bool) *Recovery {
+// Begin starts a recovery.
+func Begin(now clock.Time, o Order) *Recovery {
 	return &Recovery{
-		progress: Progress{Asked: asked, Reason: v.Reason, Aborted: aborted}, byPerson: v.ByPerson, began: now.Run,
-		last: Step{Action: asked, WaitingFor: "the cluster to answer"},
+		progress: Progress{Asked: o.Action, Reason: o.Reason, Commanded: o.Commanded, Aborted: o.Aborted}, order: o, began: now.Run,
+		last: Step{Action: o.Action, WaitingFor: "the cluster to answer"},
 	}
 }
 
@@ -119,6 +143,18 @@ func (r *Recovery) Progress() Progress { return r.progress }
 
 // SawAbort notes that the update is aborted, so that a retry by somebody else is not aborted again.
 func (r *Recovery) SawAbort() { r.progress.Aborted = true }
+
+// Adopt takes over the restore of the update, if the template bears the gate's mark
+// of one. That is the work of a run that was killed, or of one beside this, or a write whose answer was lost.
+func (r *Recovery) Adopt(in Input) {
+	if s := in.Subject; r.markedAsRestored(s) && s.Restores() {
+		r.progress.Restored, r.adopted = s.Template.Digest, true
+	}
+}
+
+func (r *Recovery) markedAsRestored(s *pin.Subject) bool {
+	return s != nil && r.order.Action == Rollback && r.progress.Restored == "" && s.Restoration.Of > 0 && s.Restoration.Of == r.order.Revision
+}
 
 // Guard returns the step to take if the kind must not be asked for one: the
 // workload no longer holds the pinned update, or there is nothing to go back to.
@@ -134,15 +170,18 @@ func (r *Recovery) Guard(in Input) (Step, bool) {
 	case r.progress.Restored != "":
 		return r.guardRestored(in)
 	case s.Revision != p.Revision || s.Hash != p.Hash || s.Template.Digest != p.Digest:
-		if r.progress.Verb == model.Restore {
-			return GiveUp("the template has changed, and it is not certain that this gate changed it"), true
+		if r.markedAsRestored(s) && s.Revision == r.order.Revision {
+			return Restoring(), true // the controller has yet to make a revision of it
 		}
-		return GiveUp("a newer update has taken over, and was left untouched"), true
-	case p.StableAtStart:
+		if r.progress.Verb == model.Restore {
+			return overtaken("the template has changed, and it is not certain that this gate changed it"), true
+		}
+		return overtaken("a newer update has taken over, and was left untouched"), true
+	case p.StableAtStart && !r.order.Named:
 		return GiveUp("nothing was changed: revision %d was already stable when the gate started", p.Revision), true
-	case r.byPerson:
+	case r.order.ByPerson:
 		return Overruled(), true
-	case p.First:
+	case p.First && r.order.To == 0:
 		return GiveUp("nothing was changed: a first deploy has no stable revision to go back to"), true
 	}
 	return Step{}, false
@@ -151,10 +190,10 @@ func (r *Recovery) Guard(in Input) (Step, bool) {
 // guardRestored waits until the watch shows the restored template, under a revision of its own.
 func (r *Recovery) guardRestored(in Input) (Step, bool) {
 	s := in.Subject
-	if in.TemplateVersion > r.restoredFrom && s.Template.Digest != r.progress.Restored {
-		return GiveUp("the earlier template was restored, and then replaced by somebody else%s", s.Running()), true
+	if in.TemplateVersion > r.restoredFrom && s.Template.Digest != r.progress.Restored || r.adopted && !s.Restores() {
+		return overtaken("the earlier template was restored, and then replaced by somebody else%s", s.Running()), true
 	}
-	return Restoring(), in.TemplateVersion <= r.restoredFrom || s.Revision <= in.Pin.Revision
+	return Restoring(), in.TemplateVersion <= r.restoredFrom || s.Revision <= r.order.Revision
 }
 
 // Take notes the step, but not its write: see Sent.
@@ -170,7 +209,8 @@ func (r *Recovery) Wait(now clock.Time) time.Duration { return r.retryAt - now.R
 func (r *Recovery) Sent(w model.Write) { r.progress.Verb, r.progress.Guard = w.Verb, w.Version }
 
 // Answered takes in the API server's answer, and returns a line for the log, or "".
-func (r *Recovery) Answered(now clock.Time, w model.Wrote, revision int) string {
+func (r *Recovery) Answered(now clock.Time, w model.Wrote) string {
+	revision := r.order.Revision
 	switch {
 	case w.Conflict:
 	case w.Refused:
@@ -180,6 +220,8 @@ func (r *Recovery) Answered(now clock.Time, w model.Wrote, revision int) string 
 	case w.Verb == model.Abort:
 		r.SawAbort()
 		return fmt.Sprintf("aborting revision %d", revision)
+	case w.Verb == model.PromoteFull:
+		r.pushed = true
 	case w.Verb == model.Restore:
 		r.progress.Restored, r.restoredFrom = cmp.Or(w.Digest, "unknown"), r.progress.Guard
 		return fmt.Sprintf("restoring the template that was stable before revision %d", revision)
@@ -191,7 +233,7 @@ func (r *Recovery) Answered(now clock.Time, w model.Wrote, revision int) string 
 // workload's progress deadline to start. timeout is that of the run, or 0.
 func (r *Recovery) TimeLeft(now clock.Time, deadline, timeout time.Duration) time.Duration {
 	limit := r.began + usualTime
-	if r.progress.Restored != "" {
+	if r.progress.Restored != "" || r.order.Commanded {
 		limit = r.began + max(usualTime, deadline)
 	}
 	if timeout > 0 {
@@ -207,8 +249,16 @@ func (r *Recovery) Expire(now clock.Time) {
 
 // Abandon ends a recovery that could not be confirmed.
 func (r *Recovery) Abandon(why string) {
-	r.Take(GiveUp("%s while waiting for %s", why, r.last.WaitingFor))
+	r.Take(Step{Report: fmt.Sprintf("%s while waiting for %s", why, r.last.WaitingFor), Abandoned: true})
 }
+
+// BetweenWrites reports whether a restore has been sent, and no full promotion has followed it.
+func (r *Recovery) BetweenWrites() bool {
+	return (r.progress.Verb == model.Restore || r.progress.Restored != "") && !r.pushed && !r.Over()
+}
+
+// Last returns the latest step.
+func (r *Recovery) Last() Step { return r.last }
 
 // Over reports whether the recovery has ended.
 func (r *Recovery) Over() bool { return r.last.Report != "" }

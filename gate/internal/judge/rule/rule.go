@@ -58,6 +58,7 @@ const (
 	ClaimVerdict      Topic = iota + 1 // the run ends for this reason
 	ClaimPromotion                     // the pause may be promoted
 	ClaimRecovery                      // the next write of --on-failure is still wanted
+	ClaimRetry                         // the update is still aborted
 	ClaimAbsence                       // the workload does not exist
 	ClaimOldRuns                       // some analysis runs are those of an earlier attempt
 	ClaimAnalysisPods                  // the pods of an analysis Job, which are not watched, are as they were last seen

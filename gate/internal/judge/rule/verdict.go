@@ -22,6 +22,8 @@ type Verdict struct {
 	Run string
 	// ByPerson is set when somebody's promote caused it. --on-failure does not overrule a person.
 	ByPerson bool
+	// Ordered is set if it only stands in for the verdict of abort or rollback, which comes when they are over.
+	Ordered bool
 	// Reached is how far the update had come, for a gate that started too late to see that.
 	Reached Position
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/pods"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/soak"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
@@ -47,13 +48,22 @@ func (r reading) progress() string {
 
 // completion proposes the pass. Its proofs say what is still missing.
 func (r reading) completion(look judge.Look) *judge.Goal {
-	goal := &judge.Goal{Pass: judge.Completion(look, false, "")}
+	goal := &judge.Goal{Pass: judge.Completion(look, false, ""), Soak: r.toSoak(r.Desired)}
 	goal.Proofs.Require(result.ProofPromoted, r.unfinished(), "revision %d is the only one with pods", r.newest.Number)
 	goal.Proofs = append(goal.Proofs, r.podsProofs(look, r.Desired)...)
 	if r.Desired == 0 {
 		goal.Pass.Warnings = append(goal.Pass.Warnings, rule.Warning{Reason: result.NoReplicas, Message: "no pod is wanted, so nothing shows that this template can run"})
 	}
 	return goal
+}
+
+// toSoak returns the newest revision's pods for --soak, of which that many are wanted.
+func (r reading) toSoak(wanted int) *soak.Subject {
+	return &soak.Subject{
+		Pods: Living(r.newest.Pods), Unreadable: r.Snapshot.Unreadable(model.Pods), Late: r.Snapshot.Awaited(model.Pods),
+		Available: r.State.Available, Wanted: wanted, Needed: wanted - r.MaxUnavailable, MaxUnavailable: r.MaxUnavailable,
+		Settles: []result.ProofName{result.ProofPromoted, result.ProofPods},
+	}
 }
 
 // podsProofs checks the controller's count of available pods against the pods themselves.
@@ -74,7 +84,7 @@ func (r reading) hold(look judge.Look, s *judge.Standing) {
 	Pause(look, s, result.AwaitingPromotion, *h)
 	if opts.OnPause == judge.PausePass && opts.Until == (judge.Until{}) {
 		s.Pause = rule.Outcome{}
-		s.Goal = &judge.Goal{Pass: rule.End(result.PauseReached, "%s", h.Text).Advising(h.Next)}
+		s.Goal = &judge.Goal{Pass: rule.End(result.PauseReached, "%s", h.Text).Advising(h.Next), Soak: r.toSoak(h.Planned)}
 		s.Goal.Proofs.Prove(result.ProofPromoted, "%s", h.Text)
 		s.Goal.Proofs = append(s.Goal.Proofs, r.podsProofs(look, h.Planned)...)
 	}

@@ -18,12 +18,14 @@ func (w *Workload) Undo(look judge.Look, progress recovery.Progress) recovery.St
 	previous := look.Pin.Previous
 	from, kept := r.revision(previous.Hash)
 	switch {
+	case progress.Asked == recovery.Abort && progress.Commanded:
+		return recovery.GiveUp("nothing was changed: a %s cannot be aborted", w.ref.Kind)
 	case progress.Asked == recovery.Abort:
 		return recovery.GiveUp("nothing was changed: a %s cannot be aborted; --on-failure rollback would restore the earlier template", w.ref.Kind)
 	case previous.Hash == look.Pin.Hash:
 		return recovery.GiveUp("nothing was changed: this update has the template that was last seen to be good")
 	case previous.Hash == "":
-		return recovery.GiveUp("refused: no revision before %d was seen to be good; choose one from kubectl rollout history", look.Pin.Revision)
+		return recovery.GiveUp("refused: no revision before %d was seen to be good; rollout-gate rollback lists those that there are", look.Pin.Revision)
 	case !kept:
 		return recovery.GiveUp("refused: revision %d, which was good before, has been pruned", previous.Revision)
 	case previous.Down:
@@ -32,7 +34,7 @@ func (w *Workload) Undo(look judge.Look, progress recovery.Progress) recovery.St
 		return recovery.GiveUp("nothing was changed: somebody has set spec.paused, and the controller would not act on a rollback")
 	}
 	return recovery.Step{
-		Write:      &model.Write{Verb: model.Restore, Version: r.Version, From: from.Name},
+		Write:      &model.Write{Verb: model.Restore, Version: r.Version, From: from.Name, Mark: model.Restoration{Of: look.Pin.Revision, Hash: from.Hash}},
 		WaitingFor: "the earlier template to be accepted",
 	}
 }
@@ -50,4 +52,13 @@ func followRestore(r reading) recovery.Step {
 		return recovery.GiveUp("the earlier template (%s) is restored as revision %d, but %s", images, r.newest.Number, r.Hold.Text)
 	}
 	return recovery.Restoring()
+}
+
+// History implements judge.Workload. No built-in controller says which revisions were good.
+func (w *Workload) History(s *model.Snapshot) []recovery.Revision {
+	var all []recovery.Revision
+	for _, r := range w.read(s).Revisions {
+		all = append(all, recovery.Revision{Number: r.Number, Hash: r.Hash, Template: r.Template})
+	}
+	return all
 }

@@ -99,7 +99,7 @@ func (w *Workload) Describe(s *model.Snapshot) *judge.Subject {
 		Subject: pin.Subject{
 			Meta: r.Meta, Revision: r.newest.Number, Hash: r.newest.Hash, HashRevision: r.newest.Number,
 			Template: r.Template, TemplateKnown: true, Images: r.Template.Images(),
-			Stable: w.stable(r), First: r.newest.Number == 1,
+			Restoration: r.Restoration, Stable: w.stable(r), First: r.newest.Number == 1,
 		},
 		TemplateVersion: r.Version, Strategy: r.Strategy, GitOps: r.GitOps,
 		Deadline: judge.Deadline{Limit: r.Deadline, Exceeded: r.DeadlineExceeded},

@@ -57,7 +57,7 @@ func (w *workload) Describe(s *model.Snapshot) *judge.Subject {
 	}
 	subject := &judge.Subject{
 		Subject:  pin.Subject{Meta: b.Meta, Hash: b.UID, Template: b.Template, TemplateKnown: true, Images: b.Template.Images(), Promoted: complete(b)},
-		Strategy: "a Job", Status: counts(b.Job), Deadline: judge.Deadline{Limit: builtin.DefaultDeadline},
+		Strategy: "a Job", Finished: finished(b), Status: counts(b.Job), Deadline: judge.Deadline{Limit: builtin.DefaultDeadline},
 		Irreversible: "a Job's work cannot be undone, and suspending it would kill its pods in the middle; check what it did, then delete it and apply a fixed one",
 	}
 	subject.Deleting = b.Deleting && !finished(b) // a TTL deletes it after either ending
@@ -175,6 +175,9 @@ func completed(pass *rule.Verdict, evidence string) judge.Standing {
 
 // Analyses implements judge.Workload.
 func (*workload) Analyses(judge.Look, string) []result.Analysis { return nil }
+
+// History implements judge.Workload.
+func (*workload) History(*model.Snapshot) []recovery.Revision { return nil }
 
 // Undo implements judge.Workload. Subject.Irreversible keeps the judge from asking.
 func (*workload) Undo(judge.Look, recovery.Progress) recovery.Step {

@@ -60,6 +60,8 @@ func abortCause(f facts) *rule.Verdict {
 		}
 	}
 	switch {
+	case result.Reason(r.AbortedFor) == result.UpdateAborted:
+		return rule.End(result.Aborted, "the update was aborted with rollout-gate abort").With("Rollout", r.Name, cmp.Or(r.Status.Message, "status.abort is set"))
 	case earlierGateReason != "":
 		return rule.End(earlierGateReason, "an earlier run of the gate found this update %s (%s), and aborted it", earlierGateReason.Verdict(), earlierGateReason).
 			With("Rollout", r.Name, "the abort was set by rollout-gate, whose log has the evidence")

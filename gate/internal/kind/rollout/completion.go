@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/pods"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/soak"
 	"github.com/OWNER/rollout-gate/gate/internal/kind/rollout/audit"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -37,7 +39,17 @@ func completion(f facts) *judge.Goal {
 	uncheckable := f.rs == nil || r.WorkloadRef != nil && f.Snapshot.Workload() == nil
 	return &judge.Goal{
 		Pass:   withPassWarnings(f, judge.Completion(f.Look, f.history.restarted, summary)),
-		Proofs: proofs, Settle: uncheckable && !f.Pin.StableAtStart,
+		Proofs: proofs, Soak: toSoak(f, r.Replicas), Settle: uncheckable && !f.Pin.StableAtStart,
+	}
+}
+
+// toSoak returns the update's pods for --soak, of which that many are wanted.
+func toSoak(f facts, wanted int) *soak.Subject {
+	r, s := f.r, f.Snapshot
+	return &soak.Subject{
+		Pods: newPods(f), Unreadable: cmp.Or(s.Unreadable(model.Pods), s.Unreadable(model.ReplicaSets)), Late: s.Awaited(model.Pods),
+		Available: min(availablePods(f), r.Status.Available), Wanted: wanted, Needed: min(wanted-r.MaxUnavailable, r.Needed(wanted)),
+		MaxUnavailable: r.MaxUnavailable, Settles: []result.ProofName{result.ProofPods},
 	}
 }
 

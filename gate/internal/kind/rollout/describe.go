@@ -25,7 +25,7 @@ func describe(s *model.Snapshot) *judge.Subject {
 		MissesWrites: true, Abortable: true, Aborted: r.Status.Abort,
 	}
 	if w := s.Workload(); w != nil {
-		subject.TemplateVersion, subject.GitOps = w.Version, w.GitOps
+		subject.TemplateVersion, subject.GitOps, subject.Restoration = w.Version, w.GitOps, w.Restoration
 	}
 	if problem := specProblem(r); problem != nil {
 		subject.Notes = []rule.Evidence{rule.Finding("Rollout", r.Name, problem.Message)}
@@ -36,7 +36,7 @@ func describe(s *model.Snapshot) *judge.Subject {
 func identify(s *model.Snapshot) pin.Subject {
 	r := s.Rollout()
 	subject := pin.Subject{
-		Meta: r.Meta, Revision: r.Revision, Hash: r.Status.Hash, Promoted: r.Promoted(),
+		Meta: r.Meta, Revision: r.Revision, Hash: r.Status.Hash, Promoted: r.Promoted(), Restoration: r.Restoration,
 		First: r.Revision == 1 || r.Status.StableHash == "", Stable: pin.Stable{Hash: r.Status.StableHash},
 	}
 	subject.Template, subject.TemplateKnown = s.Template()

@@ -90,7 +90,7 @@ func inconclusiveVerdict(f facts) *rule.Verdict {
 		v = rule.End(result.AnalysisInconclusive, "the update is paused on an inconclusive result%s", atStep(f.r)).With("Rollout", f.r.Name, f.r.Status.Message)
 	}
 	if f.Options.WarnUnverified {
-		v.Reason = result.AwaitingPromotion
+		v.Reason, v.Next = result.AwaitingPromotion, result.AnalysisInconclusive.Next() // the gate never promotes past it
 	}
 	return v
 }

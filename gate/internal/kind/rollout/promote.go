@@ -22,6 +22,8 @@ func pauseGoal(f facts) *judge.Goal {
 	}
 	goal := &judge.Goal{Proofs: pauseProofs(f)}
 	switch {
+	case targetReached(f) && r.BlueGreen != nil:
+		goal.Pass = rule.End(result.TargetReached, "revision %d is paused before the switch, which is where --until stops a blue-green Rollout", revision)
 	case targetReached(f):
 		goal.Pass = rule.End(result.TargetReached, "the target %s is reached: revision %d is paused%s with weight %d", f.Options.Until, revision, atStep(r), f.traffic.Wanted())
 	case f.Options.OnPause == judge.PausePass:
@@ -32,7 +34,11 @@ func pauseGoal(f facts) *judge.Goal {
 		goal.Promote = &model.Write{Verb: model.Promote, Version: r.Version}
 		return goal
 	}
-	goal.Pass = withPassWarnings(f, goal.Pass)
+	wanted := r.Status.Updated
+	if f.rs != nil {
+		wanted = f.rs.Desired
+	}
+	goal.Pass, goal.Soak = withPassWarnings(f, goal.Pass), toSoak(f, wanted)
 	goal.Proofs.Await(result.ProofPromoted, promotionFailure(f))
 	return goal
 }
@@ -45,6 +51,9 @@ func wantsToLeave(f facts) bool {
 
 func targetReached(f facts) bool {
 	u := f.Options.Until
+	if f.r.BlueGreen != nil {
+		return u.Set() // it has one pause
+	}
 	return u.Set() && f.r.Status.StepIndex+1 >= u.Step && f.traffic.Wanted() >= u.Weight
 }
 
@@ -52,7 +61,7 @@ func targetReached(f facts) bool {
 func checkTarget(opts judge.Options, r *model.Rollout) rule.Outcome {
 	var v *rule.Verdict
 	switch u, c := opts.Until, r.Canary; {
-	case !u.Set():
+	case !u.Set(), c == nil && opts.Together:
 	case c == nil:
 		v = rule.End(result.TargetOutOfRange, "--until %s needs a canary, and this Rollout is blue-green", u)
 	case u.Step > len(c.Steps):

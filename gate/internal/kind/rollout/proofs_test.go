@@ -130,7 +130,7 @@ func TestWarningEventIsTheCauseWhenThereIsNoOther(t *testing.T) {
 			c.arrange(w)
 			w.addEvent(c.reason, "what the router said")
 			w.events[0].Warning = true
-			if w.pass(time.Hour); !w.judge.Decided() || w.judge.Result().Verdict != result.Stalled || !strings.Contains(w.judge.Result().Message, "what the router said") {
+			if w.pass(time.Hour); w.judge.Reason() == "" || w.judge.Result().Verdict != result.Stalled || !strings.Contains(w.judge.Result().Message, "what the router said") {
 				t.Errorf("got %s", w.judge.Heartbeat(w.now).Text)
 			}
 		})
@@ -152,7 +152,7 @@ func TestWaitingForARestartedContainerIsNoStall(t *testing.T) {
 
 func TestAdviceSaysEachThingOnce(t *testing.T) {
 	for _, reason := range result.Reasons() {
-		if advice := reason.Advise(result.Situation{Aborted: true}); strings.Count(advice, "ship a new template") > 1 {
+		if advice := reason.Advise("", result.Situation{Aborted: true}); strings.Count(advice, "ship a new template") > 1 {
 			t.Errorf("%s: %s", reason, advice)
 		}
 	}

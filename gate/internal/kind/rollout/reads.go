@@ -29,12 +29,14 @@ var Plan = access.Plan{
 		// controllerPause stays true: that is how the controller knows that it was resumed.
 		model.Promote:     `{"pauseConditions":null}`,
 		model.PromoteFull: `{"promoteFull":true}`,
+		model.Retry:       `{"abort":false}`,
 		model.Abort:       `{"abort":true}`,
 		// The controller writes its own message over this one.
 		model.Touch: `{"message":"rollout-gate is waiting for the controller to act on version %d"}`,
 	},
 	History: access.ReplicaSets, TemplateHolders: templateHolders,
-	Rules: roleRules,
+	Promotions: func(o *model.Objects) access.Need { return describeNeed(model.Events, &o.Rollouts[0]) },
+	Rules:      roleRules,
 }
 
 // Needs lists the collections that judging r takes, beside r itself.
@@ -160,7 +162,7 @@ func roleRules(use access.Use) []access.Rule {
 		}
 	}
 	if use.Writes {
-		rules = append(rules, access.Patch("Promote and abort.", rolloutResource, "status", use.Names()...))
+		rules = append(rules, access.Patch("Promote, abort and retry.", rolloutResource, "status", use.Names()...))
 	}
 	if !use.Rollback {
 		return rules

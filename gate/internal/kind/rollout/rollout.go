@@ -114,6 +114,9 @@ func (w *Workload) Analyses(look judge.Look, first string) []result.Analysis {
 	return w.facts(look).checks.Analyses(first)
 }
 
+// History lists the revisions that a rollback could restore.
+func (*Workload) History(s *model.Snapshot) []recovery.Revision { return revisions(s) }
+
 // Undo chooses the next step of --on-failure.
 func (w *Workload) Undo(look judge.Look, done recovery.Progress) recovery.Step {
 	return undo(w.facts(look), done)

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge/recovery"
+	"github.com/OWNER/rollout-gate/gate/internal/kind/rollout/events"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
@@ -14,6 +15,10 @@ func undo(f facts, done recovery.Progress) recovery.Step {
 	switch r := f.r; {
 	case done.Restored != "":
 		return finishRestore(f)
+	case done.Commanded && done.Asked == recovery.Rollback:
+		return restore(f)
+	case done.Commanded && r.Promoted():
+		return recovery.GiveUp("nothing was changed: revision %d is already promoted, and the controller ignores an abort from then on", f.Pin.Revision)
 	case r.Status.PromoteFull || f.checks.FullyPromoted():
 		return recovery.Overruled()
 	case !r.Promoted():
@@ -35,7 +40,7 @@ func abort(f facts, done recovery.Progress) recovery.Step {
 		return recovery.Step{} // the watch has yet to show the gate's own abort
 	case !r.Status.Abort && done.Aborted:
 		return recovery.GiveUp("the abort was undone, by a retry or by the controller")
-	case !r.Status.Abort && promotedSinceVerdict(f):
+	case !r.Status.Abort && !done.Commanded && promotedSinceVerdict(f):
 		return recovery.GiveUp("nothing was changed: somebody promoted this update after the verdict, and the gate does not overrule that")
 	case !r.Status.Abort:
 		return recovery.Step{Write: &model.Write{Verb: model.Abort, Version: r.Version, Reason: string(done.Reason)}, WaitingFor: "the abort to be accepted"}
@@ -74,7 +79,7 @@ func restore(f facts) recovery.Step {
 	case r.WorkloadRef != nil:
 		return recovery.GiveUp("refused: %s %q cannot be read", r.WorkloadRef.Kind, r.WorkloadRef.Name)
 	}
-	w.From = from.Name
+	w.From, w.Mark = from.Name, model.Restoration{Of: f.Pin.Revision, Hash: from.Hash}
 	return recovery.Step{Write: &w, WaitingFor: "the earlier template to be accepted"}
 }
 
@@ -91,4 +96,16 @@ func finishRestore(f facts) recovery.Step {
 		return recovery.Done("the earlier template (%s) is stable again, as revision %d", strings.Join(template.Images(), ", "), r.Revision)
 	}
 	return step
+}
+
+// revisions lists the Rollout's ReplicaSets.
+func revisions(s *model.Snapshot) []recovery.Revision {
+	var all []recovery.Revision
+	for _, rs := range s.ReplicaSets {
+		if rs.Owner == s.Rollout().UID {
+			promoted := events.Of(s).Completion(rs.Revision, rs.Hash) != ""
+			all = append(all, recovery.Revision{Number: rs.Revision, Hash: rs.Hash, Template: rs.Template, WasStable: promoted})
+		}
+	}
+	return all
 }

@@ -144,7 +144,7 @@ func (w *world) pass(d time.Duration) *world {
 
 func (w *world) keepsWaiting() {
 	w.t.Helper()
-	if w.judge.Decided() {
+	if w.judge.Reason() != "" {
 		r := w.judge.Result()
 		w.t.Fatalf("ended at %s with %s: %s", w.now, r.Reason, r.Message)
 	}
@@ -152,7 +152,7 @@ func (w *world) keepsWaiting() {
 
 func (w *world) ends(want result.Reason) result.Rollout {
 	w.t.Helper()
-	if !w.judge.Decided() {
+	if w.judge.Reason() == "" {
 		w.t.Fatalf("still waiting at %s (%s), want %s", w.now, w.judge.Heartbeat(w.now).Text, want)
 	}
 	r := w.judge.Result()

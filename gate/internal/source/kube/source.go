@@ -114,6 +114,14 @@ func (s *Source) emit(c model.Change) {
 	}
 }
 
+// Tell hands the loop a change that does not come from the cluster, unless ctx ends first.
+func (s *Source) Tell(ctx context.Context, c model.Change) {
+	select {
+	case s.changes <- c:
+	case <-ctx.Done():
+	}
+}
+
 // fault ends one workload, or the whole run if the Ref is zero.
 func (s *Source) fault(workload model.Ref, problem *result.Problem) {
 	s.emit(model.Change{Op: model.OpFault, Target: workload, Reason: string(problem.Reason), Message: problem.Message})

@@ -95,7 +95,7 @@ func (s *Source) restore(plan access.Plan, workload model.Ref, w model.Write, wr
 	}
 	var written json.RawMessage
 	err = s.client.call(s.ctx, request{
-		method: http.MethodPatch, path: resourcePath(holder, workload.Namespace, name), query: url.Values{"fieldManager": {fieldManager}},
+		method: http.MethodPatch, path: resourcePath(holder, workload.Namespace, name), query: url.Values{"fieldManager": {w.Mark.Manager()}},
 		contentType: "application/json-patch+json", body: body,
 	}, &written)
 	b := model.Batch{Collection: collection}

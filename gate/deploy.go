@@ -1,0 +1,95 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+	"github.com/OWNER/rollout-gate/gate/internal/shell"
+	"github.com/OWNER/rollout-gate/gate/internal/source/kube"
+)
+
+// keptLines is how much of a failed command's output the reports hold.
+const keptLines = 25
+
+// deployer runs the command of --deploy when the loop asks for it, and tells the loop how it ended.
+type deployer struct {
+	session *session
+	client  *kube.Client
+	source  *kube.Source
+	command shell.Command
+	// output holds the command's last lines.
+	output  []string
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+}
+
+// notInherited are the settings that the command does not inherit: the gate's credential,
+// and the command itself, which a gate that it starts would run again.
+var notInherited = []string{"ROLLOUT_GATE_TOKEN", "INPUT_TOKEN", "ROLLOUT_GATE_DEPLOY", "INPUT_DEPLOY"}
+
+func (d *deployer) start(ctx context.Context) {
+	s := d.session
+	ctx, d.cancel = context.WithCancel(ctx)
+	d.command = shell.Command{
+		Line: s.options.deploy, Say: d.say,
+		Env: slices.DeleteFunc(slices.Clone(s.Env), func(pair string) bool {
+			name, _, _ := strings.Cut(pair, "=")
+			return slices.Contains(notInherited, name)
+		}),
+		Signal: func() os.Signal {
+			if hasReason(context.Cause(ctx), result.Interrupted) {
+				return syscall.SIGINT
+			}
+			return syscall.SIGTERM
+		},
+	}
+	d.running.Go(func() {
+		if change := d.run(ctx); ctx.Err() == nil {
+			d.source.Tell(ctx, change)
+		}
+	})
+}
+
+func (d *deployer) say(line string) {
+	d.session.note(result.NoteLine, "deploy: "+line)
+	if strings.TrimSpace(line) != "" {
+		d.output = append(d.output[max(len(d.output)+1-keptLines, 0):], line)
+	}
+}
+
+func (d *deployer) run(ctx context.Context) model.Change {
+	ended := &model.Deployed{}
+	change := model.Change{Op: model.OpDeployed, Deployed: ended}
+	if err := d.command.Run(ctx); err != nil {
+		ended.Failure, change.Logs = err.Error(), []model.Log{{Lines: d.output}}
+	}
+	if d.session.options.selector == "" || ctx.Err() != nil {
+		return change
+	}
+	p, err := d.session.choose(ctx, d.client, nil, false)
+	if err == nil {
+		d.source.Add(p.keys)
+		ended.Chosen, ended.Targets = true, p.targets
+	} else if ended.Failure == "" {
+		problem := &result.Problem{Reason: result.BadUsage, Message: err.Error()}
+		errors.As(err, &problem)
+		return model.Change{Op: model.OpFault, Reason: string(problem.Reason), Message: "after the deploy command, " + problem.Message}
+	}
+	return change
+}
+
+// stop ends the command if it still runs, and all that it has started.
+func (d *deployer) stop() {
+	if d.cancel != nil {
+		d.cancel()
+		d.running.Wait()
+		d.command.Close()
+	}
+}

@@ -1,0 +1,72 @@
+package judge
+
+import (
+	"slices"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/judge/pin"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// Deploy is what the command of --deploy has done to one workload. It is zero in a run that has none.
+type Deploy struct {
+	// Running is set until the command has ended, and EndedAt is when it did. Until
+	// then the judge collects evidence, and gives no verdict and makes no write.
+	Running bool
+	EndedAt time.Duration
+	Failed  bool
+	// Before is what was stable when the command began; nil if that was not seen.
+	Before *pin.Stable
+	// Changed is set if the command created the workload, or changed its pod template.
+	// Left are then the images that it left behind.
+	Changed bool
+	Left    []string
+	// ChangedOthers is set if it changed a workload of the run other than a Job.
+	ChangedOthers bool
+}
+
+// unmet returns the differences that keep the update from being pinned, given those from the user's expectation.
+func (d Deploy) unmet(s *Subject, expected []string) []string {
+	switch {
+	case d.Running && !d.Changed:
+		return []string{"the deploy command has not changed the pod template yet"}
+	case d.Running || !d.Changed:
+		return expected
+	case s.TemplateKnown && !slices.Equal(s.Template.Images(), d.Left):
+		return []string{"the pod template is no longer the one that the deploy command left"}
+	case d.Failed:
+		return nil // whatever it left is what --on-failure must undo
+	}
+	return expected
+}
+
+// whileDeploying turns a ruling into a remark. A command that itself waits for the
+// release would otherwise hang at a pause that only the gate was to promote.
+func whileDeploying(f facts, r ruling) ruling {
+	const hint = " while the deploy command still runs; the gate acts only once that ends, so it must not wait for the release"
+	held := ruling{Outcome: rule.Outcome{Warnings: r.Warnings}}
+	switch {
+	case f.look.Pin == nil:
+		held.Warnings = nil
+	case r.Verdict != nil && r.Verdict.Reason.Verdict() == result.Failed:
+		held.note = "the update has failed (" + string(r.Verdict.Reason) + ")" + hint
+	case f.activity.State == result.StatePaused && f.activity.AtTimeout != nil:
+		held.note = "the update is paused" + hint
+	}
+	return held
+}
+
+// leaveAsItIs cuts the standing down to what is asked of a workload that the release
+// did not change: that it is stable, and has its pods. Its checks were an earlier release's.
+func leaveAsItIs(f *facts) {
+	goal := f.standing.Goal
+	if goal == nil || goal.Pass == nil || !f.subject.Promoted {
+		return
+	}
+	pass := rule.End(result.Unchanged, "the deploy command left it as it was")
+	proofs := slices.DeleteFunc(slices.Clone(goal.Proofs), func(p rule.Proof) bool {
+		return p.Name != result.ProofPromoted && p.Name != result.ProofPods
+	})
+	f.standing.Goal, f.standing.Faults, f.standing.Warnings = &Goal{Pass: pass, Proofs: proofs}, rule.Outcome{}, nil
+}

@@ -1,0 +1,17 @@
+package pods
+
+import (
+	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+)
+
+// Crash describes the last crash of a container, and refers to its log.
+func Crash(pod *model.Pod, c model.ContainerState) rule.Evidence {
+	if c.Exit == nil { // the kubelet forgets how a container ended once that is garbage collected
+		return rule.Finding("Pod", pod.Name, containerName(c)+" was restarted")
+	}
+	f := diagnoseCrash(events{}, pod, c)
+	evidence := rule.Finding("Pod", pod.Name, f.message)
+	evidence.LogRef = f.log
+	return evidence
+}

@@ -1,0 +1,53 @@
+package reconcile_test
+
+import (
+	"testing"
+
+	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+func together(t *testing.T) *cluster {
+	c := newCluster(t)
+	c.options.Together, c.options.OnPause, c.options.OnFailure = true, judge.PausePromote, judge.FailureRollback
+	return c
+}
+
+func TestTogetherPromotesInRounds(t *testing.T) {
+	c := together(t)
+	c.canary("api", setWeight(25), manualPause, setWeight(50), manualPause).deploy("v2").goTo(0)
+	web := c.canary("web", setWeight(25), manualPause, model.Step{Kind: model.StepTimed, Seconds: 600}, manualPause).deploy("v2")
+	c.at(minute, func() { web.goTo(0) })
+	c.at(3*minute, web.resume)
+	first, second := due{model.Promote, minute}, due{model.Promote, 3 * minute}
+	c.run().ends(result.Completed).wrote(first, first, second, second)
+}
+
+func TestTogetherUndoesAllThatChanged(t *testing.T) {
+	c := together(t)
+	c.canary("api", setWeight(50), manualPause).deploy("v2").goTo(0)
+	cart := c.canary("cart").deploy("v2")
+	c.canary("same")
+	web := c.canary("web", setWeight(50), manualPause).deploy("v2")
+	c.at(second, func() { cart.complete() })
+	c.at(minute, web.acknowledgeAbort)
+	o := c.run().ends(result.Aborted).each(result.CalledOff, result.CalledOff, result.AlreadyStable, result.Aborted)
+	o.wrote(due{model.Abort, minute}, due{model.Restore, minute}, due{model.PromoteFull, minute})
+}
+
+func TestTogetherUndoesNothingAfterAVerdictThatIsNoFault(t *testing.T) {
+	c := together(t)
+	c.canary("api", setWeight(50), manualPause).deploy("v2").goTo(0)
+	web := c.canary("web", setWeight(50), manualPause).deploy("v2")
+	c.at(minute, func() { web.deploy("v3") })
+	c.run().ends(result.NewerUpdate).at(minute).each(result.CalledOff, result.NewerUpdate).wroteNothing()
+}
+
+func TestTogetherStopsBlueGreenAtItsPause(t *testing.T) {
+	c := together(t)
+	c.options.Until.Weight = 50
+	c.canary("api", setWeight(50), manualPause).deploy("v2").goTo(0)
+	c.blueGreen("web", model.BlueGreen{Manual: true}).deploy("v2").preview()
+	c.run().each(result.TargetReached, result.TargetReached).wroteNothing()
+}

@@ -1,0 +1,18 @@
+package result
+
+// The reasons that belong to --deploy, --soak, --together, abort and rollback.
+var (
+	Unchanged = reason("Unchanged", Passed, "")
+
+	DeployFailed = reason("DeployFailed", Failed, "read the deploy command's output in the log, and fix what it reports")
+	SoakFailed   = reason("SoakFailed", Failed, "fix what makes the pods fail once they have run for a while")
+	CalledOff    = reason("CalledOff", Failed, "fix the workload that ended the release")
+
+	UpdateAborted = reason("UpdateAborted", Done, "")
+	Restored      = reason("Restored", Done, "")
+	LeftAlone     = reason("LeftAlone", Done, "")
+	NotUndone     = reason("NotUndone", Stalled, "see to what is left; the command is safe to run again")
+)
+
+// Bystander reports whether a workload that ends for this reason was no part of the release.
+func (r Reason) Bystander() bool { return r == Unchanged || r == LeftAlone || r == AlreadyStable }

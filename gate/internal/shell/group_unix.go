@@ -1,0 +1,53 @@
+//go:build unix
+
+package shell
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/exec"
+	"syscall"
+)
+
+// keeperScript kills its process group when its input ends. The gate holds the
+// other end of that pipe, so this works even if the gate itself is killed.
+const keeperScript = `trap '' HUP INT TERM; read -r _; kill -s KILL 0`
+
+// group is a process group, led by a keeper.
+type group struct {
+	keeper   *exec.Cmd
+	lifeline io.Closer
+}
+
+func (g *group) command(ctx context.Context, line string) (*exec.Cmd, error) {
+	keeper := exec.CommandContext(context.WithoutCancel(ctx), "/bin/sh", "-c", keeperScript)
+	keeper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	lifeline, err := keeper.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := keeper.Start(); err != nil {
+		return nil, err
+	}
+	g.keeper, g.lifeline = keeper, lifeline
+	// With -e, a script of several lines fails if any of them does.
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-e", "-c", line)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: keeper.Process.Pid}
+	return cmd, nil
+}
+
+func (*group) start(cmd *exec.Cmd) error { return cmd.Start() }
+
+func (g *group) signal(signal os.Signal) error {
+	number, _ := signal.(syscall.Signal)
+	return syscall.Kill(-g.keeper.Process.Pid, number)
+}
+
+func (g *group) kill() {
+	if g.keeper != nil {
+		_ = g.signal(syscall.SIGKILL) // the keeper is not reaped yet, so the group's id is still its own
+		_ = g.lifeline.Close()
+		_ = g.keeper.Wait()
+	}
+}
