@@ -127,7 +127,8 @@ func TestPropertyNoPromotionWhileEvidenceIsOnItsWay(t *testing.T) {
 			r := rolloutAt(from.Entries, w.Version)
 			// These only ever explain a fault that the pods or the run show too.
 			onlyCauses := lost.Collection == model.PodEvents || lost.Collection == model.AnalysisPods
-			if !onlyCauses && !(lost.Collection == model.Pods && r.Status.Updated == 0) {
+			noPodWanted := lost.Collection == model.Pods && r.Status.Updated == 0
+			if !onlyCauses && !noPodWanted {
 				t.Fatalf("%s: %s with %v", from, w.Verb, lost)
 			}
 		}

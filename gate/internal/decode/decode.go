@@ -27,7 +27,7 @@ const (
 
 // Decoder decodes objects for one run. It is safe for concurrent use.
 type Decoder struct {
-	// Strategies holds those of the Rollouts in the manifests. Set both before decoding.
+	// Strategies holds those of the Rollouts in the manifests. Set it and Schemas before decoding.
 	Strategies map[model.Ref]expect.Strategy
 	Schemas    Schemas
 

@@ -46,7 +46,8 @@ func (c *conclusion) attachLogs(logs []model.Log) {
 		e := &c.evidence[i]
 		if e.LogRef != nil && len(logs) > 0 {
 			if e.Log = logs[0].Lines; logs[0].Missing != "" {
-				e.Message += result.NoLog + logs[0].Missing + ")"
+				e.Remark = " (no log: " + logs[0].Missing + ")"
+				e.Message += e.Remark
 			}
 			logs = logs[1:]
 		}

@@ -38,7 +38,8 @@ type Input struct {
 	Blind bool
 	// Awaited lists expectations that no workload of the run meets yet, and that may turn out to be this one's.
 	Awaited []string
-	// Company counts only if nothing is expected of this workload.
+	// Company says whether the run's other workloads hold their expected updates. It stands
+	// in for the identity of this one if nothing is expected of it.
 	Company Company
 	// OthersUnderWay is set while another workload of the run has yet to come to its verdict.
 	OthersUnderWay bool
@@ -171,9 +172,9 @@ func (j *Judge) Disarm() { j.opts = j.opts.withoutWrites() }
 func (j *Judge) begin(in Input) {
 	before := j.now
 	j.now = before.Next(in.Now, in.Snapshot.ServerTime(in.Now), j.blind)
-	j.stall.pass(before, j.now, j.activity)
+	j.stall.account(before, j.now, j.activity)
 	if in.Change.Op == model.OpBlind && !j.blind {
-		j.stall.clock.Add(-in.Change.Stale) // a silent connection is noticed late, and that time was blind too
+		j.stall.discount(in.Change.Stale) // a silent connection is noticed late, and that time was blind too
 		j.soak.Discount(in.Change.Stale)
 	}
 	j.blind, j.subject = in.Blind, j.workload.Describe(in.Snapshot)

@@ -95,7 +95,7 @@ func weigh(f facts) (refusal *rule.Verdict, warnings []rule.Warning) {
 	for _, p := range f.proofs {
 		switch {
 		case p.State == result.Proven:
-		case p.State == result.Disproven && !(opts.WarnUnverified && p.Verdict.Reason.Verdict() == result.Unverified):
+		case p.State == result.Disproven && (!opts.WarnUnverified || p.Verdict.Reason.Verdict() != result.Unverified):
 			return p.Verdict, nil
 		case p.State == result.Unknown && refusal == nil && mustKnow(f, p.Name):
 			refusal = rule.End(result.NotProven, "--strict refuses an unknown %s proof: %s", p.Name, p.Message)

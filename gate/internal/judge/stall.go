@@ -21,8 +21,8 @@ type stallWatch struct {
 	reported clock.Timer
 }
 
-// pass books the time between two moments to what the update was doing.
-func (w *stallWatch) pass(from, to clock.Time, doing rule.Activity) {
+// account books the time between two moments to what the update was doing.
+func (w *stallWatch) account(from, to clock.Time, doing rule.Activity) {
 	if doing.ClockRuns {
 		w.clock.Add(to.Sighted - from.Sighted)
 	}
@@ -33,6 +33,12 @@ func (w *stallWatch) pass(from, to clock.Time, doing rule.Activity) {
 		w.analysis += to.Run - from.Run
 	}
 }
+
+// discount takes time off the clock that has turned out to be blind.
+func (w *stallWatch) discount(d time.Duration) { w.clock.Add(-d) }
+
+// restart is for a newly pinned update, which the wait for it must not count against.
+func (w *stallWatch) restart() { w.clock.Reset() }
 
 // progress takes in the update's marks, and reports whether it has entered a new stage.
 func (w *stallWatch) progress(now clock.Time, marks clock.Marks) bool {

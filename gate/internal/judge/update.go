@@ -89,7 +89,7 @@ func (j *Judge) identify(in Input) facts {
 		f.newlyPinned, f.look.Pin = f.look.Pin == nil, &p
 	}
 	if f.newlyPinned {
-		j.stall.clock.Reset()
+		j.stall.restart()
 	}
 	f.pin = j.pin.Status(sighting)
 	return f

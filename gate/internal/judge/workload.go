@@ -14,8 +14,8 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// Workload is what a kind knows about one of its workloads. The judge calls the
-// methods in the order given here. Only Verify and Track may change the
+// Workload is what a kind knows about one of its workloads. At each look the judge
+// calls Describe to Assess in that order, and Track only once an update is pinned. Only Verify and Track may change the
 // Workload's state; the others are questions.
 type Workload interface {
 	// Describe says which update the object holds now. It returns nil if the object does not exist.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
@@ -176,4 +177,18 @@ func TestWaitForAnImageNamesItForEachRollout(t *testing.T) {
 	c.canary("web")
 	c.canary("api")
 	c.run().said("waiting: expected image shop/wbe:v1")
+}
+
+// The release may change a workload that no expectation fits, so what that holds beforehand is not judged.
+func TestWorkloadWithNoExpectationIsJudgedOnceTheReleaseHasCome(t *testing.T) {
+	c := newCluster(t)
+	c.options.Strict, c.options.OnFailure, c.options.SyncTimeout = true, judge.FailureAbort, time.Hour
+	c.expectImages("shop/web:v2")
+	web, api := c.canary("web"), c.canary("api", setWeight(50), manualPause).stuck()
+	c.at(15*minute, func() { api.deploy("v3").complete() })
+	c.at(15*minute+second, func() { web.deploy("v2").complete() })
+	o := c.run().endsAs(result.Passed).wroteNothing()
+	if got := o.Rollouts[1].Images; !slices.Equal(got, []string{"shop/api:v3"}) {
+		t.Errorf("judged %v", got)
+	}
 }

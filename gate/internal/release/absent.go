@@ -14,7 +14,7 @@ import (
 // underWayBeside reports whether any other member has a verdict to come that does not itself wait for m.
 func (r *Release) underWayBeside(m *member) bool {
 	return slices.ContainsFunc(r.members, func(other *member) bool {
-		awaitsIdentity := r.company == judge.OtherAwaited && !other.options.Expect.Any() && other.judge.Pinned()
+		awaitsIdentity := r.company == judge.OtherAwaited && !other.options.Expect.Any()
 		return other != m && !other.done && !other.judge.AwaitsOthers() && !awaitsIdentity
 	})
 }

@@ -20,7 +20,7 @@ func (r *Release) updateCompany() {
 			company = judge.OtherIdentified
 		case !m.done:
 			company = judge.OtherAwaited
-		case company == judge.Alone:
+		case company == judge.Alone && !m.judge.Reason().Succeeds(): // a hook that was never seen passes, and shows nothing
 			company = judge.OtherMissed
 		}
 	}

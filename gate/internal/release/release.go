@@ -123,7 +123,7 @@ func (r *Release) Observe(at Moment, change model.Change) []Decision {
 func (r *Release) Undecided(unreadOnly bool) []model.Ref {
 	var refs []model.Ref
 	for _, m := range r.members {
-		if !m.done && m.judge.Reason() == "" && !(unreadOnly && m.loaded()) {
+		if !m.done && m.judge.Reason() == "" && (!unreadOnly || !m.loaded()) {
 			refs = append(refs, m.ref)
 		}
 	}
@@ -183,6 +183,9 @@ func (r *Release) input(m *member, change model.Change) judge.Input {
 	in.OthersUnderWay, in.Deploy, in.Cleared, in.Ending = m.held, m.trace.Deploy, m.cleared, m.ending
 	if r.images.awaited() && m.imagesOnly() {
 		in.Awaited = r.images.expectations()
+	} else if r.company == judge.OtherAwaited && !m.options.Expect.Any() && r.options.Command == judge.Wait && !r.options.Deploy {
+		// What it holds now may be the last release's update, which this one is about to replace.
+		in.Awaited = []string{"the expected update of another workload has not come"}
 	}
 	return in
 }

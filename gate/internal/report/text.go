@@ -66,8 +66,8 @@ func details(b *bytes.Buffer, r result.Rollout, style Style, collapse bool) {
 	}
 	for _, e := range r.Evidence {
 		// Evidence that only repeats the cause is shortened to "as above".
-		if finding, _, _ := strings.Cut(e.Message, result.NoLog); e.Name != "" && strings.HasSuffix(r.Message, finding) {
-			e.Message = "as above" + e.Message[len(finding):]
+		if e.Name != "" && strings.HasSuffix(r.Message, strings.TrimSuffix(e.Message, e.Remark)) {
+			e.Message = "as above" + e.Remark
 		}
 		field(b, "evidence", describeEvidence(e))
 		open, end := "", func() string { return "" }

@@ -146,10 +146,9 @@ type Evidence struct {
 	Count   int      `json:"count"`
 	Message string   `json:"message"`
 	Log     []string `json:"log"`
+	// Remark is the end of Message that says why there is no log, or "".
+	Remark string `json:"-"`
 }
-
-// NoLog begins the remark at the end of a message that says why its log is missing.
-const NoLog = " (no log: "
 
 // Action is something that the gate did, or was asked to do and did not.
 type Action struct {
