@@ -53,7 +53,7 @@ var hidingPlaces = []struct {
 var secretLine = rapid.StringMatching(`Zq7[a-zA-Z0-9]{3}[a-zA-Z0-9/@:&=+*<'" ]{0,12}Xj9`)
 
 // rewrite returns the recording as it would be saved with edit for a mask.
-func rewrite(t rapid.TB, rec *recording.Recording, edit func(string) string) (*recording.Recording, []byte) {
+func rewrite(t rapid.TB, rec *recording.Recording, edit func(string) string) *recording.Recording {
 	recorder := recording.NewRecorder("")
 	defer recorder.Close()
 	for _, e := range rec.Entries {
@@ -63,11 +63,11 @@ func rewrite(t rapid.TB, rec *recording.Recording, edit func(string) string) (*r
 	if err := recorder.Save(&file, rec.Header, rec.Length, edit); err != nil {
 		t.Fatal(err)
 	}
-	rewritten, err := recording.Read(bytes.NewReader(file.Bytes()))
+	rewritten, err := recording.Read(&file)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return rewritten, file.Bytes()
+	return rewritten
 }
 
 // Every free text of a real recording echoes a secret, and the object that shows it
@@ -83,7 +83,7 @@ func TestPropertyPlantedSecretsReachNoOutput(t *testing.T) {
 		secret := strings.Join(lines, "\n") + rapid.SampledFrom([]string{"", "\n"}).Draw(t, "end")
 		echo := fmt.Sprintf(rapid.SampledFrom([]string{" %s", " (%q)", " http://m.test/%s/q"}).Draw(t, "echo"),
 			rapid.SampledFrom(append(lines, secret, strings.TrimSpace(secret))).Draw(t, "echoed"))
-		planted, _ := rewrite(t, from.Recording, func(text string) string { return text + echo })
+		planted := rewrite(t, from.Recording, func(text string) string { return text + echo })
 
 		var stdout, stderr bytes.Buffer
 		in := &invocation{Command: Command{Stdout: &stdout, Stderr: &stderr, Env: []string{"GITHUB_ACTIONS=true"}}, start: time.Now(), typed: values{}}
@@ -162,7 +162,7 @@ func TestPropertyMaskingKeepsTheVerdict(t *testing.T) {
 			start := rapid.IntRange(0, len(phrase)/2).Draw(t, "start of "+phrase)
 			secrets.Add(phrase[start:])
 		}
-		masked, _ := rewrite(t, from.Recording, secrets.Mask)
+		masked := rewrite(t, from.Recording, secrets.Mask)
 		if run := reconcile.Run(t.Context(), masked.Play(), from.config); run.Reason != from.run.Reason {
 			t.Fatalf("%s ends %s once it is masked, and not %s. If a rule reads a message, add its words to judgedPhrases in package sanitize.\n%s",
 				from, run.Reason, from.run.Reason, run.Message)

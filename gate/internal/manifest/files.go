@@ -5,7 +5,6 @@ package manifest
 import (
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,10 +21,12 @@ var extensions = []string{".yaml", ".yml", ".json"}
 // reader holds the limits that span all inputs.
 type reader struct {
 	// namespace is that of objects which name none, and kinds are those to gate.
-	namespace            string
-	kinds                []model.Kind
-	bytesLeft, nodesLeft int
-	objects              []object
+	namespace                string
+	kinds                    []model.Kind
+	bytesLeft, expansionLeft int
+	// objects are those that bear on a workload. Of the others, only the kinds are kept.
+	objects    []*object
+	otherKinds []string
 }
 
 func (r *reader) readPath(path string, stdin io.Reader) error {
@@ -39,18 +40,31 @@ func (r *reader) readPath(path string, stdin io.Reader) error {
 	if !info.IsDir() {
 		return r.readFile(path)
 	}
-	// The separator makes WalkDir enter a root that is a symbolic link.
-	root := filepath.Clean(path) + string(filepath.Separator)
-	return filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
-		hidden := err == nil && name != root && strings.HasPrefix(entry.Name(), ".")
-		switch {
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case err != nil || hidden || entry.IsDir() || !slices.Contains(extensions, strings.ToLower(filepath.Ext(name))):
-			return err
+	return r.readFolder(path, map[string]bool{})
+}
+
+// readFolder follows symbolic links. seen holds the real path of each folder so far, so that a loop ends.
+func (r *reader) readFolder(path string, seen map[string]bool) error {
+	absolute, err := filepath.Abs(path)
+	if err == nil {
+		absolute, err = filepath.EvalSymlinks(absolute)
+	}
+	if err != nil || seen[absolute] {
+		return err
+	}
+	seen[absolute] = true
+	entries, err := os.ReadDir(path)
+	for _, entry := range entries {
+		name := filepath.Join(path, entry.Name())
+		switch info, statErr := os.Stat(name); {
+		case err != nil, strings.HasPrefix(entry.Name(), "."):
+		case statErr == nil && info.IsDir():
+			err = r.readFolder(name, seen)
+		case slices.Contains(extensions, strings.ToLower(filepath.Ext(name))):
+			err = r.readFile(name)
 		}
-		return r.readFile(name)
-	})
+	}
+	return err
 }
 
 func (r *reader) readFile(path string) error {
@@ -64,14 +78,12 @@ func (r *reader) readFile(path string) error {
 
 func (r *reader) read(name string, in io.Reader) error {
 	limited := &io.LimitedReader{R: in, N: int64(r.bytesLeft) + 1}
-	text, err := io.ReadAll(sanitize.UTF8(limited))
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
+	err := r.parse(name, sanitize.UTF8(limited))
+	// The limit cuts a document short, so it is the cause of any error in that one.
 	if r.bytesLeft = int(limited.N) - 1; r.bytesLeft < 0 {
-		return fmt.Errorf("%s: the manifests are larger than %d MiB", name, maxInput>>20)
+		err = fmt.Errorf("the manifests are larger than %d MiB", maxInput>>20)
 	}
-	if err := r.parse(name, text); err != nil {
+	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
 	"reflect"
@@ -45,6 +46,9 @@ type object struct {
 	Workload
 	source                string
 	isWorkload, isUnnamed bool
+	// template is the pod template as JSON, which takes a tenth of the memory. Most are never
+	// needed, but that is known only at the end: a later Rollout may refer to this object.
+	template string
 	// flaggerTarget is set for a Canary.
 	flaggerTarget model.Ref
 }
@@ -52,7 +56,7 @@ type object struct {
 // Read reads files, folders with all below them, and "-" for stdin. Objects
 // that name no namespace are in the given one.
 func Read(paths []string, stdin io.Reader, namespace string, kinds []model.Kind) (Set, error) {
-	r := &reader{bytesLeft: maxInput, nodesLeft: spareNodes, namespace: namespace, kinds: kinds}
+	r := &reader{bytesLeft: maxInput, expansionLeft: spareExpansion, namespace: namespace, kinds: kinds}
 	for _, path := range paths {
 		if err := r.readPath(path, stdin); err != nil {
 			return Set{}, err
@@ -87,9 +91,20 @@ func (r *reader) add(source string, document any) error {
 	case gated && o.WorkloadRef == nil && len(o.Template) == 0:
 		return fmt.Errorf("the %s %q has no spec.template", o.Kind, o.Name)
 	}
-	o.source = source
-	r.objects = append(r.objects, o)
-	return nil
+	if !o.isWorkload && o.Template == nil && o.flaggerTarget == (model.Ref{}) {
+		r.noteKind(o.Kind)
+		return nil
+	}
+	template, err := json.Marshal(o.Template)
+	o.source, o.template, o.Template = source, string(template), nil
+	r.objects = append(r.objects, &o)
+	return err
+}
+
+func (r *reader) noteKind(kind model.Kind) {
+	if at, known := slices.BinarySearch(r.otherKinds, string(kind)); !known {
+		r.otherKinds = slices.Insert(r.otherKinds, at, string(kind))
+	}
 }
 
 func (r *reader) object(fields map[string]any) object {
@@ -127,13 +142,13 @@ func (r *reader) object(fields map[string]any) object {
 }
 
 func (r *reader) resolve() (Set, error) {
-	found, clashes := map[model.Ref]object{}, map[model.Ref]error{}
+	found, clashes := map[model.Ref]*object{}, map[model.Ref]error{}
 	holders, flaggerTargets := map[model.Ref]bool{}, map[model.Ref]bool{}
 	var order []model.Ref
 	for _, o := range r.objects {
 		if first, twice := found[o.Ref]; !twice {
 			found[o.Ref], order = o, append(order, o.Ref)
-		} else if !reflect.DeepEqual(first.Template, o.Template) || !reflect.DeepEqual(first.WorkloadRef, o.WorkloadRef) {
+		} else if first.template != o.template || !reflect.DeepEqual(first.WorkloadRef, o.WorkloadRef) {
 			clashes[o.Ref] = fmt.Errorf("%s %s/%s is defined twice, differently: in %s and in %s", o.Kind, o.Namespace, o.Name, first.source, o.source)
 		}
 		if o.WorkloadRef != nil {
@@ -146,7 +161,7 @@ func (r *reader) resolve() (Set, error) {
 		switch o := found[ref]; {
 		case holders[ref]:
 		case !o.isWorkload:
-			set.Others = append(set.Others, string(o.Kind))
+			r.noteKind(o.Kind)
 		case !slices.Contains(r.kinds, o.Kind):
 			set.LeftOut = append(set.LeftOut, ref)
 		case o.isUnnamed:
@@ -155,12 +170,17 @@ func (r *reader) resolve() (Set, error) {
 			if err := cmp.Or(clashes[ref], clashes[o.templateHolder()]); err != nil {
 				return Set{}, err
 			}
-			o.Template, o.Flagger = found[o.templateHolder()].Template, flaggerTargets[ref]
+			if holder := found[o.templateHolder()]; holder != nil {
+				_ = json.Unmarshal([]byte(holder.template), &o.Template) // add wrote it
+			}
+			if field := o.unrenderedField(); field != "" {
+				return Set{}, fmt.Errorf("%s: the %s of a %s has {{ in it; %s", o.source, field, o.Kind, unrendered)
+			}
+			o.Flagger = flaggerTargets[ref]
 			set.Workloads = append(set.Workloads, o.Workload)
 		}
 	}
-	slices.Sort(set.Others)
-	set.Others = slices.Compact(set.Others)
+	set.Others = r.otherKinds
 	return set, nil
 }
 

@@ -126,7 +126,7 @@ type endless struct{}
 func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestEndlessInputIsRefused(t *testing.T) {
-	if _, err := Read([]string{"-"}, io.Reader(endless{}), "shop", onlyRollouts); err == nil || !strings.Contains(err.Error(), "larger than 64 MiB") {
+	if _, err := Read([]string{"-"}, io.Reader(endless{}), "shop", onlyRollouts); err == nil || !strings.Contains(err.Error(), "larger than 8 MiB") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -8,146 +8,87 @@ import (
 	"io"
 	"strings"
 
-	yaml "go.yaml.in/yaml/v2" // YAML 1.1, as kubectl reads it: yes is true, and 0644 is octal
+	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
 )
 
-// spareNodes is how many nodes aliases may add beyond one for each byte of input.
-// The library's own check applies to one document at a time.
-const spareNodes = 1 << 20
-
-var (
-	bom          = []byte("\ufeff")
-	errAliasBomb = errors.New("its aliases expand to too much")
-	errTwoKinds  = errors.New("a document has kind twice; is a --- missing?")
-	errNotJSON   = errors.New("not JSON")
-)
-
-func (r *reader) parse(name string, text []byte) error {
-	r.nodesLeft += len(text)
-	// Files joined by cat keep their byte order marks.
-	text = bytes.ReplaceAll(text, append([]byte("\n"), bom...), []byte("\n"))
-	documents, jsonErr := parseJSON(text)
-	if jsonErr == nil {
-		for _, document := range documents {
-			if err := r.add(name, document); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	in := yaml.NewDecoder(bytes.NewReader(text))
-	for {
-		var d yamlDocument
-		err := in.Decode(&d)
-		document := d.value
-		switch {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil && strings.EqualFold(name[max(len(name)-5, 0):], ".json") && !errors.Is(jsonErr, errNotJSON):
-			return jsonErr
-		case err != nil:
-			return locate(err, text)
-		}
-		if document, err = r.asJSON(document); err == nil {
-			err = r.add(name, document)
-		}
+// parse reads a file one document at a time, so that its size does not matter.
+func (r *reader) parse(name string, in io.Reader) error {
+	for d, err := range split(in) {
 		if err != nil {
 			return err
 		}
+		if err := r.parseDocument(name, d); err != nil {
+			return d.suspectTemplate(err)
+		}
 	}
-}
-
-// yamlDocument notices two objects with no --- between them. The second would
-// silently replace the first, and a Rollout would go ungated.
-type yamlDocument struct{ value any }
-
-func (d *yamlDocument) UnmarshalYAML(decode func(any) error) error {
-	var kinds struct{ Kind kindCounter }
-	if _ = decode(&kinds); kinds.Kind > 1 { // a document that is no mapping has no kind
-		return errTwoKinds
-	}
-	return decode(&d.value)
-}
-
-type kindCounter int
-
-func (n *kindCounter) UnmarshalYAML(func(any) error) error {
-	*n++
 	return nil
 }
 
-// parseJSON reads a stream of JSON values, which YAML cannot when there are several.
-func parseJSON(text []byte) ([]any, error) {
-	if start := bytes.TrimSpace(text); len(start) == 0 || start[0] != '{' && start[0] != '[' {
-		return nil, errNotJSON
+func (r *reader) parseDocument(name string, d document) error {
+	// Aliases are expanded while decoding, so they are checked before.
+	hasAliases := bytes.Contains(d.text, []byte("&")) && bytes.Contains(d.text, []byte("*")) && !json.Valid(d.text)
+	if hasAliases {
+		if _, err := r.inspect(d); err != nil {
+			return err
+		}
 	}
-	var documents []any
-	for in := json.NewDecoder(bytes.NewReader(text)); ; {
-		var document any
-		if err := in.Decode(&document); errors.Is(err, io.EOF) {
-			return documents, nil
+	values, err := decode(d.text)
+	if err != nil {
+		return r.explain(name, d, err)
+	}
+	// Where a --- is missing, the decoder silently keeps one of the two objects. A kind
+	// that has gone shows that, or that a comment has the word; only then is a second look needed.
+	if kind := []byte("kind"); !hasAliases && bytes.Count(bytes.Join(values, nil), kind) < bytes.Count(d.text, kind) {
+		if _, err := r.inspect(d); err != nil {
+			return err
+		}
+	}
+	for _, raw := range values {
+		var value any
+		if err := json.Unmarshal(raw, &value); err != nil {
+			return fmt.Errorf("line %d: the document has a number that is too large", d.line)
+		}
+		if err := r.add(name, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// decode returns a document's values as JSON, read as kubectl reads them: in its YAML
+// 1.1, yes is true and 0644 is octal. A line of JSON may hold several.
+func decode(text []byte) (values [][]byte, err error) {
+	var in io.Reader = bytes.NewReader(text)
+	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("[")) {
+		in = io.MultiReader(strings.NewReader("{}"), in) // the decoder tries JSON only after a {
+	}
+	for decoder := kubeyaml.NewYAMLOrJSONDecoder(in, 4096); ; {
+		var raw json.RawMessage
+		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
+			return values, nil
 		} else if err != nil {
-			offset := len(text)
-			if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-				offset = min(int(syntax.Offset), offset)
-			}
-			return nil, fmt.Errorf("line %d: %w", lineAt(text, offset), err)
+			return nil, err
 		}
-		documents = append(documents, document)
+		if len(raw) > 0 {
+			values = append(values, raw)
+		}
 	}
 }
 
-func lineAt(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
-
-// locate gives a YAML error the line that the library leaves out of some.
-func locate(err error, text []byte) error {
-	message := strings.TrimPrefix(err.Error(), "yaml: ")
-	offset := 0
+// explain says where and why a document cannot be decoded. The decoder's own error may quote a secret value.
+func (r *reader) explain(name string, d document, cause error) error {
+	hasKind, err := r.inspect(d)
+	syntax, triedJSON := errors.AsType[kubeyaml.JSONSyntaxError](cause)
 	switch {
-	case strings.Contains(message, "excessive aliasing"):
-		return errAliasBomb
-	case errors.Is(err, errTwoKinds), strings.HasPrefix(message, "line "):
-		return errors.New(message)
-	case strings.HasPrefix(message, "unknown anchor '"):
-		// The library would print the name, which may be a password that begins with *.
-		offset = bytes.Index(text, []byte("*"+strings.Split(message, "'")[1]))
-		message = "a value begins with *, and is no known alias; put it in quotes"
-	case strings.HasPrefix(message, "invalid map key"):
-		// The library would print the key, which may hold values.
-		message, offset = "a mapping is used as a key; is this a template that has not been rendered?", bytes.Index(text, []byte("{{"))
-	case strings.Contains(message, "UTF-8"), strings.Contains(message, "control characters"):
-		offset = bytes.IndexFunc(text, func(r rune) bool { return r == '\ufffd' || r < ' ' && !strings.ContainsRune("\t\r\n", r) })
+	case err != nil && triedJSON && strings.HasSuffix(strings.ToLower(name), ".json"):
+		return d.errorAt(int(syntax.Offset)-1, syntax.Err.Error())
+	case err == nil && hasKind:
+		return d.errorAt(0, "kubectl cannot read this document: it has a key or a number that JSON does not allow, or a line that begins with ---")
 	}
-	return fmt.Errorf("line %d: %s", lineAt(text, max(offset, 0)), message)
+	return err // valid YAML that is no Kubernetes object is passed over
 }
 
-// asJSON converts YAML values to those that encoding/json gives.
-func (r *reader) asJSON(value any) (any, error) {
-	if r.nodesLeft--; r.nodesLeft < 0 {
-		return nil, errAliasBomb
-	}
-	var err error
-	switch value := value.(type) {
-	case map[any]any:
-		fields := make(map[string]any, len(value))
-		for key, field := range value {
-			if fields[fmt.Sprint(key)], err = r.asJSON(field); err != nil {
-				return nil, err
-			}
-		}
-		return fields, nil
-	case []any:
-		for i := range value {
-			if value[i], err = r.asJSON(value[i]); err != nil {
-				return nil, err
-			}
-		}
-	case int:
-		return float64(value), nil
-	case int64:
-		return float64(value), nil
-	case uint64:
-		return float64(value), nil
-	}
-	return value, nil
+func (d document) errorAt(offset int, message string) error {
+	before := d.text[:min(max(offset, 0), len(d.text))]
+	return fmt.Errorf("line %d: %s", d.line+bytes.Count(before, []byte("\n")), message)
 }

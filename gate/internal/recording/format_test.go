@@ -3,6 +3,7 @@ package recording
 import (
 	"bytes"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -20,6 +21,9 @@ import (
 )
 
 const fixtures = "../../testdata/format"
+
+// Before a release that adds keys, save a fixture. TestNoValueOfARecordingIsLost then holds them for ever.
+var saveAs = flag.String("save-as", "", "save a recording with every key of the newest format as the fixture of this `name`")
 
 // neverRecorded lists the fields of the model that are left out on purpose.
 var neverRecorded = cmp.Options{
@@ -63,6 +67,11 @@ func load(t *testing.T, path string) []byte {
 func TestFormatCarriesTheWholeModel(t *testing.T) {
 	want := &Recording{Header: filled[Header](), Entries: []Entry{filled[Entry]()}, Length: time.Hour}
 	want.Version, want.Entries[0].Op = version, model.OpRead
+	if *saveAs != "" {
+		if err := os.WriteFile(filepath.Join(fixtures, *saveAs), write(t, want), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
 	if diff := cmp.Diff(want, read(t, write(t, want)), neverRecorded); diff != "" {
 		t.Errorf("a replay would not see these fields (-written +read). Give each a field of the same name in "+
 			"gate/internal/recording/keys*.go, or add it to neverRecorded:\n%s", diff)
