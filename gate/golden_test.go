@@ -41,6 +41,12 @@ func TestGoldenFormatV1(t *testing.T) {
 		expect(t, 1, "AnalysisFailed", `metric "success-rate" measured 0.71, 0.71 against result >= 0.95`, "step 4/4")
 }
 
+// TestGoldenFormatV2 holds the same promise for format 2.
+func TestGoldenFormatV2(t *testing.T) {
+	runGate(nil, "", "replay", filepath.Join("testdata", "format", "v2.jsonl")).
+		expect(t, 1, "AnalysisFailed", `metric "success-rate" measured 0.71, 0.71 against result >= 0.95`, "step 4/4")
+}
+
 var consoleBlock = regexp.MustCompile("(?s)```console\n\\$ go run \\. (replay [^\n]*)\n(.*?)```")
 
 // TestREADMEShowsRealOutput runs each replay that the README shows.
