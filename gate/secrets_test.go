@@ -40,6 +40,8 @@ var hidingPlaces = []struct {
 	{model.Rollouts, `{"strategy":{"blueGreen":{"prePromotionAnalysis":{"args":[{"name":"auth","value":%s}]}}}}`},
 	{model.Workloads, `{"template":{"spec":{"containers":[{"env":[{"name":"SENTRY_DSN","value":%s}]}]}}}`},
 	{model.ReplicaSets, `{"template":{"spec":{"containers":[{"env":[{"name":"OLD_TOKEN","value":%s}]}]}}}`},
+	{model.Builtins, `{"template":{"spec":{"containers":[{"env":[{"name":"REDIS_PASSWORD","value":%s}]}]}}}`},
+	{model.Revisions, `{"template":{"spec":{"containers":[{"env":[{"name":"OLD_PASSWORD","value":%s}]}]}}}`},
 	{model.Pods, `{"containers":[{"name":"injected","env":[{"name":"VAULT_TOKEN","value":%s}]}]}`},
 	{model.Runs, `{"args":[{"name":"api-token","value":%s}]}`},
 	{model.Runs, `{"metrics":[{"provider":{"web":{"headers":[{"key":"X-Api-Key","value":%s}]}}}]}`},
@@ -102,6 +104,9 @@ func TestPropertyPlantedSecretsReachNoOutput(t *testing.T) {
 		source := &revealing{Source: planted.Play(), after: rapid.IntRange(0, len(planted.Entries)).Draw(t, "changes before the object"), reveal: func() {
 			value, _ := json.Marshal(secret)
 			object := `{"spec":` + fmt.Sprintf(place.spec, value) + `}`
+			if place.collection == model.Revisions {
+				object = `{"data":` + object + `}`
+			}
 			if err := decode.New(&in.secrets, nil, nil).Append(&model.Batch{Collection: place.collection}, planted.Targets[0].Ref, []byte(object)); err != nil {
 				t.Fatal(err)
 			}

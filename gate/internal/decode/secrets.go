@@ -11,10 +11,10 @@ import (
 // that echoes one can be masked. It looks through the whole spec, whatever the kind:
 // env variables, arguments and headers also stand in probes, hooks, Jobs and plugins' settings.
 func (d *Decoder) learnSecrets(raw []byte) {
-	var object struct{ Spec, Template any }
-	_ = json.Unmarshal(raw, &object) // the caller reports an object that is no JSON
+	var object struct{ Spec, Template, Data any } // a PodTemplate and a ControllerRevision have no spec
+	_ = json.Unmarshal(raw, &object)              // the caller reports an object that is no JSON
 	search := secretSearch{secrets: d.secrets, named: map[string][]string{}}
-	search.walk("", []any{object.Spec, object.Template})
+	search.walk("", []any{object.Spec, object.Template, object.Data})
 	for name, values := range search.named {
 		if !sanitize.IsSecretName(name) {
 			continue

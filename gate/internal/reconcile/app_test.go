@@ -46,10 +46,12 @@ func (c *cluster) canary(name string, steps ...model.Step) *app {
 	return c.add(name, model.Rollout{MaxUnavailable: 1, Canary: &model.Canary{Steps: steps, MaxWeight: 100}})
 }
 
+//nolint:unparam // each test names its Rollouts
 func (c *cluster) routedCanary(name string, steps ...model.Step) *app {
 	return c.add(name, model.Rollout{MaxUnavailable: 1, Canary: &model.Canary{Steps: steps, MaxWeight: 100, Router: "nginx"}})
 }
 
+//nolint:unparam // each test names its Rollouts
 func (c *cluster) blueGreen(name string, strategy model.BlueGreen) *app {
 	return c.add(name, model.Rollout{BlueGreen: &strategy})
 }
@@ -156,6 +158,8 @@ func (a *app) finish(run *model.Run, phase model.Phase) {
 }
 
 // crashLoop puts the pods of one template in a crash loop. They are either up and Ready just now, or backing off.
+//
+//nolint:unparam // each test says whose pods crash
 func (a *app) crashLoop(hash string, up bool) {
 	since := a.c.clock()
 	if !up {
