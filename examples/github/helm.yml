@@ -1,4 +1,5 @@
-# Upgrade a chart, and gate every Rollout in the release.
+# Upgrade a chart, and gate every workload in the release. docs/helm.md says why
+# Helm 4 gets --server-side=false, which Helm 3 does not take, and no --wait.
 name: helm
 on:
   push:
@@ -17,8 +18,8 @@ jobs:
         env:
           CONFIG: ${{ secrets.KUBECONFIG }}
       - run: |
-          helm upgrade --install shop ./chart -n shop --set-string "image.tag=$GITHUB_SHA"
-          helm get manifest shop -n shop > "$RUNNER_TEMP/release.yaml"
+          helm upgrade --install shop ./chart -n shop --set-string "image.tag=$GITHUB_SHA" --server-side=false
+          { helm get manifest shop -n shop; helm get hooks shop -n shop; } > "$RUNNER_TEMP/release.yaml"
 
       - uses: OWNER/rollout-gate@main
         with:

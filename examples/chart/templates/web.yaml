@@ -23,3 +23,5 @@ spec:
           readinessProbe:
             httpGet: {path: /healthz, port: 8080}
             periodSeconds: 2
+          resources:
+            requests: {cpu: 0.01, memory: 16Mi}

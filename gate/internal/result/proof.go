@@ -41,7 +41,7 @@ func ProofNames() []ProofName {
 var disprovedBy = map[ProofName][]Reason{
 	ProofIdentity: {NewerUpdate, RolledBack, Recreated, UpdateNotSynced},
 	ProofPods: {
-		ImagePullFailed, CrashLoop, OutOfMemory, ConfigMissing, ContainerCannotRun, PodsNotReady, PodsUnschedulable, PodsRefused,
+		ImagePullFailed, CrashLoop, OutOfMemory, ConfigMissing, ContainerCannotRun, PodsNotReady, PodsUnschedulable, PodsRefused, NoNodes,
 	},
 	ProofSoak:    {SoakFailed},
 	ProofTraffic: {TrafficRoutingError, TrafficNotShifted, WeightSkipped},

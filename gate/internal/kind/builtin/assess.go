@@ -31,7 +31,7 @@ func (w *Workload) Assess(look judge.Look) judge.Standing {
 		s.Activity = rule.Waiting("waiting: " + r.Stale)
 	default:
 		s.Activity = rule.Activity{State: result.StateMoving, Text: r.progress()}
-		s.Goal = r.completion(look)
+		s.Goal = r.completion(look, w.doneWith)
 	}
 	s.Activity.ClockRuns = true
 	s.StallCause = r.stallCause(look, s.Troubles)
@@ -39,18 +39,23 @@ func (w *Workload) Assess(look judge.Look) judge.Standing {
 }
 
 func (r reading) progress() string {
-	text := fmt.Sprintf("new pods %d/%d available", r.State.Available, r.Desired)
+	text := fmt.Sprintf("new pods %d/%d available", r.NewAvailable, r.Desired)
 	if old := r.Pods - r.Updated; old > 0 {
 		text += "  " + result.Count(old, "old pod") + " still running"
 	}
 	return text
 }
 
-// completion proposes the pass. Its proofs say what is still missing.
-func (r reading) completion(look judge.Look) *judge.Goal {
+// completion proposes the pass. Its proofs say what is still missing. An update need be
+// done only once: the pods that an autoscaler or a new node adds later are not waited for.
+func (r reading) completion(look judge.Look, doneWith int) *judge.Goal {
 	goal := &judge.Goal{Pass: judge.Completion(look, false, ""), Soak: r.toSoak(r.Desired)}
-	goal.Proofs.Require(result.ProofPromoted, r.unfinished(), "revision %d is the only one with pods", r.newest.Number)
-	goal.Proofs = append(goal.Proofs, r.podsProofs(look, r.Desired)...)
+	missing, wanted := r.unfinished(), r.Desired
+	if doneWith > 0 {
+		missing, wanted = r.Stale, min(doneWith, r.Desired)
+	}
+	goal.Proofs.Require(result.ProofPromoted, missing, "revision %d is the only one with pods", r.newest.Number)
+	goal.Proofs = append(goal.Proofs, r.podsProofs(look, wanted)...)
 	if r.Desired == 0 {
 		goal.Pass.Warnings = append(goal.Pass.Warnings, rule.Warning{Reason: result.NoReplicas, Message: "no pod is wanted, so nothing shows that this template can run"})
 	}
@@ -61,7 +66,7 @@ func (r reading) completion(look judge.Look) *judge.Goal {
 func (r reading) toSoak(wanted int) *soak.Subject {
 	return &soak.Subject{
 		Pods: Living(r.newest.Pods), Unreadable: r.Snapshot.Unreadable(model.Pods), Late: r.Snapshot.Awaited(model.Pods),
-		Available: r.State.Available, Wanted: wanted, Needed: wanted - r.MaxUnavailable, MaxUnavailable: r.MaxUnavailable,
+		Available: r.NewAvailable, Wanted: wanted, Needed: wanted - r.MaxUnavailable, MaxUnavailable: r.MaxUnavailable,
 		Settles: []result.ProofName{result.ProofPromoted, result.ProofPods},
 	}
 }
@@ -70,9 +75,9 @@ func (r reading) toSoak(wanted int) *soak.Subject {
 func (r reading) podsProofs(look judge.Look, wanted int) rule.Proofs {
 	serving := pods.Serving{
 		Snapshot: r.Snapshot, Now: look.Now, Grace: look.Options.Grace,
-		Pods: Living(r.newest.Pods), Available: r.State.Available, Wanted: wanted, Needed: wanted,
+		Pods: Living(r.newest.Pods), Available: r.NewAvailable, Wanted: wanted, Needed: wanted,
 	}
-	return serving.Proofs(fmt.Sprintf("%d of %s available", r.State.Available, result.Count(wanted, "new pod")))
+	return serving.Proofs(fmt.Sprintf("%d of %s available", r.NewAvailable, result.Count(wanted, "new pod")))
 }
 
 func (r reading) hold(look judge.Look, s *judge.Standing) {
@@ -108,7 +113,12 @@ func Pause(look judge.Look, s *judge.Standing, reason result.Reason, h Hold) {
 // stallCause names the most specific thing that holds the update up.
 func (r reading) stallCause(look judge.Look, troubles []rule.Evidence) *rule.Verdict {
 	var v *rule.Verdict
-	switch ofPods, old := look.Pods.StallCause(), r.OldPods(); {
+	old := r.OldPods()
+	if r.Stale != "" {
+		// Recreate makes no new revision until these are gone.
+		old = slices.DeleteFunc(slices.Concat(old, r.newest.Pods), func(p *model.Pod) bool { return !p.Deleting })
+	}
+	switch ofPods := look.Pods.StallCause(); {
 	case r.Obstacle != nil:
 		v = r.Obstacle.Saying("%s", r.Obstacle.Message)
 		v.Evidence = nil // it is among the troubles
@@ -116,13 +126,13 @@ func (r reading) stallCause(look judge.Look, troubles []rule.Evidence) *rule.Ver
 		v = ControllerSilent(r.Stale)
 	case ofPods != nil:
 		v = ofPods
-	case slices.ContainsFunc(old, isTerminating), len(old) > 0 && r.State.Available >= r.Desired:
+	case slices.ContainsFunc(old, isTerminating), len(old) > 0 && r.NewAvailable >= r.Desired:
 		v = oldPodsRemain(old)
 	case r.Stale != "":
 		v = ControllerSilent(r.Stale)
-	case r.State.Available < r.Desired && r.MinReadySeconds > 0 && len(r.newest.Pods) > 0:
+	case r.NewAvailable < r.Desired && r.MinReadySeconds > 0 && len(r.newest.Pods) > 0:
 		v = rule.End(result.PodsNotReady, "%s; a pod counts once it has stayed ready for minReadySeconds, %d s", r.unfinished(), r.MinReadySeconds)
-	case r.State.Available < r.Desired && !r.PodsSeen():
+	case r.NewAvailable < r.Desired && !r.PodsSeen():
 		v = rule.End(result.PodsNotReady, "%s", r.unfinished())
 	default:
 		v = rule.End(result.NoProgress, "%s", cmp.Or(r.unfinished(), r.progress())).Advising(ReadEvents(r.Ref))

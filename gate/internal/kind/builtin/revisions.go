@@ -22,13 +22,13 @@ func Revisioned(v View) State {
 	for _, r := range v.Snapshot.Revisions {
 		if r.Owner == v.UID {
 			pods := byHash[r.Hash]
-			s.Revisions = append(s.Revisions, Revision{Name: r.Name, Number: r.Revision, Hash: r.Hash, Template: r.Template, Pods: pods, Serving: Ready(pods) > 0})
+			s.Revisions = append(s.Revisions, Revision{Name: r.Name, Number: r.Revision, Hash: r.Hash, Created: r.Created, Template: r.Template, Pods: pods, Serving: Ready(pods) > 0})
 		}
 	}
 	// The status counts the available pods of all revisions together.
 	newPods := s.Newest().Pods
-	if s.Available = min(v.Updated, v.Available); v.PodsSeen() {
-		s.Available = min(Ready(newPods), max(v.Available-Ready(s.OldPods()), 0))
+	if s.NewAvailable = min(v.Updated, v.Available); v.PodsSeen() {
+		s.NewAvailable = min(Ready(newPods), max(v.Available-Ready(s.OldPods()), 0))
 	}
 	if Settled(v.Builtin) {
 		s.Obstacle = nil
@@ -36,7 +36,7 @@ func Revisioned(v View) State {
 	if v.OnDelete {
 		s.Strategy = "OnDelete"
 		// While an old pod is going, or a new one is coming up, somebody is at work on it.
-		atRest := !slices.ContainsFunc(s.OldPods(), func(p *model.Pod) bool { return p.Deleting }) && (!v.PodsSeen() || s.Available >= max(len(newPods), v.Updated))
+		atRest := !slices.ContainsFunc(s.OldPods(), func(p *model.Pod) bool { return p.Deleting }) && (!v.PodsSeen() || s.NewAvailable >= max(len(newPods), v.Updated))
 		if old := v.Pods - v.Updated; old > 0 && v.Pods >= v.Desired && atRest {
 			s.Hold = &Hold{
 				Text: "the update strategy is OnDelete, and " + result.Count(old, "old pod") + " must be deleted",

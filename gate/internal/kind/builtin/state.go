@@ -44,8 +44,8 @@ type State struct {
 	// Deadline is the progress deadline, and DeadlineExceeded is set if the controller says that it has passed.
 	Deadline         time.Duration
 	DeadlineExceeded bool
-	// Available counts the newest revision's available pods, as well as the controller's status allows.
-	Available int
+	// NewAvailable counts the newest revision's available pods, as well as the controller's status allows.
+	NewAvailable int
 	// Hold is set while the spec tells the controller not to go on.
 	Hold *Hold
 	// Fault is a verdict that needs no waiting.
@@ -62,6 +62,7 @@ type Revision struct {
 	Name     string
 	Number   int
 	Hash     string
+	Created  time.Time
 	Template model.Template
 	// Reused is set if the object says that it has had a lower number.
 	Reused bool

@@ -21,7 +21,9 @@ type Workload struct {
 	// uid is the workload that the rest was seen of.
 	uid string
 	// finished is the last revision that was seen with all its pods available.
-	finished  pin.Stable
+	finished pin.Stable
+	// doneWith is the number of pods with which the pinned update was first seen done, or 0.
+	doneWith  int
 	seenEmpty string
 	// firstNumbers holds, by hash, the number that a revision had when it was first
 	// seen. Going back to an earlier template gives its old revision a new number.
@@ -57,8 +59,8 @@ func (r reading) unfinished() string {
 		return r.Stale
 	case r.Fault != nil:
 		return r.Fault.Message
-	case r.Updated < r.Desired || r.State.Available < r.Desired || r.Builtin.Available < r.Desired:
-		return fmt.Sprintf("%d of %s available", r.State.Available, result.Count(r.Desired, "new pod"))
+	case r.Updated < r.Desired || r.NewAvailable < r.Desired || r.Available < r.Desired:
+		return fmt.Sprintf("%d of %s available", r.NewAvailable, result.Count(r.Desired, "new pod"))
 	case old > 0:
 		return result.Count(old, "old pod") + " still running"
 	case r.Pods > r.Desired:
@@ -76,17 +78,22 @@ func (w *Workload) stable(r reading) pin.Stable {
 	if w.finished.Hash != "" && w.uid == r.UID {
 		return w.finished
 	}
-	var serving []pin.Stable
+	var serving []Revision
 	for _, other := range r.Revisions {
 		// While the status is stale, the newest revision is that of the template before.
 		if other.Serving && (other.Hash != r.newest.Hash || r.Stale != "") {
-			serving = append(serving, pin.Stable{Hash: other.Hash, Revision: other.Number})
+			serving = append(serving, other)
 		}
 	}
 	if len(serving) != 1 {
 		return pin.Stable{}
 	}
-	return serving[0]
+	// If somebody has gone back to a revision that still serves, the other is the one that they fled.
+	only := serving[0]
+	if only.Hash != r.newest.Hash && r.newest.Serving && (r.newest.Reused || r.newest.Created.Before(only.Created)) {
+		return pin.Stable{}
+	}
+	return pin.Stable{Hash: only.Hash, Revision: only.Number}
 }
 
 // Describe implements judge.Workload.
@@ -103,7 +110,7 @@ func (w *Workload) Describe(s *model.Snapshot) *judge.Subject {
 		},
 		TemplateVersion: r.Version, Strategy: r.Strategy, GitOps: r.GitOps,
 		Deadline: judge.Deadline{Limit: r.Deadline, Exceeded: r.DeadlineExceeded},
-		Status:   fmt.Sprintf("revision %d: %d wanted, %d updated, %d available, %d in all", r.newest.Number, r.Desired, r.Updated, r.Builtin.Available, r.Pods),
+		Status:   fmt.Sprintf("revision %d: %d wanted, %d updated, %d available, %d in all", r.newest.Number, r.Desired, r.Updated, r.Available, r.Pods),
 	}
 	subject.Promoted = r.unfinished() == "" || w.finished.Hash == r.newest.Hash && w.finished.Revision == r.newest.Number
 	if r.newest.Reused || cmp.Or(w.firstNumbers[r.newest.Hash], r.newest.Number) < r.newest.Number {
@@ -159,7 +166,7 @@ func (w *Workload) Verify(look judge.Look, _ bool) judge.Freshness {
 			w.seenEmpty = r.newest.Hash
 		}
 	case r.Stale == "" && w.finished.Hash == r.newest.Hash:
-		w.finished.Down = r.State.Available == 0
+		w.finished.Down = r.NewAvailable == 0
 	}
 	return judge.Freshness{Stale: r.Stale}
 }
@@ -167,9 +174,12 @@ func (w *Workload) Verify(look judge.Look, _ bool) judge.Freshness {
 // Track implements judge.Workload.
 func (w *Workload) Track(look judge.Look) judge.Progress {
 	r := w.read(look.Snapshot)
+	if w.doneWith == 0 && r.unfinished() == "" && r.podsProofs(look, r.Desired).Outstanding() == "" {
+		w.doneWith = r.Desired
+	}
 	old := max(len(r.OldPods()), r.Pods-r.Updated) + max(r.Updated-r.Desired, 0)
 	return judge.Progress{
-		Marks: &clock.Marks{Available: r.State.Available, Old: old, Draining: true},
+		Marks: &clock.Marks{Available: r.NewAvailable, Old: old, Draining: true},
 		Pods:  Living(r.newest.Pods), PodsUnreadable: look.Snapshot.Unreadable(model.Pods),
 	}
 }

@@ -35,7 +35,7 @@ func state(v builtin.View) builtin.State {
 			newest = rs
 		}
 		s.Revisions = append(s.Revisions, builtin.Revision{
-			Name: rs.Name, Number: rs.Revision, Hash: rs.Hash, Template: rs.Template, Reused: rs.Reused,
+			Name: rs.Name, Number: rs.Revision, Hash: rs.Hash, Created: rs.Created, Template: rs.Template, Reused: rs.Reused,
 			Pods: v.PodsOf(rs.UID), Serving: rs.Available > 0,
 		})
 	}
@@ -52,7 +52,7 @@ func state(v builtin.View) builtin.State {
 		}
 		return s
 	}
-	s.Available = newest.Available
+	s.NewAvailable = newest.Available
 	// The condition outlives an undo for a moment, and then names the ReplicaSet that was undone.
 	s.DeadlineExceeded = progressing.Reason == model.ReasonDeadlineExceeded && strings.Contains(progressing.Message, newest.Name)
 	if newest.Failure != "" {

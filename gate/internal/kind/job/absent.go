@@ -19,6 +19,9 @@ func (w *workload) Absent(look judge.Look) (judge.Absence, bool) {
 	if look.Pin != nil {
 		return w.vanished(look)
 	}
+	if w.target.Manifest && !w.target.Expires && !w.target.Hook {
+		return judge.Absence{}, false // nothing deletes such a Job, so any events are of an earlier one
+	}
 	// The rest may be the last release's Job, with this release's still to come. So
 	// each waits until the other workloads are done, which shows that it was applied.
 	later := func(s judge.Standing) (judge.Absence, bool) {
@@ -57,6 +60,9 @@ func (w *workload) Absent(look judge.Look) (judge.Absence, bool) {
 
 // vanished rules on a pinned Job that is gone. With no ending known, it was deleted in the middle.
 func (w *workload) vanished(look judge.Look) (judge.Absence, bool) {
+	if b := look.Snapshot.Builtin(); b != nil && b.UID != look.Pin.UID {
+		return judge.Absence{}, false // another Job has its name, and may end differently
+	}
 	if w.ending != nil {
 		return judge.Absence{Standing: *w.ending}, true
 	}

@@ -98,8 +98,11 @@ func (w *workload) Track(look judge.Look) judge.Progress {
 		return judge.Progress{}
 	}
 	// A container that exits is the controller's to try again, within backoffLimit. So
-	// the early failure is only for pods that have never run: those stay active for ever.
-	pods := slices.DeleteFunc(builtin.Living(podsOf(look.Snapshot, b)), hasFailedContainer)
+	// the early failure is only for pods that cannot begin: those stay active for ever.
+	pods := builtin.Living(podsOf(look.Snapshot, b))
+	if slices.ContainsFunc(pods, atWork) {
+		pods = nil
+	}
 	return judge.Progress{
 		Marks: &clock.Marks{Moved: working(look.Snapshot, b)},
 		Pods:  pods, PodsUnreadable: look.Snapshot.Unreadable(model.Pods),
@@ -113,7 +116,7 @@ func working(s *model.Snapshot, b *model.Builtin) bool {
 	}
 	pods := builtin.Living(podsOf(s, b))
 	backingOff := len(pods) == 0 && b.Job.Failed > 0 && builtin.Refusal(model.Ref{}, b.UID, s) == nil
-	return backingOff || slices.ContainsFunc(pods, func(p *model.Pod) bool { return hasFailedContainer(p) || runs(p) })
+	return backingOff || slices.ContainsFunc(pods, atWork)
 }
 
 // Assess implements judge.Workload.

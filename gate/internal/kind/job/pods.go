@@ -15,12 +15,18 @@ func podsOf(s *model.Snapshot, b *model.Builtin) []*model.Pod {
 }
 
 func runs(p *model.Pod) bool {
-	return slices.ContainsFunc(p.Containers, func(c model.ContainerState) bool { return c.Running })
+	return slices.ContainsFunc(p.Containers, func(c model.ContainerState) bool { return c.Running && !c.Sidecar })
 }
 
 func exitedBadly(c model.ContainerState) bool { return c.Exit != nil && c.Exit.Code != 0 }
 
 func hasFailedContainer(p *model.Pod) bool { return slices.ContainsFunc(p.Containers, exitedBadly) }
+
+// atWork reports whether a container runs, or has failed and is the controller's to try
+// again. A sidecar is restarted for ever, whether or not the work has begun, so it does not count.
+func atWork(p *model.Pod) bool {
+	return runs(p) || slices.ContainsFunc(p.Containers, func(c model.ContainerState) bool { return exitedBadly(c) && !c.Sidecar })
+}
 
 // failedPods returns the evidence of the newest pod that failed. If none did and the
 // Job has failed all the same, its deadline cut a pod short, so that pod's log is shown.

@@ -43,7 +43,7 @@ func state(v builtin.View) builtin.State {
 func partitionHold(v builtin.View, s builtin.State) *builtin.Hold {
 	spec := v.StatefulSet
 	planned := max(v.Desired-spec.Partition, 0)
-	if v.Updated >= v.Pods || v.Pods != v.Desired || v.Updated < planned || s.Available < planned {
+	if v.Updated >= v.Pods || v.Pods != v.Desired || v.Updated < planned || s.NewAvailable < planned {
 		return nil
 	}
 	abovePartition := slices.DeleteFunc(slices.Clone(s.Newest().Pods), func(p *model.Pod) bool { return ordinal(p) < spec.FirstOrdinal+spec.Partition })

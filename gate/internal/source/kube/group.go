@@ -62,7 +62,7 @@ func (g *watchGroup) watchNeeds(states map[model.Ref]*model.Batch) {
 			key := watchKey{need.Collection, need.Resource}
 			current, exists := changed[key]
 			if running := g.watches[key]; !exists && running != nil {
-				current, exists = running.subscription, true
+				current = running.subscription
 			}
 			if need.OnDemand {
 				continue

@@ -1,0 +1,87 @@
+package job
+
+import (
+	"testing"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/expect"
+	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+var ref = model.Ref{Kind: model.KindJob, Namespace: "shop", Name: "migrate"}
+
+// existing is a Job with that condition, if any, and one pod with these containers, if any.
+func existing(uid string, condition model.ConditionType, containers ...model.ContainerState) *model.Snapshot {
+	s := gone()
+	s.Builtins = []model.Builtin{{Meta: model.Meta{UID: uid}, Job: &model.Job{Parallelism: 1}, Conditions: model.Conditions{{Type: condition, True: true}}}}
+	if len(containers) > 0 {
+		s.Pods = []model.Pod{{Meta: model.Meta{Name: "migrate-x7k2p", UID: "pod", Owner: uid}, Scheduled: true, Containers: containers}}
+	}
+	return s
+}
+
+// gone is a snapshot with no Job, and these events of an earlier one.
+func gone(reasons ...model.EventReason) *model.Snapshot {
+	s := &model.Snapshot{}
+	s.Apply(model.Change{Op: model.OpList, Batches: []model.Batch{{Collection: model.Pods}}}, 0)
+	for _, reason := range reasons {
+		s.Events = append(s.Events, model.Event{Meta: model.Meta{Owner: "earlier"}, Reason: reason})
+	}
+	return s
+}
+
+// outcome shows the judge each snapshot, and then the last one for an hour. It returns "" if there is no verdict by then.
+func outcome(target model.Target, snapshots ...*model.Snapshot) result.Reason {
+	target.Ref = ref
+	j := judge.New(ref, New(target), judge.Options{Expect: expect.Update{Manifest: target.Manifest}, AwaitRollout: true, Grace: time.Minute, SyncTimeout: 10 * time.Minute})
+	var d judge.Decision
+	for i := range 360 {
+		in := judge.Input{Snapshot: snapshots[min(i, len(snapshots)-1)], Loaded: true, Now: time.Duration(i) * 10 * time.Second}
+		if d.Read {
+			in.Change.Op = model.OpRead
+		}
+		if d = j.Observe(in); d.Done {
+			return j.Result().Reason
+		}
+	}
+	return ""
+}
+
+func TestVerdicts(t *testing.T) {
+	var (
+		plain, expiring, hook = model.Target{Manifest: true}, model.Target{Manifest: true, Expires: true}, model.Target{Manifest: true, Hook: true}
+
+		running  = model.ContainerState{Running: true}
+		blocked  = model.ContainerState{Waiting: "PodInitializing"}
+		crashing = model.ContainerState{Waiting: "CrashLoopBackOff", Restarts: 5, Exit: &model.Exit{Code: 1}}
+		sidecar  = crashing
+	)
+	sidecar.Name, sidecar.Init, sidecar.Sidecar = "proxy", true, true
+	type looks = []*model.Snapshot
+	for name, c := range map[string]struct {
+		target model.Target
+		looks  looks
+		want   result.Reason
+	}{
+		"deleted as it completes":            {expiring, looks{existing("a", model.JobComplete), gone()}, result.Completed},
+		"deleted as it fails":                {expiring, looks{existing("a", model.JobFailing), gone()}, result.JobFailed},
+		"deleted in the middle":              {expiring, looks{existing("a", ""), gone(model.EventJobCompleted)}, result.RolloutDeleted},
+		"complete, and then created anew":    {expiring, looks{existing("a", model.JobComplete), existing("b", model.JobFailed)}, result.Recreated},
+		"expired, with events":               {expiring, looks{gone(model.EventJobCompleted)}, result.Completed},
+		"expired, with none":                 {expiring, looks{gone()}, result.JobGone},
+		"no TTL, an earlier run passed":      {plain, looks{gone(model.EventJobCompleted)}, result.UpdateNotSynced},
+		"no TTL, an earlier run failed":      {plain, looks{gone("BackoffLimitExceeded"), gone("BackoffLimitExceeded"), existing("a", model.JobComplete)}, result.Completed},
+		"hook that failed and was deleted":   {hook, looks{gone("BackoffLimitExceeded")}, result.JobFailed},
+		"hook never seen":                    {hook, looks{gone()}, result.HookNotSeen},
+		"long work":                          {plain, looks{existing("a", "", running)}, ""},
+		"restarts within backoffLimit":       {plain, looks{existing("a", "", crashing)}, ""},
+		"a sidecar crashes beside work":      {plain, looks{existing("a", "", sidecar, running)}, ""},
+		"a sidecar keeps work from starting": {plain, looks{existing("a", "", sidecar, blocked)}, result.CrashLoop},
+	} {
+		if got := outcome(c.target, c.looks...); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
