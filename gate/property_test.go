@@ -54,7 +54,7 @@ func loadTapes(t *testing.T, keep func(tape) bool) *rapid.Generator[tape] {
 			allTapes = append(allTapes, loadTape(t, name))
 		}
 	}
-	tapes := slices.DeleteFunc(slices.Clone(allTapes), func(t tape) bool { return len(t.Targets) != 1 || !keep(t) })
+	tapes := slices.DeleteFunc(slices.Clone(allTapes), func(t tape) bool { return len(t.Targets) != 1 || t.Command != "" || !keep(t) })
 	if len(tapes) < 10 {
 		t.Fatalf("only %d recordings fit this property", len(tapes))
 	}
@@ -73,6 +73,7 @@ func loadTape(t *testing.T, name string) tape {
 		t.Fatal(err)
 	}
 	o.judge.ReadOnly, o.judge.OldRecording = true, rec.Version == 1
+	o.judge.Command, o.judge.Deploy = judge.Command(rec.Command), rec.Deploy
 	loaded := tape{name: name, Recording: rec, config: reconcile.Config{Targets: rec.Targets, Options: o.judge, MaxOutage: o.maxOutage}}
 	loaded.config.Say = func(at time.Duration, _ model.Ref, line result.Line) {
 		if loaded.pausedAt == 0 && strings.HasPrefix(line.Text, "paused until promoted") {

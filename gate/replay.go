@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/kind"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/recording"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -62,8 +63,27 @@ func (in *invocation) readRecording(args []string) (*recording.Recording, error)
 		source = f
 	}
 	rec, err := recording.Read(source)
+	if err == nil {
+		err = checkKinds(rec)
+	}
 	if err != nil {
 		return nil, result.Problemf(result.BadRecording, "%s: %v", args[0], err)
 	}
 	return rec, nil
+}
+
+// checkKinds refuses a recording with a workload that this gate cannot judge.
+func checkKinds(rec *recording.Recording) error {
+	targets := slices.Clone(rec.Targets)
+	for _, e := range rec.Entries {
+		if e.Deployed != nil {
+			targets = append(targets, e.Deployed.Targets...)
+		}
+	}
+	for _, t := range targets {
+		if _, err := kind.Of(t.Kind); err != nil {
+			return err
+		}
+	}
+	return nil
 }

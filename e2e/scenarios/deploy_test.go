@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -30,7 +31,7 @@ func (s *scenario) deploying(command string, args ...string) *gate {
 
 // applying returns the command that applies these manifests.
 func (s *scenario) applying(documents ...string) string {
-	return "kubectl apply --validate=false -f " + s.manifestFile(documents...)
+	return "kubectl apply --server-side --force-conflicts --validate=false -f " + s.manifestFile(documents...)
 }
 
 const shopLabel = "labels: {part-of: shop}"
@@ -53,17 +54,37 @@ func TestDeploy(t *testing.T) {
 			ends(failed, "DeployFailed").acted(1, "abort")
 	}, v110)
 	on(t, "deploy-hook-fails", func(s *scenario) {
-		job := builtin{kind: "Job", name: "migrate", tag: "fail-1s", meta: shopLabel, spec: "backoffLimit: 0"}
-		command := s.applying(job.yaml()) + "; kubectl wait job/migrate --for condition=Failed --timeout 80s; echo pre-upgrade hook failed; exit 1"
+		migrate := builtin{kind: job, name: "migrate", tag: "fail-1s", meta: shopLabel, spec: "backoffLimit: 0"}
+		command := s.applying(migrate.yaml()) + "; kubectl wait job/migrate --for condition=Failed --timeout 80s; echo pre-upgrade hook failed; exit 1"
 		v := s.deploying(command, wholeShop...).start().ends(failed, "DeployFailed").reasons(map[string]string{"migrate": "JobFailed"})
 		s.check(strings.Contains(v.Message, "hook failed") && len(v.only().Evidence[0].Log) > 0, "the command's output or the Job's log is missing")
 	}, v110)
+	for name, c := range map[string]struct {
+		signal syscall.Signal
+		code   int
+		reason string
+	}{"timeout": {0, timedOut, "TimedOut"}, "sigterm": {syscall.SIGTERM, 143, "Terminated"}, "sigkill": {syscall.SIGKILL, 0, ""}} {
+		on(t, "deploy-"+name, func(s *scenario) {
+			s.deploy(app{replicas: "1"})
+			timeout := map[bool]string{true: "10s", false: "0"}[c.signal == 0]
+			g := s.deploying("sleep 600 & echo child $! started; wait", checkout, "--timeout", timeout).start().await(" started")
+			_, rest, _ := strings.Cut(g.stderr.String(), "deploy: child ")
+			s.must(g.cmd.Process.Signal(c.signal))
+			if c.reason != "" {
+				g.ends(c.code, c.reason)
+			}
+			s.eventually("the command's child to end", func() bool {
+				status, err := os.ReadFile("/proc/" + strings.Fields(rest)[0] + "/status")
+				return err != nil || strings.Contains(string(status), "zombie")
+			})
+		}, v110)
+	}
 	on(t, "deploy-ordinary-days", func(s *scenario) {
 		web := app{name: "web", replicas: "1", meta: shopLabel, strategy: canary(half, pause(1))}
 		api := app{name: "api", replicas: "1", meta: shopLabel}
-		worker := builtin{kind: cluster.Deployment, meta: shopLabel}
-		db := builtin{kind: "StatefulSet", name: "db", meta: shopLabel}
-		job := builtin{kind: "Job", name: "migrate", tag: "pass-1s", meta: shopLabel}
+		worker := builtin{kind: deployment, meta: shopLabel}
+		db := builtin{kind: statefulSet, name: "db", meta: shopLabel}
+		migrate := builtin{kind: job, name: "migrate", tag: "pass-1s", meta: shopLabel}
 		day := func(name, config string, web app, more ...string) *gate {
 			configMap := fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {colour: %s}}\n", config)
 			command := s.applying(append(more, configMap, web.yaml(), api.yaml(), worker.yaml(), db.yaml())...)
@@ -74,15 +95,15 @@ func TestDeploy(t *testing.T) {
 		}
 		first := all("Completed", "Completed")
 		first["migrate"] = "Completed"
-		day("first-install", "red", web, job.yaml()).ends(passed, "Completed").reasons(first)
+		day("first-install", "red", web, migrate.yaml()).ends(passed, "Completed").reasons(first)
 		v := day("one-changes", "red", web.at("v2")).ends(passed, "Completed").reasons(all("Completed", "Unchanged"))
 		s.check(v.output("REVISIONS") == s.name+"/rollout/web=2", "got the revisions %q", v.output("REVISIONS"))
-		day("config-only", "blue", web.at("v2")).ends(passed, "Completed").reasons(all("Completed", "AlreadyStable"))
-		day("re-run", "blue", web.at("v2")).ends(passed, "Completed")
+		day("config-only", "blue", web.at("v2")).ends(passed, "AlreadyStable").reasons(all("Completed", "AlreadyStable"))
+		day("re-run", "blue", web.at("v2")).ends(passed, "AlreadyStable").reasons(all("Completed", "AlreadyStable"))
 
 		g := day("autoscaler", "blue", web.at("v3")).await("deploy command succeeded")
 		s.must(s.Patch(cluster.Rollout, "web", "{spec: {replicas: 3}}"))
-		s.must(s.Patch(cluster.Deployment, "worker", "{spec: {replicas: 3}}"))
+		s.must(s.Patch(deployment, "worker", "{spec: {replicas: 3}}"))
 		s.check(len(g.ends(passed, "Completed").patches()) == 0, "the gate wrote")
 
 		s.deploying("kubectl delete rollout api", wholeShop...).named("no-expectation").start().await("no longer chosen").ends(unverified, "NotProven", "changed no pod template")
@@ -100,7 +121,7 @@ func TestSoak(t *testing.T) {
 		g.ends(passed, "Completed", "with no crash")
 		s.check(g.exitedAt.Sub(began) > 6*time.Second, "it passed after %s", g.exitedAt.Sub(began))
 	}, v110)
-	for _, kind := range []cluster.Kind{cluster.Deployment, "DaemonSet"} {
+	for _, kind := range []cluster.Kind{deployment, daemonSet} {
 		on(t, "soak-"+strings.ToLower(string(kind)), func(s *scenario) {
 			b := s.install(builtin{kind: kind})
 			g := s.deploying(s.applying(b.at("v2").yaml()), b.arg(), "--soak", "80s", "--on-failure", "rollback").start().await("soaking for")

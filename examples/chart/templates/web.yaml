@@ -2,6 +2,7 @@ apiVersion: argoproj.io/v1alpha1
 kind: Rollout
 metadata:
   name: web
+  labels: {app: shop}
 spec:
   replicas: {{ .Values.web.replicas }}
   selector:

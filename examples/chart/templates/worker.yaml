@@ -2,6 +2,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: worker
+  labels: {app: shop}
 spec:
   selector:
     matchLabels: {app: worker}

@@ -3,6 +3,7 @@ package judge
 import (
 	"slices"
 
+	"github.com/OWNER/rollout-gate/gate/internal/judge/pods"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/soak"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -35,7 +36,10 @@ func updateSoak(s *soak.Soak, f *facts) {
 		}
 		s.Begin(*goal.Soak, step, f.proofs)
 	}
-	in := soak.Input{Subject: *goal.Soak, Now: f.look.Now, Length: opts.Soak, Grace: opts.Grace, Deadline: progressDeadline(opts, f.subject)}
+	in := soak.Input{
+		Subject: *goal.Soak, Now: f.look.Now, DescribeCrash: pods.Crash,
+		Length: opts.Soak, Grace: opts.Grace, Deadline: progressDeadline(opts, f.subject),
+	}
 	s.Update(in)
 	f.proofs = slices.Concat(f.proofs, s.Proofs(in))
 	f.standing.Faults = rule.First(f.standing.Faults, rule.Outcome{Verdict: s.Failure(in, f.standing.Troubles)})

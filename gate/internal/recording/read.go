@@ -87,12 +87,20 @@ func readHeader(line []byte) (*Recording, error) {
 	}
 	rec := &Recording{Header: convert[Header](first)}
 	migrateHeader(&rec.Header)
-	for i, t := range rec.Targets {
-		if t.Kind == "" || t.Name == "" || slices.ContainsFunc(rec.Targets[:i], func(other model.Target) bool { return other.Ref == t.Ref }) {
-			return nil, errors.New("the header is damaged: a workload is unnamed or named twice")
-		}
+	if !distinct(rec.Targets) {
+		return nil, errors.New("the header is damaged: a workload is unnamed or named twice")
 	}
 	return rec, nil
+}
+
+// distinct reports whether each target has a name of its own.
+func distinct(targets []model.Target) bool {
+	for i, t := range targets {
+		if t.Kind == "" || t.Name == "" || slices.ContainsFunc(targets[:i], func(other model.Target) bool { return other.Ref == t.Ref }) {
+			return false
+		}
+	}
+	return true
 }
 
 func (r *Recording) add(line []byte, sum string) (ended bool, err error) {
@@ -124,8 +132,10 @@ func (r *Recording) add(line []byte, sum string) (ended bool, err error) {
 
 func wellFormed(c model.Change) bool {
 	switch c.Op {
-	case model.OpList, model.OpPut, model.OpDelete, model.OpAsk, model.OpRead:
+	case model.OpList, model.OpPut, model.OpDelete, model.OpAsk, model.OpRead, model.OpDeploy:
 		return true
+	case model.OpDeployed:
+		return c.Deployed != nil && distinct(c.Deployed.Targets)
 	case model.OpWrote:
 		return c.Wrote != nil
 	case model.OpBlind, model.OpSight:

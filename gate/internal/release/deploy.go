@@ -154,7 +154,7 @@ func (d *deployment) end(r *Release) {
 	for _, m := range r.members {
 		d.survey(m)
 		changedAny = changedAny || m.trace.Changed && m.ref.Kind != model.KindJob
-		if !(d.outcome.Chosen && m.trace.finishedJob) {
+		if !d.outcome.Chosen || !m.trace.finishedJob {
 			kept = append(kept, m.target)
 		}
 	}

@@ -192,7 +192,8 @@ func (r *Release) input(m *member, change model.Change) judge.Input {
 
 func (r *Release) observe(m *member, change model.Change) {
 	// Until every workload has been looked at, it is too early to say which images are expected of this one.
-	if m.done || r.images.awaited() && !r.images.surveyed && m.imagesOnly() {
+	// Nor is it known at once what the deploy command did to a workload that is chosen after it.
+	if m.done || r.images.awaited() && !r.images.surveyed && m.imagesOnly() || r.deployment.phase == rereading && !m.trace.watched {
 		m.wake = judge.Never
 		return
 	}

@@ -55,7 +55,7 @@ func Outputs(run result.Run) []Output {
 	// A later abort or rollback that is given these must not hit a workload which the release left alone.
 	released := slices.ContainsFunc(run.Rollouts, func(r result.Rollout) bool { return !r.Reason.Bystander() })
 	for _, r := range run.Rollouts {
-		if r.Revision > 0 && !(released && r.Reason.Bystander()) {
+		if r.Revision > 0 && (!released || !r.Reason.Bystander()) {
 			revisions = append(revisions, fmt.Sprintf("%s/%s=%d", r.Namespace, r.Ref().KindAndName(), r.Revision))
 		}
 	}

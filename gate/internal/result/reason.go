@@ -146,10 +146,10 @@ func (r Reason) exitCode() int {
 // was no part of the release, goes after those that speak for it.
 func (r Reason) rank() int {
 	const places = 3
-	switch rank := places * slices.Index(precedence, r.Verdict()); {
-	case r == CalledOff:
+	switch rank := places * slices.Index(precedence, r.Verdict()); r {
+	case CalledOff:
 		return AwaitingPromotion.rank() + 1
-	case r == Unchanged || r == LeftAlone || r == PauseReached:
+	case Unchanged, LeftAlone, PauseReached:
 		return rank + 2
 	default:
 		return rank

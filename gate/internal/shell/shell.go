@@ -63,7 +63,7 @@ func (c *Command) Run(ctx context.Context) error {
 	case ended && exit.Exited():
 		return fmt.Errorf("exited with code %d", exit.ExitCode())
 	case ended:
-		return fmt.Errorf("was ended by a %s", exit)
+		return fmt.Errorf("was ended by a %w", exit)
 	}
 	return fmt.Errorf("could not be run: %w", err)
 }

@@ -3,7 +3,6 @@ package soak
 import (
 	"slices"
 
-	"github.com/OWNER/rollout-gate/gate/internal/judge/pods"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
@@ -41,7 +40,7 @@ func crashesSoFar(all []*model.Pod) crashes {
 	return c
 }
 
-func (c *crashes) update(all []*model.Pod) {
+func (c *crashes) update(all []*model.Pod, describe func(*model.Pod, model.ContainerState) rule.Evidence) {
 	for _, pod := range all {
 		for _, container := range pod.Containers {
 			id := containerID{pod.UID, container.Name}
@@ -49,7 +48,7 @@ func (c *crashes) update(all []*model.Pod) {
 			if count <= 0 {
 				continue
 			}
-			latest := crash{pods.Crash(pod, container), id, count}
+			latest := crash{describe(pod, container), id, count}
 			if at := slices.IndexFunc(c.since, func(known crash) bool { return known.container == id }); at < 0 {
 				c.since = append(c.since, latest)
 			} else if count >= c.since[at].count {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
-	"github.com/OWNER/rollout-gate/gate/internal/judge/pods"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -34,6 +33,7 @@ type Input struct {
 	Now clock.Time
 	// Grace is how long pods that were ready may be down, and Deadline how long new ones may take to start.
 	Length, Grace, Deadline time.Duration
+	DescribeCrash           func(*model.Pod, model.ContainerState) rule.Evidence
 }
 
 // Soak is the state of --soak for one workload. The zero value has not begun.
@@ -84,7 +84,7 @@ func (s *Soak) Update(in Input) {
 	if s.seeing, s.seenAt = !in.Late, in.Now.Sighted; in.Late {
 		return
 	}
-	s.crashes.update(in.Pods)
+	s.crashes.update(in.Pods, in.DescribeCrash)
 	wasReady, fallen := map[string]bool{}, 0
 	s.ready = 0
 	for _, pod := range in.Pods {
@@ -141,7 +141,7 @@ func (s *Soak) Proofs(in Input) rule.Proofs {
 		proofs.AwaitPatiently(result.ProofSoak, "soaking for "+length, wake)
 	case in.Unreadable != "" && in.Wanted > 0:
 		proofs.Unknown(result.ProofSoak, rule.Warning{
-			Reason: result.MissingAccess, Subject: string(model.Pods), Message: pods.AccessLoss + ": " + in.Unreadable,
+			Reason: result.MissingAccess, Subject: string(model.Pods), Message: "pods are not examined, so a crash can go unseen: " + in.Unreadable,
 		})
 	case crashed > 0:
 		proofs.Prove(result.ProofSoak, "it stayed available for %s, though %s crashed once: %s", length, result.Count(crashed, "pod"), worst.Message)
