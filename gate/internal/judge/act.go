@@ -71,6 +71,9 @@ func (j *Judge) tell(f facts, r ruling) time.Duration {
 	if r.note != "" {
 		j.journal.NoteOnce(r.note)
 	}
+	if j.opts.Command != Wait && r.Verdict != nil && f.look.Pin == nil {
+		return clock.Never // a command does not wait for its update, and must not say so
+	}
 	return j.journal.Narrate(j.now, f.activity, f.stall.clock.Lasted())
 }
 

@@ -111,6 +111,10 @@ func TestRollbackCommandChoosesWhatWasStable(t *testing.T) {
 		"it still serves":          {func(_ *cluster, web *app) { web.events = nil; web.deploy("v3").goTo(0) }, "web-v1"},
 		"an event says so":         {func(_ *cluster, web *app) { web.deploy("v3").complete() }, "web-v1"},
 		"the latest event says so": {func(_ *cluster, web *app) { web.complete().deploy("v3").complete() }, "web-v2"},
+		"it came back after a bad one": {func(c *cluster, web *app) {
+			web.complete().deploy("v1").complete().deploy("v4").deploy("v1").deploy("v6").complete()
+			c.options.Expect.Revision = 6
+		}, "web-v1"},
 		"there is no other": {func(c *cluster, web *app) {
 			web.complete().events, c.options.Expect.Revision = nil, 2
 		}, "web-v1"},

@@ -30,7 +30,7 @@ func headline(r result.Rollout) string {
 	if r.Revision > 0 {
 		line += fmt.Sprint(" revision ", r.Revision)
 	}
-	if r.Step > 0 && r.Reason != result.Completed && !r.Reason.Bystander() && r.Reason != result.SoakFailed {
+	if r.Step > 0 && r.Reason != result.Completed && !r.Reason.Bystander() && r.Reason != result.SoakFailed && r.Reason != result.Restored {
 		line += fmt.Sprintf(" at step %d/%d", r.Step, r.Steps)
 	}
 	return line

@@ -15,8 +15,9 @@ type Revision struct {
 	Number   int
 	Hash     string
 	Template model.Template
-	// WasStable is set if an event says that it was promoted under this number.
-	WasStable bool
+	// PromotedAs is the last number under which an event says that it was promoted, or 0.
+	// Going back to a template gives it a new number, and not always a new event.
+	PromotedAs int
 }
 
 // Target returns the revision that a rollback of the pinned update restores. If the
@@ -29,7 +30,13 @@ func (r *Recovery) Target(p *pin.Pin, history []Revision) (pin.Stable, *Step) {
 	}
 	earlier := slices.DeleteFunc(slices.Clone(history), func(each Revision) bool { return each.Hash == p.Hash })
 	slices.SortFunc(earlier, func(a, b Revision) int { return cmp.Compare(b.Number, a.Number) })
-	known := func(each Revision) bool { return each.WasStable || each.Number == 1 && p.Revision == 2 }
+	lastPromoted := 0
+	for _, each := range earlier {
+		lastPromoted = max(lastPromoted, each.PromotedAs)
+	}
+	known := func(each Revision) bool {
+		return lastPromoted > 0 && each.PromotedAs == lastPromoted || each.Number == 1 && p.Revision == 2
+	}
 	refusal := fmt.Sprintf("no revision before %d is known to have been stable", p.Revision)
 	switch {
 	case o.To > 0:

@@ -103,8 +103,7 @@ func revisions(s *model.Snapshot) []recovery.Revision {
 	var all []recovery.Revision
 	for _, rs := range s.ReplicaSets {
 		if rs.Owner == s.Rollout().UID {
-			promoted := events.Of(s).Completion(rs.Revision, rs.Hash) != ""
-			all = append(all, recovery.Revision{Number: rs.Revision, Hash: rs.Hash, Template: rs.Template, WasStable: promoted})
+			all = append(all, recovery.Revision{Number: rs.Revision, Hash: rs.Hash, Template: rs.Template, PromotedAs: events.Of(s).PromotedAs(rs.Hash)})
 		}
 	}
 	return all

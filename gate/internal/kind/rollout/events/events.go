@@ -62,6 +62,17 @@ func (l Log) Completion(revision int, hash string) Completion {
 	return Completion(why)
 }
 
+// PromotedAs returns the last revision under which the template with that hash was promoted, or 0 if no event says.
+func (l Log) PromotedAs(hash string) (revision int) {
+	if e := l.Last(func(e model.Event) bool {
+		return e.Reason == model.EventCompleted && strings.Contains(e.Message, " ("+hash+"): ")
+	}); e != nil {
+		_, rest, _ := strings.Cut(e.Message, "to revision ")
+		_, _ = fmt.Sscan(rest, &revision) // it stays 0 if there is no number
+	}
+	return revision
+}
+
 // LastAbort returns when that revision was last aborted, or the zero time if no event says.
 func (l Log) LastAbort(revision int) time.Time {
 	mark := fmt.Sprintf("to revision %d:", revision)
