@@ -60,11 +60,15 @@ func (o *options) checkNames(names []model.Ref) error {
 
 // checkCommand refuses a command that would hit whatever update is there.
 func (o *options) checkCommand(targets []model.Target) error {
-	command, named := o.judge.Command, slices.DeleteFunc(slices.Clone(targets), func(t model.Target) bool {
-		return !o.judge.Expect.Any() && !t.Manifest && t.Revision == 0
+	command := o.judge.Command
+	manifestsCount := command != judge.Rollback || len(targets) == 1
+	named := slices.DeleteFunc(slices.Clone(targets), func(t model.Target) bool {
+		return !o.judge.Expect.Any() && (!t.Manifest || !manifestsCount) && t.Revision == 0
 	})
 	switch {
 	case command == judge.Wait:
+	case len(named) == 0 && !manifestsCount && len(o.filenames) > 0:
+		return errors.New("manifests do not say which of several workloads a release changed, so rollback needs --revision, --image or --annotation")
 	case len(named) == 0:
 		return fmt.Errorf("%s needs to know which update you mean: give --revision, --image, --annotation, or -f with the pod template", command)
 	case o.judge.ToRevision > 0 && len(named) > 1:

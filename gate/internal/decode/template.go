@@ -64,7 +64,6 @@ func (d *Decoder) specTemplate(w podTemplate, want expect.Template) model.Templa
 // comparedTemplate decodes the template that an update is made from, and compares it with the user's manifest.
 func (d *Decoder) comparedTemplate(w podTemplate, want expect.Template, schema expect.SchemaFunc) model.Template {
 	t := d.template(w)
-	t.Annotations = d.expectedAnnotations(w.fields.Metadata.Annotations)
 	var live map[string]any
 	_ = json.Unmarshal(w.raw, &live) // decoded once already; no template counts as an empty one
 	t.Unmet, t.Pruned = want.Diff(live, schema)
@@ -100,7 +99,7 @@ func dropEmpty(value any) bool {
 // change and that neither defaulting nor the controller alters on the way into a
 // ReplicaSet. Comparing marks then shows which template a ReplicaSet was made from.
 func (d *Decoder) template(w podTemplate) model.Template {
-	var t model.Template
+	t := model.Template{Annotations: d.expectedAnnotations(w.fields.Metadata.Annotations)}
 	mark := func(parts ...string) { t.Marks = append(t.Marks, d.mark(parts...)) }
 	spec := w.fields.Spec
 	for i, c := range append(spec.Containers, spec.InitContainers...) {

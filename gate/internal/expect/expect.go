@@ -25,6 +25,9 @@ type Update struct {
 // Any reports whether anything is expected.
 func (u Update) Any() bool { return u.Revision > 0 || len(u.Annotations) > 0 || u.OfTemplate() }
 
+// Named reports whether a flag says which update is meant. A manifest does not say that a workload changes.
+func (u Update) Named() bool { return u.Revision > 0 || len(u.Annotations) > 0 || len(u.Images) > 0 }
+
 // OfTemplate reports whether checking the expectation needs the pod template.
 func (u Update) OfTemplate() bool { return len(u.Images) > 0 || u.Manifest }
 
@@ -125,10 +128,11 @@ func annotated(key, want string, places ...map[string]string) (found string, ok 
 	return found, false
 }
 
-// Describes reports whether a pod template alone shows that it is the expected one.
-func (u Update) Describes(t model.Template) bool {
+// Describes reports whether an earlier pod template of the workload in s was the expected
+// one. An annotation on the workload itself stays when its template is replaced.
+func (u Update) Describes(s *model.Snapshot, t model.Template) bool {
 	for key, want := range u.Annotations {
-		if _, ok := annotated(key, want, t.Annotations); !ok {
+		if _, ok := annotated(key, want, t.Annotations); !ok && len(Update{Annotations: map[string]string{key: want}}.Unmet(s)) > 0 {
 			return false
 		}
 	}

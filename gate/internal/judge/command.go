@@ -46,7 +46,7 @@ func mandateOf(opts Options, snapshot *model.Snapshot, s *Subject, w Workload) m
 	if mark := s.Restoration; opts.Command == Rollback && mark.Of > 0 && (s.Revision == mark.Of || s.Restores()) {
 		history := w.History(snapshot)
 		at := slices.IndexFunc(history, func(r recovery.Revision) bool { return r.Number == mark.Of })
-		m.restored = want.Revision == mark.Of || want.Revision == 0 && at >= 0 && want.Describes(history[at].Template)
+		m.restored = want.Revision == mark.Of || want.Revision == 0 && at >= 0 && want.Describes(snapshot, history[at].Template)
 	}
 	return m
 }
@@ -75,6 +75,10 @@ func commanded(f facts) rule.Outcome {
 	case p != nil && f.pin.Decisive(), p == nil && m.restored:
 	case m.early:
 		return end(rule.End(result.UpdateNotSynced, "nothing was changed: %s", strings.Join(m.differences, "; ")).Advising("check the revision, the namespace and the context"))
+	case len(m.differences) > 0 && opts.Command == Rollback && f.subject.Restores() && opts.Expect.Manifest:
+		// A manifest is compared only with the present template, so it cannot name the one that was replaced.
+		return end(rule.End(result.NewerUpdate, "nothing was changed: the gate has already restored an earlier template in place of revision %d", f.subject.Restoration.Of).
+			Advising(fmt.Sprintf("to finish or confirm that rollback, give --revision %d instead of -f", f.subject.Restoration.Of)))
 	case len(m.differences) > 0:
 		return end(rule.End(result.NewerUpdate, "nothing was changed: %s", strings.Join(m.differences, "; ")).Advising(otherUpdateAdvice))
 	case p != nil:

@@ -127,6 +127,7 @@ func (j *Judge) Result() result.Rollout {
 		Revision: c.undoes, PodHash: p.Hash, Images: p.Images, Seconds: c.seconds, Analysis: c.analyses, Proofs: c.proofs,
 		Next: c.verdict.Reason.Advise(c.verdict.Next, situation(look, s, c, j.recovery)),
 	}
+	r.Bystander = r.Reason.Bystander() || p.StableAtStart && (j.opts.Deploy || !j.opts.Expect.Named())
 	if p.Revision != c.undoes { // what was pinned is the gate's own restore
 		r.PodHash, r.Images = "", nil
 	} else if p.Previous.Hash != p.Hash {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge/pin"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -19,9 +20,9 @@ type Deploy struct {
 	// Before is what was stable when the command began; nil if that was not seen.
 	Before *pin.Stable
 	// Changed is set if the command created the workload, or changed its pod template.
-	// Left are then the images that it left behind.
+	// Left is then the template that it left behind.
 	Changed bool
-	Left    []string
+	Left    model.Template
 	// ChangedOthers is set if it changed a workload of the run other than a Job.
 	ChangedOthers bool
 }
@@ -33,7 +34,7 @@ func (d Deploy) unmet(s *Subject, expected []string) []string {
 		return []string{"the deploy command has not changed the pod template yet"}
 	case d.Running || !d.Changed:
 		return expected
-	case s.TemplateKnown && !slices.Equal(s.Template.Images(), d.Left):
+	case s.TemplateKnown && !s.Template.Same(d.Left):
 		return []string{"the pod template is no longer the one that the deploy command left"}
 	case d.Failed:
 		return nil // whatever it left is what --on-failure must undo

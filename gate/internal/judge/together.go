@@ -64,11 +64,11 @@ func (e Ending) overrule(f facts, r ruling) ruling {
 	return ruling{Outcome: rule.Outcome{Verdict: e.Verdict}}
 }
 
-// Reopen takes back the pass of an update that --on-failure could undo, so that an
-// Ending applies to it too. It reports whether it did.
+// Reopen takes back the pass of an update that --on-failure could undo, or its verdict
+// at a manual pause, so that an Ending applies to it too. It reports whether it did.
 func (j *Judge) Reopen() bool {
 	p, pinned := j.pin.Pin()
-	if !j.done || !j.conclusion.verdict.Reason.Succeeds() || j.opts.OnFailure == FailureNone ||
+	if reason := j.Reason(); !j.done || !reason.Succeeds() && reason != result.AwaitingPromotion || j.opts.OnFailure == FailureNone ||
 		!pinned || p.StableAtStart || j.subject == nil || j.subject.Irreversible != "" {
 		return false
 	}

@@ -38,6 +38,13 @@ func (t Template) Images() []string {
 	return images
 }
 
+// Same reports whether two templates are the same. A Rollout's controller may write
+// one back in another spelling, and so with another digest, but with the same marks.
+func (t Template) Same(other Template) bool {
+	return t.Digest == other.Digest || len(t.Marks) > 0 && slices.Equal(t.Containers, other.Containers) && slices.Equal(t.Marks, other.Marks) &&
+		len(t.AnnotationMarks) == len(other.AnnotationMarks) && subset(t.AnnotationMarks, other.AnnotationMarks)
+}
+
 // Holds reports whether the ReplicaSet was made from template t of Rollout r.
 // The pod hash cannot say: it depends on the controller's library versions.
 func (rs *ReplicaSet) Holds(t Template, r *Rollout) bool {

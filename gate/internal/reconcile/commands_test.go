@@ -161,6 +161,12 @@ func TestRollbackCommandFinishesTheGatesOwnRestore(t *testing.T) {
 			web.restoredByAnother()
 			web.startUpdate("v1")
 		}, []due{{model.PromoteFull, 0}}},
+		"named by an annotation that the Rollout still has": {func(c *cluster, web *app) {
+			c.options.Expect.Revision, c.options.Expect.Annotations = 0, map[string]string{"commit": "abc"}
+			web.rollout.Annotations = c.options.Expect.Annotations
+			web.restoredByAnother()
+			web.startUpdate("v1")
+		}, []due{{model.PromoteFull, 0}}},
 		"that is finished": {func(_ *cluster, web *app) {
 			web.restoredByAnother()
 			web.startUpdate("v1")
@@ -194,4 +200,12 @@ func TestSignalBetweenTheWritesOfARollback(t *testing.T) {
 			o.wrote(due{model.Restore, minute}, due{model.PromoteFull, minute})
 		}
 	}
+}
+
+func TestRollbackOfSeveralGoesByFlagsAndNotByManifests(t *testing.T) {
+	c, web := commanding(t, judge.Rollback, 0)
+	c.expectImage("shop/web:v2")
+	api := c.canary("api").deploy("v2").complete()
+	web.inManifest, api.inManifest = true, true
+	c.run().each(result.Restored, result.LeftAlone)
 }

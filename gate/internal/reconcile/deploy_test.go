@@ -175,3 +175,26 @@ func TestDeployWithNoWorkloadsYet(t *testing.T) {
 	c.deploying(model.Deployed{Failure: "exited with code 1"})
 	c.run().ends(result.DeployFailed).at(commandEnds)
 }
+
+func TestFailedDeployMarksWhatItLeftAlone(t *testing.T) {
+	c := newCluster(t)
+	c.deploying(model.Deployed{Failure: "exited with code 1"})
+	web := c.canary("web", setWeight(50), manualPause)
+	c.canary("api")
+	c.at(second, func() { web.deploy("v2").goTo(0) })
+	if o := c.run().ends(result.DeployFailed); o.Rollouts[0].Bystander || !o.Rollouts[1].Bystander {
+		o.failf("want only api to be a bystander")
+	}
+}
+
+func TestDeployIsSupersededByAChangeThatKeepsTheImages(t *testing.T) {
+	c := newCluster(t)
+	c.deploying(model.Deployed{})
+	web := c.canary("web")
+	c.at(second, func() { web.apply("v2") })
+	c.at(minute, func() {
+		images := web.rollout.Template.Containers
+		web.deploy("v3").complete().rollout.Template.Containers = images
+	})
+	c.run().ends(result.NewerUpdate)
+}

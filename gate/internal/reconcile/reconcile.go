@@ -65,13 +65,16 @@ func Run(ctx context.Context, source Source, config Config) result.Run {
 	l := &loop{Config: config, source: source, release: release.New(config.Targets, config.Options)}
 	for l.stopped == nil && !l.release.Over() || l.release.Finishing() {
 		change, now := source.Next(ctx, l.nextWake())
+		l.now = now
 		if ctx.Err() != nil {
+			if change.Op == model.OpWrote || change.Op == model.OpRead {
+				l.handle(change) // a rollback that is being finished waits for this answer
+			}
 			problem, _ := errors.AsType[*result.Problem](context.Cause(ctx))
 			problem = cmp.Or(problem, &result.Problem{Reason: result.Interrupted, Message: "the run was cancelled"})
 			change = model.Change{Op: model.OpFault, Reason: string(problem.Reason), Message: problem.Message}
 			ctx = context.WithoutCancel(ctx) // a rollback may still have a write to make
 		}
-		l.now = now
 		l.handle(change)
 	}
 	return l.release.Result(l.stopped)

@@ -51,3 +51,11 @@ func TestTogetherStopsBlueGreenAtItsPause(t *testing.T) {
 	c.blueGreen("web", model.BlueGreen{Manual: true}).deploy("v2").preview()
 	c.run().each(result.TargetReached, result.TargetReached).wroteNothing()
 }
+
+func TestTogetherUndoesAnUpdateThatHadEndedAtItsPause(t *testing.T) {
+	c := together(t)
+	c.options.OnPause = judge.PauseExit
+	c.canary("api", setWeight(50), manualPause).deploy("v2").goTo(0)
+	c.at(minute, c.canary("web", setWeight(50), manualPause).deploy("v2").acknowledgeAbort)
+	c.run().each(result.CalledOff, result.Aborted).wrote(due{model.Abort, minute})
+}

@@ -187,7 +187,7 @@ func (d *deployment) survey(m *member) {
 	if began := m.snapshot.ServerTime(d.beganAt); !t.watched && !began.IsZero() && !s.Created.Before(began.Add(-clock.StampSlack)) {
 		t.Changed, t.Before = true, &pin.Stable{}
 	}
-	t.Left = s.Template.Images()
+	t.Left = s.Template
 }
 
 // fail ends the release, because the command has failed.

@@ -42,20 +42,13 @@ func newMember(target model.Target, options judge.Options, expectsImages bool) *
 // restart gives the member a judge that has seen nothing.
 func (m *member) restart() {
 	options := m.options
-	if m.trace.leftAlone && !m.named() {
+	if m.trace.leftAlone && !options.Expect.Named() {
 		options = options.ForUnchanged()
 	}
 	m.judge, m.done = judge.New(m.ref, m.kind.Follow(m.target), options), false
 }
 
 func (m *member) loaded() bool { return m.kind.Loaded(&m.snapshot) }
-
-// named reports whether a flag says which update of this workload is meant. A manifest does not say that it changes.
-func (m *member) named() bool {
-	expected := m.options.Expect
-	expected.Manifest = false
-	return expected.Any()
-}
 
 // imagesOnly reports whether nothing but images says which update is meant.
 func (m *member) imagesOnly() bool {

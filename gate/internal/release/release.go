@@ -64,6 +64,8 @@ func (r *Release) choose(targets []model.Target, why string) {
 	former, known := r.members, r.byRef
 	r.members, r.byRef, r.open = nil, map[model.Ref]*member{}, 0
 	for _, target := range targets {
+		// Every workload matches its manifest, whether or not the release changed it.
+		target.Manifest = target.Manifest && (r.options.Command != judge.Rollback || len(targets) == 1)
 		m := known[target.Ref]
 		if m == nil {
 			m = newMember(target, r.options, len(r.images.all) > 0)

@@ -53,9 +53,10 @@ func Outputs(run result.Run) []Output {
 	}
 	var revisions []string
 	// A later abort or rollback that is given these must not hit a workload which the release left alone.
-	released := slices.ContainsFunc(run.Rollouts, func(r result.Rollout) bool { return !r.Reason.Bystander() })
+	// If a run that succeeded has only those, it lists them all the same: its next stage needs an expectation.
+	listAll := run.ExitCode == 0 && !slices.ContainsFunc(run.Rollouts, func(r result.Rollout) bool { return !r.Bystander })
 	for _, r := range run.Rollouts {
-		if r.Revision > 0 && (!released || !r.Reason.Bystander()) {
+		if r.Revision > 0 && (listAll || !r.Bystander) {
 			revisions = append(revisions, fmt.Sprintf("%s/%s=%d", r.Namespace, r.Ref().KindAndName(), r.Revision))
 		}
 	}

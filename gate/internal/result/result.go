@@ -75,6 +75,8 @@ type Rollout struct {
 	Actions          []Action   `json:"actions"`
 	Warnings         []Warning  `json:"warnings"`
 	Timeline         []Moment   `json:"timeline"`
+	// Bystander is set if nothing shows that this release changed the workload.
+	Bystander bool `json:"-"`
 }
 
 // Ref returns the workload's kind, namespace and name.

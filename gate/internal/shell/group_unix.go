@@ -4,6 +4,7 @@ package shell
 
 import (
 	"context"
+	"crypto/rand"
 	"io"
 	"os"
 	"os/exec"
@@ -18,6 +19,8 @@ const keeperScript = `trap '' HUP INT TERM; read -r _; kill -s KILL 0`
 type group struct {
 	keeper   *exec.Cmd
 	lifeline io.Closer
+	// mark is an environment variable that only the command's processes have.
+	mark string
 }
 
 func (g *group) command(ctx context.Context, line string) (*exec.Cmd, error) {
@@ -30,17 +33,21 @@ func (g *group) command(ctx context.Context, line string) (*exec.Cmd, error) {
 	if err := keeper.Start(); err != nil {
 		return nil, err
 	}
-	g.keeper, g.lifeline = keeper, lifeline
+	g.keeper, g.lifeline, g.mark = keeper, lifeline, "STARTED_BY_ROLLOUT_GATE="+rand.Text()
 	// With -e, a script of several lines fails if any of them does.
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-e", "-c", line)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: keeper.Process.Pid}
 	return cmd, nil
 }
 
-func (*group) start(cmd *exec.Cmd) error { return cmd.Start() }
+func (g *group) start(cmd *exec.Cmd) error {
+	cmd.Env = append(cmd.Env, g.mark)
+	return cmd.Start()
+}
 
 func (g *group) signal(signal os.Signal) error {
 	number, _ := signal.(syscall.Signal)
+	g.signalStrays(number)
 	return syscall.Kill(-g.keeper.Process.Pid, number)
 }
 

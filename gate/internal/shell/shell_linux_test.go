@@ -66,3 +66,13 @@ func TestNoProcessIsLeft(t *testing.T) {
 		awaitEnd(t, pid)
 	}
 }
+
+func TestProcessThatLeavesTheGroupIsEndedToo(t *testing.T) {
+	var pid string
+	c := newCommand(`setsid sh -c 'echo $$; exec sleep 600 >/dev/null 2>&1' &`, func(text string) { pid = text })
+	if err := c.Run(t.Context()); err != nil || pid == "" {
+		t.Fatalf("got %v and the pid %q", err, pid)
+	}
+	c.Close()
+	awaitEnd(t, pid)
+}
