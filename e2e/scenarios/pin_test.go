@@ -89,7 +89,7 @@ func TestPinning(t *testing.T) {
 	}, v110)
 	on(t, "retry-after-abort", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(half, analysis(s.webMetric("first", 1, "")), analysis(s.webMetric("second", 0, "")))}).at("v2")
-		s.release(a).ends(failed, "AnalysisFailed", "kubectl argo rollouts retry rollout checkout")
+		s.release(a).ends(failed, "AnalysisFailed", "rollout-gate retry checkout")
 		s.measure("second", 1)
 		s.release(a).named("applied-again").beside().ends(failed, "AnalysisFailed", "applying the same template again does not clear an abort").reached(3, 50)
 		g := s.prepare(checkout).named("retried")

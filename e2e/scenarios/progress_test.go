@@ -103,7 +103,7 @@ func TestPauses(t *testing.T) {
 		a := s.deploy(app{strategy: canary(half, manualPause)}).at("v2")
 		a.spec = deadline(6)
 		waiting := s.release(a).beside().await("paused until promoted")
-		s.gate(checkout, "--on-pause", "exit").named("on-pause-exit").ends(atPause, "AwaitingPromotion", "kubectl argo rollouts promote checkout").reached(2, 50)
+		s.gate(checkout, "--on-pause", "exit").named("on-pause-exit").ends(atPause, "AwaitingPromotion", "rollout-gate wait checkout", "--revision 2 --on-pause promote").reached(2, 50)
 		v := s.gate(checkout, "--on-pause", "pass").named("on-pause-pass").ends(passed, "PauseReached")
 		s.check(v.Verdict == "paused", "got verdict %s", v.Verdict)
 		s.gate(checkout, "--timeout", "7s").named("times-out").ends(atPause, "AwaitingPromotion", "--timeout 7s ran out")
