@@ -8,7 +8,7 @@ FUZZTIME ?= 10s
 CONTROLLERS ?= 1.6 1.8 1.9
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: help test test-real test-controllers unit tools lint demo recordings bench fuzz image-test gitlab-test cross
+.PHONY: help test test-real test-controllers unit tools lint demo recordings bench fuzz image-test examples-test gitlab-test cross
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1 /p' Makefile | while read -r name text; do printf '  %-17s %s\n' "$$name" "$$text"; done
@@ -40,7 +40,7 @@ tools: ## Build the programs that the live tests run (slow the first time)
 
 lint: ## Build, vet and lint both modules
 	go build ./... && go vet ./...
-	cd e2e && go build ./... && go vet -tags image,gitlab,real ./...
+	cd e2e && go build ./... && go vet -tags image,examples,gitlab,real ./...
 	lint=$$(cd e2e && go run ./cmd/toolpath golangci-lint) && { "$$lint" run; root=$$?; cd e2e && "$$lint" run && exit $$root; }
 
 demo: ## On a local cluster, gate a good release, and catch a bad one in the soak
@@ -75,7 +75,10 @@ fuzz: ## Run each fuzz test for FUZZTIME
 image-test: tools ## Build the Dockerfile and gate a rollout from it (needs root, buildah, a static busybox)
 	cd e2e && go test -count=1 -timeout 30m -tags image -run '^TestImage' -v ./ci
 
-gitlab-test: tools ## Run the GitLab examples (needs gitlab-ci-local, rsync, kubectl)
+examples-test: tools ## Run the example workflows, Jenkinsfile commands and recipes (needs micromamba)
+	cd e2e && go test -count=1 -timeout 30m -tags examples -run '^TestExample' ./ci
+
+gitlab-test: tools ## Run the GitLab examples (needs gitlab-ci-local, rsync, micromamba)
 	cd e2e && go test -count=1 -timeout 15m -tags gitlab -run '^TestGitLab' -v ./ci
 
 cross: ## Build for every release platform, into dist/

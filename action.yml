@@ -9,7 +9,7 @@ branding:
 # lets the gate tell an input that was left out from one whose value was lost.
 inputs:
   command:
-    description: "What to do: wait, abort, retry or rollback (default: wait)"
+    description: "What to do: wait, abort, retry, rollback, or install, which only puts rollout-gate on PATH (default: wait)"
   rollout:
     description: The workloads, each as NAME for a Rollout or as KIND/NAME, separated by spaces, commas or newlines
   namespace:

@@ -19,25 +19,31 @@ type workflowRun struct {
 // act runs a workflow on this machine, in a copy of the action.
 func act(t *testing.T, s *shop, workflow string, wantCode int) workflowRun {
 	t.Helper()
-	program, err := tools.Act.Path(t.Context())
-	check(t, err)
 	dir := checkout(t, "action.yml", "action", "go.mod", "go.sum", "main.go", "gate")
 	write(t, filepath.Join(dir, "action/version"), "none\n") // a release's commit would download
 	write(t, filepath.Join(dir, ".github/workflows", workflow), read(t, "testdata", workflow))
 	results := t.TempDir()
-	env := append(offlineGo(t),
-		"KUBECONFIG="+s.kubeconfig, "GATE="+gate, "RESULTS="+results, "ROLLOUT_GATE_TIMEOUT=90s",
-		// act needs no network and no Docker here, and must not look for either.
-		"ACT_DISABLE_VERSION_CHECK=1", "DOCKER_HOST=unix://"+filepath.Join(results, "no-docker"))
-	log := wantExit(t, wantCode, command(t, dir, env, program, "push",
-		"--platform", "ubuntu-latest=-self-hosted", "--action-offline-mode", "--container-daemon-socket", "-",
-		"--no-cache-server", "--cache-server-addr", "127.0.0.1", "--artifact-server-addr", "127.0.0.1"))
+	env := append(offlineGo(t), "KUBECONFIG="+s.kubeconfig, "GATE="+gate, "RESULTS="+results, "ROLLOUT_GATE_TIMEOUT=90s")
+	return workflowRun{runAct(t, dir, env, wantCode), results}
+}
+
+// runAct runs the workflows of a repository as if it were pushed, and returns the log.
+func runAct(t *testing.T, dir string, env []string, wantCode int, flags ...string) string {
+	t.Helper()
+	program, err := tools.Act.Path(t.Context())
+	check(t, err)
+	// act needs no network and no Docker here, and must not look for either.
+	env = append(env, "ACT_DISABLE_VERSION_CHECK=1", "DOCKER_HOST=unix://"+filepath.Join(t.TempDir(), "no-docker"))
+	log := wantExit(t, wantCode, command(t, dir, env, program, append([]string{
+		"push", "--platform", "ubuntu-latest=-self-hosted", "--action-offline-mode", "--container-daemon-socket", "-",
+		"--no-cache-server", "--cache-server-addr", "127.0.0.1", "--artifact-server-addr", "127.0.0.1",
+	}, flags...)...))
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(log)
 		}
 	})
-	return workflowRun{log, results}
+	return log
 }
 
 // outputs returns what a later step of the workflow saw of the named one.

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
 	"github.com/OWNER/rollout-gate/e2e/internal/metrics"
 )
@@ -24,16 +26,11 @@ type shop struct {
 
 func openShop(t *testing.T, sample string) *shop {
 	t.Helper()
-	return openShopIn(t, "shop-"+strings.ToLower(rand.Text()[:8]), sample)
-}
-
-func openShopIn(t *testing.T, namespace, sample string) *shop {
-	t.Helper()
 	c, err := sharedCluster()
 	check(t, err)
 	s := &shop{t: t, cluster: c, metrics: metrics.Start()}
 	t.Cleanup(s.metrics.Close)
-	s.Namespace, err = c.Namespace(namespace)
+	s.Namespace, err = c.Namespace("shop-" + strings.ToLower(rand.Text()[:8]))
 	check(t, err)
 	s.kubeconfig, err = c.WriteKubeconfig(s.Admin())
 	check(t, err)
@@ -70,4 +67,30 @@ func (s *shop) wantPromoted(want bool) {
 	if got := cluster.Field(rollout, "status", "stableRS") == cluster.Field(rollout, "status", "currentPodHash"); got != want {
 		s.t.Errorf("promoted is %t, want %t: %v", got, want, rollout.Object["status"])
 	}
+}
+
+// state is where a release stands: the image tags of the Rollout and of its stable ReplicaSet.
+type state struct {
+	wanted, stable string
+	aborted        bool
+}
+
+func (s *shop) wantState(want state) {
+	s.t.Helper()
+	rollout, err := s.Get(cluster.Rollout, "checkout")
+	check(s.t, err)
+	stable, err := s.Get(cluster.ReplicaSet, "checkout-"+cluster.Field(rollout, "status", "stableRS"))
+	check(s.t, err)
+	got := state{s.tag(rollout), s.tag(stable), cluster.Field(rollout, "status", "abort") == "true"}
+	if got != want {
+		s.t.Errorf("the release stands at %+v, want %+v: %v", got, want, rollout.Object["status"])
+	}
+}
+
+func (s *shop) tag(workload *cluster.Object) string {
+	s.t.Helper()
+	containers, _, err := unstructured.NestedSlice(workload.Object, "spec", "template", "spec", "containers")
+	check(s.t, err)
+	image := cluster.Field(&cluster.Object{Object: containers[0].(map[string]any)}, "image")
+	return strings.TrimPrefix(image, repository+":")
 }

@@ -1,4 +1,5 @@
-# Apply the manifests, and pass only when their Rollouts have reached production.
+# Apply the manifests, and pass only when their workloads have reached production
+# and stayed healthy there for two minutes. Undo those that did not.
 name: deploy
 on:
   push:
@@ -16,7 +17,6 @@ jobs:
         run: mkdir -p ~/.kube && (umask 077 && printenv CONFIG > ~/.kube/config)
         env:
           CONFIG: ${{ secrets.KUBECONFIG }}
-      - run: kubectl apply -n shop -f k8s/
 
       - id: gate
         uses: OWNER/rollout-gate@main
@@ -24,6 +24,10 @@ jobs:
           strict: true
           namespace: shop
           filename: k8s/
+          # The gate runs this once it is watching, so it misses nothing.
+          deploy: kubectl apply -n shop --recursive -f k8s/
+          soak: 2m
+          on-failure: rollback
 
       - name: Say why it did not pass
         if: failure() && steps.gate.outcome == 'failure'

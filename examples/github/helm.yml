@@ -1,5 +1,5 @@
-# Upgrade a chart, and gate every workload in the release. docs/helm.md says why
-# Helm 4 gets --server-side=false, which Helm 3 does not take, and no --wait.
+# Upgrade a chart, and gate every workload that has the release's label. The chart must
+# put that label on each of them, as a chart from "helm create" does.
 name: helm
 on:
   push:
@@ -17,13 +17,14 @@ jobs:
         run: mkdir -p ~/.kube && (umask 077 && printenv CONFIG > ~/.kube/config)
         env:
           CONFIG: ${{ secrets.KUBECONFIG }}
-      - run: |
-          helm upgrade --install shop ./chart -n shop --set-string "image.tag=$GITHUB_SHA" --server-side=false
-          { helm get manifest shop -n shop; helm get hooks shop -n shop; } > "$RUNNER_TEMP/release.yaml"
-
       - uses: OWNER/rollout-gate@main
         with:
-          strict: true
-          namespace: shop
-          filename: ${{ runner.temp }}/release.yaml
-          on-failure: abort
+          command: install
+
+      # exec lets a cancel reach the gate. Give Helm no --wait: the gate does the waiting.
+      # Without --server-side=false, Helm 4 conflicts with the controller over the Rollout's
+      # fields. Helm 3 neither needs nor has that flag.
+      - run: |
+          exec rollout-gate wait -n shop -l app.kubernetes.io/instance=shop --strict \
+            --image "registry.example.com/checkout:$GITHUB_SHA" --soak 2m --on-failure rollback \
+            --deploy 'helm upgrade --install shop ./chart -n shop --server-side=false --set-string "image.tag=$GITHUB_SHA"'

@@ -1,5 +1,6 @@
 # 20%, smoke test, approval, 100%, for a Rollout like ../rollouts/staged.yaml.
 # Give the production environment required reviewers: that is the approval.
+# Give the canary environment none, or the abort would wait for them too.
 name: staged
 on:
   push:
@@ -16,14 +17,14 @@ jobs:
     runs-on: ubuntu-latest
     environment: canary
     outputs:
-      revision: ${{ steps.gate.outputs.revision }}
+      verdict: ${{ steps.gate.outputs.verdict }}
+      revisions: ${{ steps.gate.outputs.revisions }}
     steps:
       - uses: actions/checkout@v6
       - name: Connect to the cluster # or your cloud's login action
         run: mkdir -p ~/.kube && (umask 077 && printenv CONFIG > ~/.kube/config)
         env:
           CONFIG: ${{ secrets.KUBECONFIG }}
-      - run: sed "s|registry.example.com/checkout:.*|$IMAGE|" k8s/rollout.yaml | kubectl apply -n shop -f -
       - id: gate
         uses: OWNER/rollout-gate@main
         with:
@@ -31,6 +32,7 @@ jobs:
           rollout: checkout
           namespace: shop
           image: ${{ env.IMAGE }}
+          deploy: sed "s|registry.example.com/checkout:.*|$IMAGE|" k8s/rollout.yaml | kubectl apply -n shop -f -
           until: weight=20
           on-failure: abort
       - run: ./smoke-test.sh
@@ -51,7 +53,27 @@ jobs:
           namespace: shop
           # If another update took over while this one awaited approval, the
           # verdict is superseded and nothing is promoted.
-          revision: ${{ needs.canary.outputs.revision }}
-          image: ${{ env.IMAGE }}
+          revision: ${{ needs.canary.outputs.revisions }}
           on-pause: promote
-          on-failure: abort
+          soak: 2m
+          on-failure: rollback
+
+  # After a failed smoke test or a refused approval, the update would stay at 20%.
+  # This aborts it. If another update has taken over, it changes nothing.
+  abort:
+    needs: [canary, production]
+    if: failure() && needs.canary.outputs.verdict == 'passed'
+    runs-on: ubuntu-latest
+    environment: canary
+    steps:
+      - name: Connect to the cluster # or your cloud's login action
+        run: mkdir -p ~/.kube && (umask 077 && printenv CONFIG > ~/.kube/config)
+        env:
+          CONFIG: ${{ secrets.KUBECONFIG }}
+      - uses: OWNER/rollout-gate@main
+        with:
+          command: abort
+          strict: true
+          rollout: checkout
+          namespace: shop
+          revision: ${{ needs.canary.outputs.revisions }}

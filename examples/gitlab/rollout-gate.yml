@@ -14,8 +14,9 @@
     ROLLOUT_GATE_JUNIT: rollout-gate.xml
     ROLLOUT_GATE_DOTENV: rollout-gate.env
     ROLLOUT_GATE_RESULT_FILE: rollout-gate.json
+  # Some runners report any failed command as 1 unless the script itself exits with its code.
   script:
-    - rollout-gate wait "$ROLLOUT"
+    - rollout-gate wait "$ROLLOUT" --strict || exit $?
   # Waiting for a person shows as a warning. Later jobs then still run, so those
   # that need a finished release must check GATE_VERDICT.
   allow_failure:

@@ -18,13 +18,15 @@ canary:
   stage: canary
   allow_failure: false
   script:
-    - rollout-gate wait checkout -n shop --strict --image "$IMAGE" --until weight=20 --on-failure abort
+    - rollout-gate wait checkout -n shop --strict --image "$IMAGE" --until weight=20 --on-failure abort || exit $?
 
 smoke-test:
   stage: smoke-test
   script:
     - ./smoke-test.sh
 
+# GATE_REVISIONS comes from the canary job. If another update has taken over since,
+# each job below ends as superseded, and changes nothing.
 production:
   extends: .rollout-gate
   stage: production
@@ -32,7 +34,21 @@ production:
   environment: production
   when: manual
   allow_failure: false
-  # GATE_REVISION comes from the canary job. If another update took over since,
-  # the verdict is superseded and nothing is promoted.
   script:
-    - rollout-gate wait checkout -n shop --strict --revision "$GATE_REVISION" --on-pause promote --on-failure abort
+    - rollout-gate wait checkout -n shop --strict --revision "$GATE_REVISIONS" --on-pause promote --soak 2m --on-failure rollback || exit $?
+
+# After a failed smoke test, the update would stay at 20%.
+abort:
+  extends: .rollout-gate
+  stage: production
+  needs: [canary, smoke-test]
+  when: on_failure
+  allow_failure: false
+  script:
+    - rollout-gate abort checkout -n shop --strict --revision "$GATE_REVISIONS" || exit $?
+
+# To refuse the release, run this in place of production.
+refuse:
+  extends: abort
+  when: manual
+  allow_failure: true # or the pipeline would wait for this job, too

@@ -41,7 +41,7 @@ rules:
   - apiGroups: ["apps"]
     resources: ["deployments"]
     verbs: [list, watch]
-  # Promote and abort.
+  # Promote, abort and retry.
   - apiGroups: ["argoproj.io"]
     resources: ["rollouts/status"]
     resourceNames: ["checkout"]
