@@ -50,6 +50,7 @@ func whileDeploying(f facts, r ruling) ruling {
 	switch {
 	case f.look.Pin == nil:
 		held.Warnings = nil
+	case r.Verdict != nil && r.Verdict.Reason == result.JobFailed: // Helm rightly waits for its hooks, and ends by itself
 	case r.Verdict != nil && r.Verdict.Reason.Verdict() == result.Failed:
 		held.note = "the update has failed (" + string(r.Verdict.Reason) + ")" + hint
 	case f.activity.State == result.StatePaused && f.activity.AtTimeout != nil:

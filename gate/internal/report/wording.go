@@ -25,12 +25,15 @@ func clusterOf(run result.Run) string {
 	return run.Rollouts[0].Cluster
 }
 
+// apartFromSteps are the reasons of which the canary step says nothing.
+var apartFromSteps = []result.Reason{result.Completed, result.DeployFailed, result.SoakFailed, result.Restored}
+
 func headline(r result.Rollout) string {
 	line := r.ID()
 	if r.Revision > 0 {
 		line += fmt.Sprint(" revision ", r.Revision)
 	}
-	if r.Step > 0 && r.Reason != result.Completed && !r.Reason.Bystander() && r.Reason != result.SoakFailed && r.Reason != result.Restored {
+	if r.Step > 0 && !r.Reason.Bystander() && !slices.Contains(apartFromSteps, r.Reason) {
 		line += fmt.Sprintf(" at step %d/%d", r.Step, r.Steps)
 	}
 	return line
