@@ -60,12 +60,13 @@ func TestAudit(t *testing.T) {
 		s.gate(checkout).named("late").ends(unverified, "AnalysisCutShort", "setCanaryScale")
 	}, v110, v17)
 	on(t, "inconclusive-shares-its-step", func(s *scenario) {
+		s.needsAtMost(v18, "later controllers start no run while Istio waits for the pods")
 		a := s.deploy(app{replicas: "1", strategy: canaryWith(s.istio(), scaled(analysis(s.webMetric("success-rate", 0.7, unsure))))}).at("v2")
 		a.pod = "nodeSelector: {shared: step}"
 		g := s.follow(a).await("inconclusive result")
 		s.must(s.Patch(cluster.Node, node.Name, "{metadata: {labels: {shared: step}}}"))
 		g.ends(unverified, "AnalysisInconclusive", "setCanaryScale")
-	}, v17) // 1.10 starts no run while Istio waits for the pods
+	}, v17)
 	on(t, "experiment-shares-its-step", func(s *scenario) {
 		s.needsAtLeast(v17, "1.6 lets such an experiment run to its end")
 		s.webMetric("compare", 1, lengthy)

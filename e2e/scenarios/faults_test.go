@@ -84,7 +84,11 @@ func TestControllerFaults(t *testing.T) {
 		s.must(s.PatchJSON(cluster.VirtualService, checkout, `[{"op":"replace","path":"/spec/http/0/route/0/weight","value":100},{"op":"replace","path":"/spec/http/0/route/1/weight","value":0}]`))
 		s.freezeMesh()
 		s.must(s.Patch(cluster.Rollout, checkout, "{metadata: {labels: null}}"))
-		s.awaitKind(cluster.Event, "", has("reason", "TrafficRoutingError"), func(e *cluster.Object) bool { return len(cluster.Field(e, "count")) > 1 })
+		// Up to 1.8 a Rollout's warnings share a limit of 25 with its other events, so the count stays low.
+		s.awaitKind(cluster.Event, "", has("reason", "TrafficRoutingError"), func(e *cluster.Object) bool {
+			count, _ := e.Object["count"].(int64)
+			return count >= 3
+		})
 		s.gate(checkout, "--on-pause", "promote", "--progress-deadline", "3s").ends(stalled, "TrafficRoutingError", "mesh is frozen").acted(0)
 	}, v110)
 	on(t, "abort-cures-silent-routing-fault", func(s *scenario) {
