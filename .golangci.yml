@@ -2,7 +2,7 @@ version: "2"
 
 run:
   allow-serial-runners: true
-  build-tags: [image, gitlab, real]
+  build-tags: [image, gitlab, real, examples]
 
 linters:
   default: standard
