@@ -2,6 +2,7 @@ package ci
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -51,9 +52,10 @@ func TestCommandMustBeKnown(t *testing.T) {
 func TestCommandsWaitAbortRetryAndRollBack(t *testing.T) {
 	t.Parallel()
 	s, r := openShop(t, "staged.yaml"), newRunner(t, "none")
+	common := []string{"INPUT_BINARY=" + gate, "KUBECONFIG=" + s.kubeconfig, "INPUT_STRICT=true", "INPUT_TIMEOUT=3m"}
 	step := func(name string, want outputs, inputs ...string) outputs {
 		t.Helper()
-		mustRun(t, r.step(append(inputs, "INPUT_COMMAND="+name, "INPUT_BINARY="+gate, "KUBECONFIG="+s.kubeconfig, "INPUT_STRICT=true", "INPUT_TIMEOUT=3m")...))
+		mustRun(t, r.step(slices.Concat(common, inputs, []string{"INPUT_COMMAND=" + name})...))
 		r.wantOutputs(want)
 		return readOutputs(t, r.output)
 	}
@@ -67,4 +69,10 @@ func TestCommandsWaitAbortRetryAndRollBack(t *testing.T) {
 	s.wantState(state{wanted: "v2", stable: "v2"})
 	step("rollback", outputs{"verdict": "done"}, revision, "INPUT_TO_REVISION="+first["previous-revision"])
 	s.wantState(state{wanted: "v1", stable: "v1"})
+
+	// An abort that comes too late must not hit the next release.
+	s.deploy("v3")
+	step("wait", outputs{"reason": "TargetReached"}, "INPUT_IMAGE="+repository+":v3", "INPUT_UNTIL=weight=20")
+	wantExit(t, 6, r.step(append(common, "INPUT_COMMAND=abort", revision)...))
+	s.wantState(state{wanted: "v3", stable: "v1"})
 }
