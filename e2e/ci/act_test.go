@@ -68,7 +68,7 @@ func TestActionPassesFromSourceAndThenFromItsCache(t *testing.T) {
 			t.Errorf("the log says %q %d times, want once", phrase, n)
 		}
 	}
-	wantText(t, run.log, "::notice title="+s.Name+"/checkout passed", "## ✅ Passed")
+	wantText(t, run.log, "::notice title="+s.Name+"/checkout in e2e passed", "## ✅ Passed")
 }
 
 func TestActionFailsTheJobAndALaterStepReadsWhy(t *testing.T) {
@@ -81,7 +81,7 @@ func TestActionFailsTheJobAndALaterStepReadsWhy(t *testing.T) {
 	got.want(t, outputs{"verdict": "failed", "reason": "AnalysisFailed", "exit-code": "1", "revision": "2"})
 	wantText(t, got["message"], "success-rate", "0.71")
 	wantText(t, read(t, run.results, "junit.xml"), `<failure type="AnalysisFailed"`)
-	wantText(t, run.log, "::error title="+s.Name+"/checkout failed", "## ❌ Failed")
+	wantText(t, run.log, "::error title="+s.Name+"/checkout in e2e failed", "## ❌ Failed")
 	wantNoFile(t, filepath.Join(run.results, "announced"))
 }
 
