@@ -54,7 +54,7 @@ func Outputs(run result.Run) []Output {
 	var revisions []string
 	// A later abort or rollback that is given these must not hit a workload which the release left alone.
 	// If a run that succeeded has only those, it lists them all the same: its next stage needs an expectation.
-	listAll := run.ExitCode == 0 && !slices.ContainsFunc(run.Rollouts, func(r result.Rollout) bool { return !r.Bystander })
+	listAll := run.ExitCode == 0 && !slices.ContainsFunc(run.Rollouts, func(r result.Rollout) bool { return r.Revision > 0 && !r.Bystander })
 	for _, r := range run.Rollouts {
 		if r.Revision > 0 && (listAll || !r.Bystander) {
 			revisions = append(revisions, fmt.Sprintf("%s/%s=%d", r.Namespace, r.Ref().KindAndName(), r.Revision))
