@@ -32,6 +32,10 @@ func Revisioned(v View) State {
 	}
 	if Settled(v.Builtin) {
 		s.Obstacle = nil
+	} else if !v.Snapshot.Answered(model.Pods) {
+		// Only the pods show which revision still serves, and the pin must know that for a rollback.
+		s.Stale = "the list of pods has not come yet"
+		return s
 	}
 	if v.OnDelete {
 		s.Strategy = "OnDelete"

@@ -23,6 +23,9 @@ func New(target model.Target) judge.Workload { return builtin.New(target.Ref, st
 
 func state(v builtin.View) builtin.State {
 	s, spec := builtin.Revisioned(v), v.StatefulSet
+	if s.Stale != "" {
+		return s
+	}
 	if newest := s.Newest(); newest.Name == "" || newest.Name != spec.UpdateRevision {
 		s.Stale, s.Hold = "the controller has not made a revision of this template yet", nil
 		return s
