@@ -1,5 +1,6 @@
 // Command bench measures the gate on a local cluster, beside kubectl argo
-// rollouts status and a bare client. Name parts as arguments to run only those.
+// rollouts status, kubectl and a bare client.
+// Name parts as arguments to run only those.
 package main
 
 import (
@@ -28,8 +29,8 @@ type part struct {
 
 // The parts that leave thousands of objects behind come last.
 var parts = []part{
-	{"size", (*bench).size}, {"quiet", (*bench).quiet}, {"latency", (*bench).latency}, {"requests", (*bench).requests},
-	{"events", (*bench).events}, {"many", (*bench).many}, {"pods", (*bench).busy}, {"clutter", (*bench).clutter},
+	{"size", (*bench).size}, {"quiet", (*bench).quiet}, {"deployment", (*bench).deployment}, {"latency", (*bench).latency}, {"requests", (*bench).requests},
+	{"events", (*bench).events}, {"many", (*bench).many}, {"mixed", (*bench).mixed}, {"pods", (*bench).busy}, {"clutter", (*bench).clutter},
 }
 
 func main() {
@@ -40,7 +41,7 @@ func main() {
 }
 
 func run(only []string) error {
-	names := []string{"verdicts"}
+	names := []string{"verdicts", "kubectl"}
 	for _, p := range parts {
 		names = append(names, p.name)
 	}
@@ -57,7 +58,14 @@ func run(only []string) error {
 		}
 	}
 	if wanted("verdicts") {
-		return verdicts()
+		heading("Answers about Rollouts, in the live scenarios")
+		if err := verdicts("plugin", "-run", comparedWithPlugin); err != nil {
+			return err
+		}
+	}
+	if wanted("kubectl") {
+		heading("Answers about the built-in kinds, on a real node")
+		return verdicts("kubectl", "-tags", "real", "-run", comparedWithKubectl)
 	}
 	return nil
 }

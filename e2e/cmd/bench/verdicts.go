@@ -11,12 +11,14 @@ import (
 	"github.com/OWNER/rollout-gate/e2e/internal/tools"
 )
 
-// compared are the tests that hold scenarios which are fair to the plugin.
-const compared = "^Test(ControllerFaults|EvidenceFromEvents|Success|Pauses|Stalls|Pinning|AnalysisResults|Experiments|Audit|FaultsThatHeal|StallCauses)$"
+// These are the tests that hold scenarios which are fair to the other tool.
+const (
+	comparedWithPlugin  = "^Test(ControllerFaults|EvidenceFromEvents|Success|Pauses|Stalls|Pinning|AnalysisResults|Experiments|Audit|FaultsThatHeal|StallCauses)$"
+	comparedWithKubectl = "^TestReal(Deployments|StatefulSets|DaemonSets|Jobs)$"
+)
 
-// verdicts runs the plugin beside the gate in the live scenarios.
-func verdicts() error {
-	heading("Answers in the live scenarios")
+// verdicts runs another tool beside the gate, in the live scenarios that the flags of go test choose.
+func verdicts(tool string, flags ...string) error {
 	root, err := tools.Root()
 	if err != nil {
 		return err
@@ -27,7 +29,7 @@ func verdicts() error {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	path := filepath.Join(dir, "tally")
-	cmd := exec.Command("go", "test", "./scenarios", "-count=1", "-timeout=45m", "-run", compared, "-compare", path)
+	cmd := exec.Command("go", slices.Concat([]string{"test", "./scenarios", "-count=1", "-timeout=45m"}, flags, []string{"-compare", path})...)
 	cmd.Dir = filepath.Join(root, "e2e")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("the scenarios failed: %w\n%s", err, out)
@@ -36,18 +38,18 @@ func verdicts() error {
 	if err != nil {
 		return err
 	}
-	gate, plugin := map[string][]string{}, map[string][]string{}
+	gate, other := map[string][]string{}, map[string][]string{}
 	for _, line := range slices.Sorted(strings.Lines(string(tally))) {
 		cells := strings.Split(strings.TrimSpace(line), "\t")
-		gate[cells[1]], plugin[cells[2]] = append(gate[cells[1]], cells[0]), append(plugin[cells[2]], cells[0])
+		gate[cells[1]], other[cells[2]] = append(gate[cells[1]], cells[0]), append(other[cells[2]], cells[0])
 	}
-	fmt.Printf("%-14s %5s %7s\n", "", "gate", "plugin")
+	fmt.Printf("%-14s %5s %7s\n", "", "gate", tool)
 	for _, grade := range []string{"right", "false pass", "false failure", "hang"} {
-		where := strings.Join(plugin[grade], ", ")
+		where := strings.Join(other[grade], ", ")
 		if grade == "right" {
 			where = ""
 		}
-		fmt.Printf("%-14s %5d %7d  %s\n", grade, len(gate[grade]), len(plugin[grade]), where)
+		fmt.Printf("%-14s %5d %7d  %s\n", grade, len(gate[grade]), len(other[grade]), where)
 	}
 	return nil
 }
