@@ -121,14 +121,13 @@ func (s *scenario) awaitGone(b builtin) {
 }
 
 // kinds asserts the reason of each workload, by KIND/NAME.
-func (v verdict) kinds(want map[string]string) verdict {
+func (v verdict) kinds(want map[string]string) {
 	v.Helper()
 	v.check(len(v.Rollouts) == len(want), "got %d workloads, want %d", len(v.Rollouts), len(want))
 	for _, r := range v.Rollouts {
 		id := strings.ToLower(r.Kind) + "/" + r.Name
 		v.check(r.Reason == want[id], "%s: got %s (%s), want %s", id, r.Reason, r.Message, want[id])
 	}
-	return v
 }
 
 // output returns one variable of the dotenv report.

@@ -46,11 +46,10 @@ func onRealNode(t *testing.T, name string, story func(s *scenario)) {
 // repository starts the name of each of the scenario's images.
 func (s *scenario) repository() string { return registry.Host + "/" + s.name + "/" }
 
-// push makes an image available, and returns its name. Until then, a pull of it fails.
-func (s *scenario) push(image string) string {
+// push makes an image available. Until then, a pull of it fails.
+func (s *scenario) push(image string) {
 	s.Helper()
 	s.must(s.cluster.Registry.Push(s.Context(), image))
-	return image
 }
 
 // pushed returns the app with real images. The tags v1, v2 and v3 exist.
