@@ -21,6 +21,12 @@ inputs:
     default: <unset>
   kinds:
     description: "The kinds that filename and selector choose: all, or any of rollout, deployment, statefulset, daemonset and job, one a line or with commas (default: rollout; all under strict)"
+  argocd-app:
+    description: Follow these Argo CD apps and their workloads, one a line, each as [NAMESPACE/]NAME; no kubeconfig is read
+    default: <unset>
+  git-revision:
+    description: Expect Argo CD to apply this commit of the repository that the app tracks
+    default: <unset>
 
   strict:
     description: Set to true to pass only when every proof is in hand, and to take doubtful settings for errors
@@ -77,6 +83,10 @@ inputs:
   record:
     description: Write a recording for replay to this file
 
+  argocd-server:
+    description: "Address of Argo CD (default: ARGOCD_SERVER); ARGOCD_OPTS gives the other connection options"
+  argocd-token:
+    description: "Argo CD token (default: ARGOCD_AUTH_TOKEN)"
   kubeconfig:
     description: "Path of a kubeconfig file (default: KUBECONFIG, then ~/.kube/config, then in-cluster credentials)"
   context:
@@ -187,6 +197,10 @@ runs:
         INPUT_DOTENV: ${{ inputs.dotenv }}
         INPUT_MARKDOWN: ${{ inputs.markdown }}
         INPUT_RECORD: ${{ inputs.record }}
+        INPUT_ARGOCD_APP: ${{ inputs.argocd-app }}
+        INPUT_GIT_REVISION: ${{ inputs.git-revision }}
+        INPUT_ARGOCD_SERVER: ${{ inputs.argocd-server }}
+        INPUT_ARGOCD_TOKEN: ${{ inputs.argocd-token }}
         INPUT_KUBECONFIG: ${{ inputs.kubeconfig }}
         INPUT_CONTEXT: ${{ inputs.context }}
         INPUT_CLUSTER: ${{ inputs.cluster }}

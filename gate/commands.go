@@ -62,7 +62,8 @@ func (in *invocation) commands() *cobra.Command {
 		Example: "  rollout-gate wait -l app=shop --strict --image shop:v42 --deploy 'helm upgrade shop ./chart' --soak 2m --on-failure rollback\n" +
 			"  rollout-gate wait checkout -n shop --strict --image checkout:v42\n" +
 			"  helm template shop ./chart | rollout-gate wait -n shop --strict -f - --on-failure abort\n" +
-			"  rollout-gate wait checkout --strict --revision 12 --on-pause promote --until weight=50",
+			"  rollout-gate wait checkout --strict --revision 12 --on-pause promote --until weight=50\n" +
+			"  rollout-gate wait --strict --argocd-app shop --git-revision \"$(git rev-parse HEAD)\"",
 		Run:               run,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}, {
@@ -96,7 +97,7 @@ func (in *invocation) commands() *cobra.Command {
 	}, {
 		Use:               "rbac [[KIND/]NAME...] [flags]",
 		Short:             "Print the least Role for these flags",
-		Long:              "Print the least Role with which wait, or the command that --command names, can do all that\nthese flags ask. It takes the same arguments, contacts no cluster, and never runs --deploy.",
+		Long:              "Print the least Role with which wait, or the command that --command names, can do all that\nthese flags ask. It takes the same arguments, contacts no cluster, and never runs --deploy.\nWith --argocd-app, it prints lines of Argo CD's policy.",
 		Example:           "  rollout-gate rbac checkout -n shop --on-failure abort | kubectl apply -f -",
 		Run:               func(_ *cobra.Command, args []string) { in.rbac(args) },
 		ValidArgsFunction: cobra.NoFileCompletions,

@@ -68,6 +68,10 @@ var flags = []flag{
 		set: appendTo(func(o *options) *[]string { return &o.filenames })},
 	{group: choosing, name: "kinds", value: "LIST|all", list: true, usage: "The kinds that -f and -l choose, of rollout, deployment, statefulset, daemonset and job (default: rollout; all under --strict)",
 		set: addKinds},
+	{group: choosing, name: "argocd-app", value: "[NAMESPACE/]NAME", list: true, safeguard: true, usage: "Follow this Argo CD app and its workloads, through Argo CD and with no kubeconfig",
+		set: addApps},
+	{group: choosing, name: "git-revision", value: "SHA", safeguard: true, usage: "Expect Argo CD to apply this commit of the repository that the app tracks",
+		set: setCommit},
 
 	{group: judging, name: "strict", usage: "Pass only when every proof is in hand, and take doubtful settings for errors",
 		set: boolean(func(o *options) *bool { return &o.judge.Strict })},
@@ -121,6 +125,10 @@ var flags = []flag{
 	{group: live, name: "record", value: "FILE", mayBeEmpty: true, usage: "Write a recording for replay",
 		set: text(func(o *options) *string { return &o.record })},
 
+	connection("argocd-server", "", "HOST", "Address of Argo CD (default: ARGOCD_SERVER); ARGOCD_OPTS gives the other connection options",
+		func(o *options) *string { return &o.argo.server }),
+	connection("argocd-token", "", "TOKEN", "Argo CD token (default: ARGOCD_AUTH_TOKEN); prefer the variable, since arguments show in logs",
+		func(o *options) *string { return &o.argo.token }),
 	connection("kubeconfig", "", "FILE", "Kubeconfig file (default: KUBECONFIG, then ~/.kube/config, then in-cluster credentials)",
 		func(o *options) *string { return &o.cluster.Kubeconfig }),
 	connection("context", "", "NAME", "Kubeconfig context",

@@ -20,6 +20,7 @@ import (
 type options struct {
 	judge     judge.Options
 	cluster   kube.Config
+	argo      argoOptions
 	selector  string
 	filenames []string
 	kinds     []model.Kind
@@ -139,6 +140,7 @@ func (in *invocation) options(scope group, recorded values) (*options, error) {
 	o.cluster.RequestTimeout = cmp.Or(o.cluster.RequestTimeout, time.Minute) // 0 means no limit to kubectl, but a dead connection must not hang the gate
 	o.inputs = slices.Concat(o.filenames, o.cluster.Files())
 	in.secrets.Add(o.cluster.Overrides.AuthInfo.Token)
+	in.secrets.Add(o.argo.token)
 	return o, first
 }
 

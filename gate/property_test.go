@@ -54,7 +54,7 @@ func loadTapes(t *testing.T, keep func(tape) bool) *rapid.Generator[tape] {
 			allTapes = append(allTapes, loadTape(t, name))
 		}
 	}
-	tapes := slices.DeleteFunc(slices.Clone(allTapes), func(t tape) bool { return len(t.Targets) != 1 || t.Command != "" || !keep(t) })
+	tapes := slices.DeleteFunc(slices.Clone(allTapes), func(t tape) bool { return len(t.Targets) != 1 || t.Targets[0].App != "" || t.Command != "" || !keep(t) })
 	if len(tapes) < 10 {
 		t.Fatalf("only %d recordings fit this property", len(tapes))
 	}

@@ -34,6 +34,9 @@ func (in *invocation) roles(args []string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.argo.used() {
+		return []string{argoPolicy(o)}, o.checkArgoCD()
+	}
 	names, err := in.names(args, o)
 	if err != nil {
 		return nil, err

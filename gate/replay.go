@@ -41,7 +41,7 @@ func (in *invocation) replay(ctx context.Context, args []string) {
 		return
 	}
 	s.cluster, o.judge.Command, o.judge.Deploy = rec.Cluster, judge.Command(rec.Command), rec.Deploy
-	if err := cmp.Or(s.warn(rec.Warnings...), assignRevisions(rec.Targets, o.revisions), o.requireExpectation(rec.Targets)); err != nil {
+	if err := cmp.Or(s.warn(rec.Warnings...), assignRevisions(workloadsOf(rec.Targets), o.revisions), o.requireExpectation(rec.Targets)); err != nil {
 		s.finish(ended(err))
 		return
 	}
@@ -81,7 +81,7 @@ func checkKinds(rec *recording.Recording) error {
 		}
 	}
 	for _, t := range targets {
-		if _, err := kind.Of(t.Kind); err != nil {
+		if _, err := kind.Of(t.Kind); err != nil && t.Kind != model.KindApplication {
 			return err
 		}
 	}

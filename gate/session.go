@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -52,8 +53,10 @@ func (in *invocation) open(o *options) (*session, error) {
 	}
 	s.flushPluginOutput = s.relayPluginOutput()
 	var errs []error
-	if token := o.cluster.Overrides.AuthInfo.Token; token != "" && in.onGitHub() {
-		errs = append(errs, in.github.Mask(token))
+	for _, token := range []string{o.cluster.Overrides.AuthInfo.Token, o.argo.token} {
+		if token != "" && in.onGitHub() {
+			errs = append(errs, in.github.Mask(token))
+		}
 	}
 	taken := o.inputs
 	reserve := func(path string) *outputFile {
@@ -100,7 +103,7 @@ func (s *session) follow(ctx context.Context, source reconcile.Source, targets [
 	}
 	if fold := s.progress.Style.Fold; fold != nil {
 		// The progress of one Rollout is short enough to show; that of many starts collapsed.
-		open, closeFold := fold("rollout-gate progress", len(targets) > 1)
+		open, closeFold := fold("rollout-gate progress", len(workloadsOf(targets)) > 1)
 		s.closeFold = closeFold
 		s.print(s.Stderr, []byte(open))
 	}
@@ -111,7 +114,7 @@ func (s *session) follow(ctx context.Context, source reconcile.Source, targets [
 func (s *session) finish(run result.Run) {
 	run.Warnings = s.warnings
 	for i := range run.Rollouts {
-		run.Rollouts[i].Cluster = s.cluster
+		run.Rollouts[i].Cluster = cmp.Or(run.Rollouts[i].Cluster, s.cluster)
 	}
 	run = report.Clean(&s.secrets, run)
 	err := errors.Join(s.closeRecording(run), s.writeReports(run))

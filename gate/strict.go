@@ -40,7 +40,7 @@ func (o *options) requireExpectation(targets []model.Target) error {
 	if err := o.checkCommand(targets); err != nil {
 		return err
 	}
-	if !o.judge.Strict || o.judge.Deploy || o.judge.Expect.Any() || slices.ContainsFunc(targets, func(t model.Target) bool { return t.Manifest || t.Revision > 0 }) {
+	if !o.judge.Strict || o.judge.Deploy || o.judge.Expect.Any() || slices.ContainsFunc(targets, func(t model.Target) bool { return t.Manifest || t.Revision > 0 || t.Commit != "" }) {
 		return nil
 	}
 	return errors.New("--strict needs to know which update you mean: give --deploy, --image, --annotation, --revision, or -f with the pod template")

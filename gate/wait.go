@@ -35,6 +35,10 @@ func (in *invocation) run(ctx context.Context, command string, args []string) {
 		s.finish(ended(err))
 		return
 	}
+	if o.argo.used() {
+		s.finish(s.waitThroughArgoCD(ctx, args))
+		return
+	}
 	p, err := bounded(ctx, o.judge.Timeout, func(ctx context.Context) (*plan, error) { return s.prepare(ctx, args) })
 	if err != nil {
 		s.finish(ended(err))

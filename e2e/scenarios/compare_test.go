@@ -14,7 +14,11 @@ import (
 // counts as hanging. It is over twice the deadline of any scenario that stalls.
 const pluginSlack = 20 * time.Second
 
-type pluginRun struct{ exit chan int }
+type pluginRun struct {
+	exit chan int
+	// early is set if it answered before the update was applied, so that a pass is about the one before.
+	early bool
+}
 
 // beside starts "kubectl argo rollouts status" next to the gate, under -compare.
 //
@@ -55,7 +59,9 @@ func (g *gate) tally(want, gateExit int) {
 	plugin := "hang"
 	select {
 	case exit := <-g.plugin.exit:
-		plugin = grade(want, exit)
+		if plugin = grade(want, exit); g.plugin.early && exit == passed {
+			plugin = "false pass"
+		}
 	case <-time.After(pluginSlack):
 	}
 	f, err := os.OpenFile(*compare, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)

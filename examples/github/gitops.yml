@@ -1,5 +1,5 @@
-# Push a new image tag for Argo CD or Flux to sync. The image input keeps the
-# gate from passing on the old version before the sync.
+# Push a new image tag, and follow that commit through Argo CD. The job needs
+# only an Argo CD token: docs/argocd.md says how to make one.
 name: gitops
 on:
   push:
@@ -17,23 +17,21 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with:
-          ref: production # the branch that the cluster follows
+          ref: production # the branch that the app tracks
       - name: Commit the new image
+        id: push
         run: |
           sed -i "s|registry.example.com/checkout:.*|$IMAGE|" k8s/rollout.yaml
           git config user.name deploy
           git config user.email deploy@example.com
           git diff --quiet || git commit -am "Deploy $IMAGE"
           git push
-      - name: Connect to the cluster # or your cloud's login action
-        run: mkdir -p ~/.kube && (umask 077 && printenv CONFIG > ~/.kube/config)
-        env:
-          CONFIG: ${{ secrets.KUBECONFIG }}
+          echo "commit=$(git rev-parse HEAD)" >> "$GITHUB_OUTPUT"
 
       - uses: OWNER/rollout-gate@main
         with:
           strict: true
-          rollout: checkout
-          namespace: shop
-          image: ${{ env.IMAGE }}
-          sync-timeout: 15m
+          argocd-server: argocd.example.com
+          argocd-token: ${{ secrets.ARGOCD_AUTH_TOKEN }}
+          argocd-app: shop
+          git-revision: ${{ steps.push.outputs.commit }}

@@ -41,7 +41,7 @@ func main() {
 }
 
 func run(only []string) error {
-	names := []string{"verdicts", "kubectl"}
+	names := []string{"verdicts", "kubectl", "argocd"}
 	for _, p := range parts {
 		names = append(names, p.name)
 	}
@@ -65,7 +65,13 @@ func run(only []string) error {
 	}
 	if wanted("kubectl") {
 		heading("Answers about the built-in kinds, on a real node")
-		return verdicts("kubectl", "-tags", "real", "-run", comparedWithKubectl)
+		if err := verdicts("kubectl", "-tags", "real", "-run", comparedWithKubectl); err != nil {
+			return err
+		}
+	}
+	if wanted("argocd") {
+		heading("Answers through Argo CD, beside argocd app wait")
+		return verdicts("argocd", "-tags", "real", "-run", "^TestRealArgoCD")
 	}
 	return nil
 }

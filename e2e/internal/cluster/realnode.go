@@ -33,7 +33,10 @@ func PrepareRealNode(ctx context.Context, version Version) error {
 		return err
 	}
 	programs := []tools.Program{tools.Kubelet, tools.Helm, tools.Containerd,
-		tools.Etcd, tools.APIServer, tools.ControllerManager, tools.KubectlPlugin, tools.StepPlugin, tools.RouterPlugin}
+		tools.Etcd, tools.APIServer, tools.ControllerManager, tools.KubectlPlugin, tools.StepPlugin, tools.RouterPlugin, tools.ArgoCD, tools.Redis}
+	if _, err := tools.ArgoCD32.Source(ctx, tools.ArgoCDModule); err != nil {
+		return err
+	}
 	if controller, needed := controllers[version]; needed {
 		if _, err := controller.Module.Source(ctx, tools.ArgoRollouts); err != nil {
 			return err

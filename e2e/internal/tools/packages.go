@@ -65,7 +65,7 @@ func debian(name string, packages ...string) *packageSet {
 }
 
 func unpackConda(ctx context.Context, dir string, packages []string) error {
-	// The programs are Go binaries, which need no other package and can be moved.
+	// The programs need no package that is not listed, and can be moved.
 	return run(ctx, "", "micromamba", append([]string{"create", "--yes", "--quiet", "--no-deps", "--always-copy",
 		"--override-channels", "--channel=conda-forge", "--prefix=" + dir}, packages...)...)
 }

@@ -40,21 +40,6 @@ func (c *conclusion) missingLogs(namespace string) []model.LogRef {
 	return refs
 }
 
-// attachLogs takes one log for each of missingLogs.
-func (c *conclusion) attachLogs(logs []model.Log) {
-	for i := range c.evidence {
-		e := &c.evidence[i]
-		if e.LogRef != nil && len(logs) > 0 {
-			if e.Log = logs[0].Lines; logs[0].Missing != "" {
-				e.Remark = " (no log: " + logs[0].Missing + ")"
-				e.Message += e.Remark
-			}
-			logs = logs[1:]
-		}
-		e.LogRef = nil
-	}
-}
-
 // conclude fixes the verdict. Nothing that happens afterwards can change it.
 func (j *Judge) conclude(in Input, v *rule.Verdict) {
 	seconds := func(d time.Duration) int { return int(d.Round(time.Second) / time.Second) }
@@ -95,7 +80,7 @@ func statusOf(ref model.Ref, s *Subject) rule.Evidence {
 
 // situation returns what the advice depends on. r is nil if nothing was to be undone.
 func situation(look Look, s *Subject, c *conclusion, r *recovery.Recovery) result.Situation {
-	advice := result.Situation{Ref: look.Ref, Revision: c.undoes}
+	advice := result.Situation{Ref: look.Ref, Revision: c.undoes, ThroughArgoCD: look.Options.ThroughArgoCD}
 	p := look.Pin
 	if p == nil || s == nil {
 		return advice

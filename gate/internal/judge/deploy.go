@@ -67,6 +67,9 @@ func leaveAsItIs(f *facts) {
 		return
 	}
 	pass := rule.End(result.Unchanged, "the deploy command left it as it was")
+	if f.look.Options.ThroughArgoCD {
+		pass = pass.Saying("its update was complete before the commit was made")
+	}
 	proofs := slices.DeleteFunc(slices.Clone(goal.Proofs), func(p rule.Proof) bool {
 		return p.Name != result.ProofPromoted && p.Name != result.ProofPods
 	})

@@ -31,6 +31,8 @@ type Options struct {
 	Soak time.Duration
 	// Deploy is set if the run has a deploy command, and Together if its workloads are one release.
 	Deploy, Together bool
+	// ThroughArgoCD is set if the cluster is read through Argo CD.
+	ThroughArgoCD bool
 	// Unchanged is set for a workload that is no part of the release: see ForUnchanged.
 	Unchanged bool
 	// WarnUnverified lets a check that did not finish go with a warning.

@@ -20,7 +20,7 @@ var recoveries = map[OnFailure]recovery.Action{FailureAbort: recovery.Abort, Fai
 func (j *Judge) wrapUp(in Input) (wake time.Duration, done bool) {
 	c := j.conclusion
 	if in.Change.Op == model.OpLogs {
-		c.attachLogs(in.Change.Logs)
+		rule.AttachLogs(c.evidence, in.Change.Logs)
 	}
 	if refs := c.missingLogs(j.ref.Namespace); len(refs) > 0 && j.opts.Logs {
 		if !c.logsAsked {
@@ -96,7 +96,7 @@ func (j *Judge) BetweenWrites() bool {
 // abandon gives up on the logs and the recovery that are still under way.
 func (j *Judge) abandon(why string) {
 	if c := j.conclusion; c.logsAsked {
-		c.attachLogs(slices.Repeat([]model.Log{{Missing: why}}, len(c.evidence)))
+		rule.AttachLogs(c.evidence, slices.Repeat([]model.Log{{Missing: why}}, len(c.evidence)))
 	}
 	if j.recovery != nil {
 		j.recovery.Abandon(why)

@@ -12,8 +12,8 @@ var releaseHooks = map[string][]string{
 	"argocd.argoproj.io/hook": {"PreSync", "Sync", "PostSync"},
 }
 
-// hook reports whether an object is a hook of Helm or Argo CD, and whether a release runs it.
-func hook(fields map[string]any) (isHook, inRelease bool) {
+// Hook reports whether an object is a hook of Helm or Argo CD, and whether a release runs it.
+func Hook(fields map[string]any) (isHook, inRelease bool) {
 	for annotation, phases := range releaseHooks {
 		value := text(fields, "metadata", "annotations", annotation)
 		isHook = isHook || value != ""

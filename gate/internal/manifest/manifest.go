@@ -129,7 +129,7 @@ func (r *reader) object(fields map[string]any) object {
 		target := mapping(fields, "spec", "targetRef")
 		o.flaggerTarget = model.Ref{Kind: model.Kind(text(target, "kind")), Namespace: o.Namespace, Name: text(target, "name")}
 	case o.Kind == model.KindJob:
-		isHook, inRelease := hook(fields)
+		isHook, inRelease := Hook(fields)
 		o.Hook, o.Expires = isHook, text(fields, "spec", "ttlSecondsAfterFinished") != ""
 		if isHook && !inRelease {
 			o.Kind, o.isWorkload = "Job (a hook that no release runs)", false

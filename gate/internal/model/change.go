@@ -78,6 +78,8 @@ type Change struct {
 	// Target is the Rollout concerned; zero for all of them.
 	Target  Ref
 	Batches []Batch
+	// App is set in place of Batches if the target is an Argo CD app.
+	App *App
 	// ServerTime is the API server's clock. The runner's may be minutes off.
 	ServerTime time.Time
 	// Nearby holds names like that of a missing Rollout.

@@ -27,10 +27,19 @@ type Ref struct {
 	Kind      Kind
 	Namespace string
 	Name      string
+	// Scope is its Argo CD app, in a run that has several.
+	Scope string
 }
 
 // String returns NAMESPACE/NAME for a Rollout, and NAMESPACE/KIND/NAME for the other kinds.
 func (r Ref) String() string {
+	if r.Kind == KindApplication {
+		return "app " + r.AppName()
+	}
+	if scope := r.Scope; scope != "" {
+		r.Scope = ""
+		return scope + ":" + r.String()
+	}
 	if r.Kind == KindRollout || r.Kind == "" {
 		return r.Namespace + "/" + r.Name
 	}
@@ -98,6 +107,8 @@ type Target struct {
 	Hook, Expires bool
 	// Images are those of a Job's manifest, to be compared with its events if it is gone.
 	Images []string
+	// App names the Argo CD app that it is read through, or that it is. Commit is what is expected of an app.
+	App, Commit string
 	// Revision is the one that --revision expects of it, or 0.
 	Revision int
 }

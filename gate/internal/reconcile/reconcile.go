@@ -33,6 +33,9 @@ type Source interface {
 	Logs(model.Ref, []model.LogRef)
 }
 
+// poller is a Source that pays for each workload that it goes on reading.
+type poller interface{ Forget(model.Ref) }
+
 // Config is one run.
 type Config struct {
 	Targets   []model.Target
@@ -49,7 +52,7 @@ type Config struct {
 type loop struct {
 	Config
 	source  Source
-	release *release.Release
+	release *release.WithApps
 
 	now, lastLine time.Duration
 	// outage is the last error while the cluster cannot be seen.
@@ -62,7 +65,7 @@ type loop struct {
 // Run follows every target to its verdict. To cancel it, end ctx with a
 // *result.Problem as the cause.
 func Run(ctx context.Context, source Source, config Config) result.Run {
-	l := &loop{Config: config, source: source, release: release.New(config.Targets, config.Options)}
+	l := &loop{Config: config, source: source, release: release.NewWithApps(config.Targets, config.Options)}
 	for l.stopped == nil && !l.release.Over() || l.release.Finishing() {
 		change, now := source.Next(ctx, l.nextWake())
 		l.now = now
@@ -90,6 +93,9 @@ func (l *loop) record(change model.Change) {
 
 func (l *loop) handle(change model.Change) {
 	if l.release.Ignores(change.Target) {
+		if source, polls := l.source.(poller); polls {
+			source.Forget(change.Target)
+		}
 		change = model.Change{}
 	}
 	l.record(change)

@@ -44,10 +44,13 @@ type ref struct {
 	Kind      verbatim `json:"kind,omitempty" since:"2"`
 	Namespace verbatim `json:"namespace"`
 	Name      verbatim `json:"name"`
+	Scope     verbatim `json:"scope,omitempty" since:"2"`
 }
 
 type target struct {
 	ref
+	App      verbatim   `json:"app,omitempty" since:"2"`
+	Commit   verbatim   `json:"commit,omitempty" since:"2"`
 	Manifest bool       `json:"manifest,omitempty"`
 	Hook     bool       `json:"hook,omitempty" since:"2"`
 	Expires  bool       `json:"expires,omitempty" since:"2"`
@@ -58,6 +61,7 @@ type change struct {
 	Op          verbatim      `json:"op"`
 	Target      ref           `json:"for,omitzero"`
 	Batches     []batch       `json:"batches,omitempty"`
+	App         *app          `json:"app,omitempty" since:"2"`
 	ServerTime  time.Time     `json:"serverTime,omitzero"`
 	Nearby      []verbatim    `json:"nearby,omitempty"`
 	NoNamespace bool          `json:"noNamespace,omitempty" since:"2"`

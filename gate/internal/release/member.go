@@ -25,6 +25,8 @@ type member struct {
 	// cleared is the pause that it may be promoted past under --together.
 	cleared string
 	ending  judge.Ending
+	// unapplied says that its Argo CD app has yet to apply it, or is "".
+	unapplied string
 	// matched is the containers that the shared images were last matched against.
 	matched []model.Container
 }

@@ -189,6 +189,9 @@ func (r *Release) input(m *member, change model.Change) judge.Input {
 		// What it holds now may be the last release's update, which this one is about to replace.
 		in.Awaited = []string{"the expected update of another workload has not come"}
 	}
+	if m.unapplied != "" {
+		in.Awaited = append(in.Awaited, m.unapplied)
+	}
 	return in
 }
 

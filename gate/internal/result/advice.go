@@ -30,6 +30,7 @@ type Situation struct {
 	Aborted               bool
 	// HalfRolledBack is set if the gate's rollback may be unfinished, and NeedsTarget if it did not know where to go.
 	HalfRolledBack, NeedsTarget bool
+	ThroughArgoCD               bool
 }
 
 // arguments name the update on a command line, so that advice which is followed late cannot hit another.
@@ -62,6 +63,8 @@ func (r Reason) Advise(own string, s Situation) string {
 		next, m.extra = own, noExtra
 	}
 	switch {
+	case s.ThroughArgoCD:
+		next = adviseThroughArgoCD(r, next, m.extra, s)
 	case s.HalfRolledBack:
 		next = "finish the rollback with " + s.rollback()
 	case s.NeedsTarget:

@@ -52,10 +52,11 @@ type Run struct {
 // Rollout is the outcome for one workload, of any kind.
 type Rollout struct {
 	Kind model.Kind `json:"kind"`
-	// Cluster is the kubeconfig context, or the server if no context names it.
+	// Cluster is the kubeconfig context, the server if no context names it, or the Argo CD app.
 	Cluster   string  `json:"cluster"`
 	Namespace string  `json:"namespace"`
 	Name      string  `json:"name"`
+	Scope     string  `json:"-"` // as in model.Ref
 	Verdict   Verdict `json:"verdict"`
 	Reason    Reason  `json:"reason"`
 	Message   string  `json:"message"`
@@ -81,7 +82,7 @@ type Rollout struct {
 
 // Ref returns the workload's kind, namespace and name.
 func (r Rollout) Ref() model.Ref {
-	return model.Ref{Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
+	return model.Ref{Kind: r.Kind, Namespace: r.Namespace, Name: r.Name, Scope: r.Scope}
 }
 
 // ID returns the name that reports give it, which tells kinds apart.

@@ -69,3 +69,18 @@ func (v Verdict) Advising(next string) *Verdict {
 
 // Warning returns the verdict as the warning that comes before it.
 func (v Verdict) Warning() Warning { return Warning{Reason: v.Reason, Message: v.Message} }
+
+// AttachLogs takes one log for each piece of evidence that refers to one.
+func AttachLogs(evidence []Evidence, logs []model.Log) {
+	for i := range evidence {
+		e := &evidence[i]
+		if e.LogRef != nil && len(logs) > 0 {
+			if e.Log = logs[0].Lines; logs[0].Missing != "" {
+				e.Remark = " (no log: " + logs[0].Missing + ")"
+				e.Message += e.Remark
+			}
+			logs = logs[1:]
+		}
+		e.LogRef = nil
+	}
+}

@@ -1,0 +1,124 @@
+package model
+
+import (
+	"path"
+	"slices"
+	"time"
+)
+
+// KindApplication is an Argo CD app. It is no workload, but it gets a verdict of its own.
+const KindApplication Kind = "Application"
+
+// AppName returns an app's name as Argo CD spells it: NAME, or NAMESPACE/NAME.
+func (r Ref) AppName() string { return path.Join(r.Namespace, r.Name) }
+
+// App is what Argo CD says of an Application.
+type App struct {
+	// Revision is the commit that Argo CD last compared the cluster with, which it may not have applied.
+	Revision Commit
+	// Committed is the author date of the expected commit.
+	Committed time.Time
+	// RenderError is why the expected commit gives no manifests.
+	RenderError string
+	// Errors are its error conditions. While there is one, the rest may be out of date.
+	Errors []string
+	// AutoSync is set if it syncs by itself, and Window while a sync window forbids that.
+	AutoSync bool
+	Window   string
+	// Requested is set from when a sync is asked for until it has ended.
+	Requested bool
+	// Sync is the last sync. It is nil if there was none, or a dry run has replaced it.
+	Sync *Sync
+	// Deployed is the commit of the last sync that was full and successful.
+	Deployed  Commit
+	Resources []AppResource
+	// Hooks names those that the expected commit declares.
+	Hooks []string
+}
+
+// Commit is a revision of an app, and how it relates to the expected commit.
+type Commit struct {
+	// ID is "" if Argo CD has resolved none.
+	ID       string
+	Relation Relation
+	// Differences names the objects of the expected commit that this one renders differently.
+	Differences []string
+}
+
+// Relation is how a commit relates to the expected one.
+type Relation string
+
+// The relations. With no expected commit, the one that the app is at stands in for it.
+const (
+	Unrelated Relation = ""          // not known, or known to be earlier
+	Expected  Relation = "expected"  // the very commit
+	Alike     Relation = "alike"     // not earlier, and renders the same manifests
+	Builds    Relation = "builds-on" // follows from it, and keeps every pod template
+	Replaces  Relation = "replaces"  // not earlier, and neither of those
+)
+
+// Carries reports whether applying the commit applies the expected workloads.
+func (c Commit) Carries() bool {
+	return slices.Contains([]Relation{Expected, Alike, Builds}, c.Relation)
+}
+
+// String returns the commit as git abbreviates it.
+func (c Commit) String() string {
+	if len(c.ID) >= 40 {
+		return c.ID[:7]
+	}
+	return c.ID
+}
+
+// Sync is one sync operation.
+type Sync struct {
+	Revision Commit
+	// Running stays set between a failed attempt and its retry.
+	Running, Succeeded bool
+	// Partial is set if it covers only some resources, as a self-heal does, and so runs no hook.
+	Partial bool
+	Retries int
+	Message string
+	Results []SyncResult
+}
+
+// ObjectName names an object of any kind.
+type ObjectName struct{ Kind, Namespace, Name string }
+
+func (o ObjectName) String() string { return o.Kind + " " + o.Name }
+
+// Is reports whether it names that workload.
+func (o ObjectName) Is(ref Ref) bool {
+	return o == ObjectName{string(ref.Kind), ref.Namespace, ref.Name}
+}
+
+// SyncResult is what the present attempt of a sync did with one object.
+type SyncResult struct {
+	ObjectName
+	// Hook is its phase, such as PostSync, if it is a hook.
+	Hook            string
+	Applied, Failed bool
+	Message         string
+	// CannotStart is why the pod of a running hook does not start.
+	CannotStart string
+}
+
+// Log names the log of a hook that runs a pod, and is otherwise nil.
+func (r SyncResult) Log() *LogRef {
+	switch {
+	case r.Hook == "":
+	case r.Kind == string(KindJob):
+		return &LogRef{Namespace: r.Namespace, Job: r.Name}
+	case r.Kind == "Pod":
+		return &LogRef{Namespace: r.Namespace, Pod: r.Name}
+	}
+	return nil
+}
+
+// AppResource is an object that an app manages.
+type AppResource struct {
+	ObjectName
+	Synced bool
+	// Leftover is set if it is no longer in git, and has not been pruned.
+	Leftover bool
+}

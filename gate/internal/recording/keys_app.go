@@ -1,0 +1,54 @@
+package recording
+
+import "time"
+
+type app struct {
+	Revision    commit        `json:"revision,omitzero"`
+	Committed   time.Time     `json:"committed,omitzero"`
+	RenderError string        `json:"renderError,omitempty"`
+	Errors      []string      `json:"errors,omitempty"`
+	AutoSync    bool          `json:"autoSync,omitempty"`
+	Window      string        `json:"window,omitempty"`
+	Requested   bool          `json:"requested,omitempty"`
+	Sync        *appSync      `json:"sync,omitempty"`
+	Deployed    commit        `json:"deployed,omitzero"`
+	Resources   []appResource `json:"resources,omitempty"`
+	Hooks       []verbatim    `json:"hooks,omitempty"`
+}
+
+type commit struct {
+	ID          verbatim   `json:"id,omitempty"`
+	Relation    verbatim   `json:"relation,omitempty"`
+	Differences []verbatim `json:"differences,omitempty"`
+}
+
+type appSync struct {
+	Revision  commit       `json:"revision,omitzero"`
+	Running   bool         `json:"running,omitempty"`
+	Succeeded bool         `json:"succeeded,omitempty"`
+	Partial   bool         `json:"partial,omitempty"`
+	Retries   int          `json:"retries,omitempty"`
+	Message   string       `json:"message,omitempty"`
+	Results   []syncResult `json:"results,omitempty"`
+}
+
+type objectName struct {
+	Kind      verbatim `json:"kind"`
+	Namespace verbatim `json:"namespace,omitempty"`
+	Name      verbatim `json:"name"`
+}
+
+type syncResult struct {
+	objectName
+	Hook        verbatim `json:"hook,omitempty"`
+	Applied     bool     `json:"applied,omitempty"`
+	Failed      bool     `json:"failed,omitempty"`
+	Message     string   `json:"message,omitempty"`
+	CannotStart string   `json:"cannotStart,omitempty"`
+}
+
+type appResource struct {
+	objectName
+	Synced   bool `json:"synced,omitempty"`
+	Leftover bool `json:"leftover,omitempty"`
+}

@@ -1,0 +1,205 @@
+package argocd
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"maps"
+	"net/url"
+	"os/exec"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/manifest"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+)
+
+// manifests is an app as the repo server renders it: each object as JSON in a string.
+type manifests struct{ Manifests []string }
+
+type rendering struct {
+	set manifest.Set
+	// digests has an entry for each object. Argo CD masks the values of Secrets.
+	digests map[model.ObjectName][sha256.Size]byte
+	hooks   []string
+}
+
+func (a *App) manifestsAt(commit string) request {
+	query := url.Values{}
+	switch {
+	case commit == "":
+	case a.multiSource: // such an app ignores "revision"
+		for _, source := range a.tracking {
+			query.Add("sourcePositions", strconv.Itoa(source+1))
+			query.Add("revisions", commit)
+		}
+	default:
+		query.Set("revision", commit)
+	}
+	return request{app: a.Ref, path: "manifests", query: query, slow: true}
+}
+
+func (a *App) parse(m manifests) (r rendering, err error) {
+	r.digests = map[model.ObjectName][sha256.Size]byte{}
+	texts := map[model.ObjectName]string{}
+	var order []model.ObjectName
+	for _, text := range m.Manifests {
+		var fields map[string]any
+		var head struct {
+			Kind     string
+			Metadata struct{ Name, GenerateName, Namespace string }
+		}
+		if json.Unmarshal([]byte(text), &fields) != nil || json.Unmarshal([]byte(text), &head) != nil || fields == nil {
+			continue
+		}
+		name := model.ObjectName{Kind: head.Kind, Namespace: head.Metadata.Namespace, Name: head.Metadata.GenerateName + head.Metadata.Name}
+		r.digests[name] = sha256.Sum256([]byte(text))
+		// Argo CD answers for its hooks, which it creates and deletes as it goes.
+		switch isHook, inRelease := manifest.Hook(fields); {
+		case isHook && inRelease:
+			r.hooks = append(r.hooks, name.String())
+		case isHook:
+		case texts[name] == "":
+			order = append(order, name)
+			fallthrough
+		default:
+			texts[name] = text // of two sources that give one object, the last wins
+		}
+	}
+	var objects []string
+	for _, name := range order {
+		objects = append(objects, texts[name])
+	}
+	r.set, err = manifest.Read([]string{"-"}, strings.NewReader(`{"kind":"List","items":[`+strings.Join(objects, ",")+"]}"), a.namespace, slices.Collect(maps.Keys(a.client.plans)))
+	return r, err
+}
+
+// differences names the objects that the two render differently, or that only one has.
+func (r rendering) differences(other rendering) []string {
+	all := maps.Clone(r.digests)
+	maps.Copy(all, other.digests)
+	var names []string
+	for name := range all {
+		if r.digests[name] != other.digests[name] {
+			names = append(names, name.String())
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// keptBy reports whether the other rendering has each workload, with the same pod template and strategy.
+func (r rendering) keptBy(other rendering) bool {
+	return !slices.ContainsFunc(r.set.Workloads, func(w manifest.Workload) bool { return !other.has(w) })
+}
+
+func (r rendering) has(w manifest.Workload) bool {
+	return slices.ContainsFunc(r.set.Workloads, func(own manifest.Workload) bool { return reflect.DeepEqual(own, w) })
+}
+
+// relate says how the commit that a field of the app holds relates to the expected one.
+// head is set for the commit that the app is at, as against one that it has synced.
+func (a *App) relate(ctx context.Context, live *application, field revisions, head bool) (model.Commit, error) {
+	if a.commit == "" {
+		c, now := model.Commit{ID: field.of(0)}, live.Status.Sync.revisions
+		if c.ID != "" && field.Revision == now.Revision && slices.Equal(field.Revisions, now.Revisions) {
+			c.Relation = model.Expected
+		}
+		if head || c.Relation == model.Expected || a.multiSource || !IsCommit(c.ID) || now.of(0) != a.openedAt {
+			return c, nil
+		}
+		return a.compare(ctx, c.ID, false)
+	}
+	switch id := field.of(a.tracking[0]); {
+	case !IsCommit(id): // Argo CD shows the branch's name if it cannot render its head
+		return model.Commit{}, nil
+	case sameCommit(id, a.commit):
+		a.reached = true
+		return model.Commit{ID: id, Relation: model.Expected}, nil
+	default:
+		return a.compare(ctx, id, head)
+	}
+}
+
+type relationKey struct {
+	id   string
+	head bool
+}
+
+// compare renders another commit, once.
+func (a *App) compare(ctx context.Context, id string, head bool) (model.Commit, error) {
+	if known := a.relations[relationKey{id, true}]; known.Carries() {
+		return known, nil
+	}
+	key := relationKey{id, head}
+	if known, ok := a.relations[key]; ok {
+		return known, nil
+	}
+	c := model.Commit{ID: id}
+	other, err := a.render(ctx, id)
+	if err != nil || other == nil {
+		return c, err
+	}
+	c.Differences = a.expected.differences(*other)
+	follows, earlier, err := a.order(ctx, id, head)
+	switch {
+	case err != nil:
+		return c, err
+	case earlier && head: // the expected commit may differ in what cannot be seen, such as a Secret
+	case len(c.Differences) == 0:
+		c.Relation = model.Alike
+	case earlier:
+	case follows && a.expected.keptBy(*other):
+		c.Relation = model.Builds
+	default:
+		c.Relation = model.Replaces
+	}
+	a.relations[key] = c
+	return c, nil
+}
+
+// render returns nil for a commit that does not render. That may be a passing
+// fault of the repo server, so it is asked again after a while.
+func (a *App) render(ctx context.Context, id string) (*rendering, error) {
+	if time.Since(a.refused[id]) < refreshEvery {
+		return nil, nil
+	}
+	var answer manifests
+	err := a.client.get(ctx, a.manifestsAt(id), &answer)
+	if err != nil && !doesNotRender(err) {
+		return nil, err
+	}
+	if r, unreadable := a.parse(answer); err == nil && unreadable == nil {
+		return &r, nil
+	}
+	a.refused[id] = time.Now()
+	return nil, nil
+}
+
+// order says whether a commit is known to follow from the expected one, or looks
+// earlier. Argo CD gives no parents, so it asks the checkout, and then goes by the dates.
+func (a *App) order(ctx context.Context, id string, head bool) (follows, earlier bool, err error) {
+	switch {
+	case a.commit == "", isAncestor(ctx, id, a.commit):
+		return false, true, nil
+	case isAncestor(ctx, a.commit, id):
+		return true, false, nil
+	}
+	var about struct{ Date time.Time }
+	if err := a.client.get(ctx, a.metadata(id, a.tracking[0]), &about); err != nil && !refusedByRepoServer(err) {
+		return false, false, err
+	}
+	if head && a.reached { // it has gone on from the expected commit, though perhaps by a force-push back
+		return !about.Date.Before(a.date), false, nil
+	}
+	earlier = !about.Date.After(a.date)
+	return a.reached && !earlier, earlier, nil
+}
+
+// isAncestor asks the checkout in the working directory. With none, or one that lacks either commit, it says no.
+func isAncestor(ctx context.Context, older, newer string) bool {
+	return exec.CommandContext(ctx, "git", "merge-base", "--is-ancestor", older, newer).Run() == nil
+}

@@ -1,0 +1,156 @@
+package argocd
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/url"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
+)
+
+const (
+	logTime    = 10 * time.Second
+	maxLogLine = 400
+)
+
+// Logs reads the tail of each log, within logTime.
+func (s *Source) Logs(about model.Ref, refs []model.LogRef) {
+	p := s.pollers[about]
+	s.workers.Go(func() {
+		ctx, cancel := context.WithTimeoutCause(s.ctx, logTime, errors.New("it did not come within "+logTime.String()))
+		defer cancel()
+		logs := make([]model.Log, len(refs))
+		var all sync.WaitGroup
+		for i, ref := range refs {
+			all.Go(func() {
+				lines, err := p.app.tail(ctx, ref, s.logLines)
+				if kept, ok := p.hookLogs.Load(ref); ok && len(lines) == 0 {
+					lines, err = kept.([]string), nil
+				}
+				if logs[i].Lines = lines; err != nil {
+					logs[i].Missing = err.Error()
+				} else if len(lines) == 0 {
+					logs[i].Missing = "it is empty, or its pod is gone"
+				}
+			})
+		}
+		all.Wait()
+		s.emit(model.Change{Op: model.OpLogs, Target: about, Logs: logs})
+	})
+}
+
+func (a *App) tail(ctx context.Context, ref model.LogRef, count int) ([]string, error) {
+	if ref.Container == "" {
+		if err := a.findFailedContainer(ctx, &ref); err != nil {
+			return nil, err
+		}
+	}
+	lines, err := a.readLog(ctx, ref, count)
+	if err != nil && ref.Job == "" {
+		ref.Previous = !ref.Previous // the container has restarted, or stopped, since it was seen
+		if other, otherErr := a.readLog(ctx, ref, count); otherErr == nil {
+			return other, nil
+		}
+	}
+	return lines, err
+}
+
+func (a *App) readLog(ctx context.Context, ref model.LogRef, count int) (lines []string, err error) {
+	query := url.Values{
+		"namespace": {ref.Namespace}, "podName": {ref.Pod}, "container": {ref.Container},
+		"previous": {strconv.FormatBool(ref.Previous)}, "tailLines": {strconv.Itoa(count)},
+	}
+	err = a.client.stream(ctx, request{app: a.Ref, path: "logs", query: query}, func(in *json.Decoder) error {
+		for {
+			var entry struct {
+				Result struct {
+					Content, PodName string
+					Last             bool
+				}
+				Error *struct{ Message string }
+			}
+			switch err := in.Decode(&entry); {
+			case errors.Is(err, io.EOF), entry.Result.Last:
+				return nil
+			case err != nil:
+				return err
+			case entry.Error != nil:
+				return errors.New(tidy(entry.Error.Message))
+			case entry.Result.PodName == "": // how Argo CD passes on a refusal by Kubernetes
+				return errors.New(tidy(entry.Result.Content))
+			}
+			line := sanitize.Line(sanitize.Clip(entry.Result.Content, 16*maxLogLine))
+			lines = append(lines[max(len(lines)+1-count, 0):], sanitize.Clip(line, maxLogLine))
+		}
+	})
+	return lines, err
+}
+
+// findFailedContainer points ref at the container that made a Job or a pod fail.
+func (a *App) findFailedContainer(ctx context.Context, ref *model.LogRef) error {
+	var objects tree
+	if err := a.client.get(ctx, request{app: a.Ref, path: "resource-tree"}, &objects); err != nil {
+		return err
+	}
+	owner := objectKey{"batch", "Job", ref.Namespace, ref.Job}
+	if ref.Job == "" {
+		owner = objectKey{"", "Pod", ref.Namespace, ref.Pod}
+	}
+	for _, n := range objects.podsOf(owner) {
+		containers, err := a.containers(ctx, n)
+		if err != nil {
+			return err
+		}
+		for _, c := range containers {
+			if c.State.Terminated.ExitCode != 0 {
+				ref.Pod, ref.Container = n.Name, c.Name
+				return nil
+			}
+		}
+	}
+	return errors.New("no failed pod of it is left")
+}
+
+type containerStatus struct {
+	Name  string
+	State struct {
+		Terminated struct{ ExitCode int }
+		Waiting    struct{ Reason, Message string }
+	}
+}
+
+// containers reads the state of a pod's containers. A pod that is gone has none.
+func (a *App) containers(ctx context.Context, n node) ([]containerStatus, error) {
+	raw, err := a.object(ctx, n.objectKey, n.Version)
+	if raw == nil {
+		return nil, err
+	}
+	var pod struct {
+		Status struct{ InitContainerStatuses, ContainerStatuses []containerStatus }
+	}
+	err = json.Unmarshal(raw, &pod)
+	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), err
+}
+
+// keepHookLogs reads the log of each hook that has just failed, since Argo CD deletes the hook when it tries again.
+func (p *poller) keepHookLogs(ctx context.Context, state *model.App) {
+	if state.Sync == nil || !state.Sync.Running || p.source.logLines == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, logTime)
+	defer cancel()
+	for _, r := range state.Sync.Results {
+		if ref := r.Log(); ref != nil && r.Failed {
+			if lines, err := p.app.tail(ctx, *ref, p.source.logLines); err == nil && len(lines) > 0 {
+				p.hookLogs.Store(*ref, lines)
+			}
+		}
+	}
+}

@@ -1,0 +1,177 @@
+package argocd
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/manifest"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// App is an Application, and what the expected commit makes of it.
+type App struct {
+	Ref model.Ref
+	// Manifests holds the workloads that the commit renders.
+	Manifests manifest.Set
+
+	client *Client
+	// commit is the expected one, or "". date is when it was written.
+	commit string
+	date   time.Time
+	// tracking lists the sources that follow the commit's branch, counted from 0.
+	tracking    []int
+	multiSource bool
+	namespace   string
+	// expected is the rendering of commit, or if there is none, of openedAt.
+	expected    rendering
+	openedAt    string
+	renderError string
+	// relations remembers how other commits relate to the expected one.
+	relations map[relationKey]model.Commit
+	// refused holds when a commit last failed to render.
+	refused map[string]time.Time
+	// reached is set once Argo CD is known to have been at the expected commit.
+	reached bool
+}
+
+// Open has Argo CD look at git again, and renders the commit, or with none, what the app tracks.
+func (c *Client) Open(ctx context.Context, ref model.Ref, commit string) (*App, error) {
+	var live application
+	// A plain read comes first, since it fails fast.
+	if err := c.getAtStart(ctx, request{app: ref}, &live, nil); err != nil {
+		return nil, err
+	}
+	if live.Metadata.Name != ref.Name {
+		return nil, result.Problemf(result.BadArgoCDServer, "%s", c.cannotUse(errors.New("its answer is not an Application")))
+	}
+	live = application{}
+	if err := c.getAtStart(ctx, refresh(ref), &live, nil); err != nil {
+		return nil, explainRefresh(err)
+	}
+	a := &App{
+		Ref: ref, client: c, commit: commit, multiSource: len(live.Spec.Sources) > 0, namespace: live.Spec.Destination.Namespace,
+		openedAt: live.Status.Sync.of(0), relations: map[relationKey]model.Commit{}, refused: map[string]time.Time{},
+	}
+	if commit != "" {
+		if err := a.findCommit(ctx, &live); err != nil {
+			return nil, err
+		}
+	}
+	return a, a.renderExpected(ctx)
+}
+
+// Broken reports whether the commit gives no manifests.
+func (a *App) Broken() bool { return a.renderError != "" }
+
+func refresh(app model.Ref) request {
+	return request{app: app, query: url.Values{"refresh": {"normal"}}, slow: true}
+}
+
+const refreshHint = "; a refresh needs Argo CD's application controller, which may be down"
+
+func explainRefresh(err error) error {
+	if problem, ok := errors.AsType[*result.Problem](err); ok && problem.Reason == result.ClusterUnreachable {
+		problem.Message += refreshHint
+	}
+	return err
+}
+
+// twice returns a test that holds from the second refusal on, since one may be a passing fault.
+func twice(refused func(error) bool) func(error) bool {
+	count := 0
+	return func(err error) bool {
+		if !refused(err) {
+			return false
+		}
+		count++
+		return count >= 2
+	}
+}
+
+// refusedByRepoServer tells an answer of the repo server from a failure to get one. Both are mostly a 500.
+func refusedByRepoServer(err error) bool {
+	const canceled, deadlineExceeded, unavailable = 1, 4, 14
+	refusal, ok := errors.AsType[*apiError](err)
+	return ok && hasStatus(err, http.StatusBadRequest, http.StatusInternalServerError) && !slices.Contains([]int{canceled, deadlineExceeded, unavailable}, refusal.Code)
+}
+
+// doesNotRender leaves out the API server's own errors, which come before rendering,
+// as when the app's cluster is out of reach. Only their wording tells them apart.
+func doesNotRender(err error) bool {
+	return refusedByRepoServer(err) && !beforeRendering.MatchString(err.Error())
+}
+
+var beforeRendering = regexp.MustCompile(`^(error (getting|creating|listing|retrieving)|failed to (get|list)) `)
+
+func (a *App) metadata(commit string, source int) request {
+	return request{app: a.Ref, path: "revisions/" + commit + "/metadata", query: url.Values{"sourceIndex": {strconv.Itoa(source)}}, slow: true}
+}
+
+// findCommit works out which of the app's sources the commit is meant for.
+func (a *App) findCommit(ctx context.Context, live *application) error {
+	sources := live.sources()
+	var candidates []int
+	var refusals []string
+	for i, source := range sources {
+		if !source.isGit() {
+			continue
+		}
+		var about struct{ Date time.Time }
+		switch err := a.client.getAtStart(ctx, a.metadata(a.commit, i), &about, twice(refusedByRepoServer)); {
+		case refusedByRepoServer(err):
+			refusals = append(refusals, err.Error())
+		case err != nil:
+			return err
+		default:
+			candidates, a.date = append(candidates, i), about.Date
+		}
+	}
+	switch conditions := errorConditions(live); {
+	case len(candidates) > 0:
+	case len(refusals) == 0:
+		return result.Problemf(result.BadUsage, "the app %s tracks no git repository, so --git-revision cannot apply; say which update you mean with --image", a.Ref.AppName())
+	case len(conditions) > 0:
+		return result.Problemf(result.CommitNotFound, "Argo CD cannot find commit %s, and may be unable to read the repository: %s", a.commit, conditions[0])
+	default:
+		return result.Problemf(result.CommitNotFound, "the repository of the app %s has no commit %s: %s", a.Ref.AppName(), a.commit, strings.Join(refusals, "; "))
+	}
+	// One repository may serve several sources, some of them pinned. Best is one that
+	// is at the commit now, and next best one that follows a branch.
+	rank := func(i int) int {
+		switch {
+		case sameCommit(live.Status.Sync.of(i), a.commit):
+			return 0
+		case !IsCommit(sources[i].TargetRevision):
+			return 1
+		}
+		return 2
+	}
+	best := sources[slices.MinFunc(candidates, func(i, j int) int { return rank(i) - rank(j) })]
+	a.tracking = slices.DeleteFunc(candidates, func(i int) bool { return sources[i].TargetRevision != best.TargetRevision })
+	return nil
+}
+
+func (a *App) renderExpected(ctx context.Context) error {
+	var answer manifests
+	err := a.client.getAtStart(ctx, a.manifestsAt(a.commit), &answer, twice(doesNotRender))
+	if doesNotRender(err) {
+		a.renderError = strings.TrimPrefix(err.Error(), "Manifest generation error (cached): ")
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if a.expected, err = a.parse(answer); err != nil {
+		a.renderError = err.Error()
+	}
+	a.Manifests = a.expected.set
+	return nil
+}

@@ -1,0 +1,151 @@
+package argocd
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+)
+
+const (
+	// The app and its tree are polled every busyPoll, and every quietPoll once nothing has moved for quietAfter.
+	busyPoll, quietPoll, quietAfter = 2 * time.Second, 5 * time.Second, 10 * time.Second
+	// refreshEvery is how often Argo CD is asked to look at git again, while it lacks the commit or has an error.
+	refreshEvery = 30 * time.Second
+)
+
+// poller reads one app and its workloads, one poll after the other, so that no change overtakes another.
+type poller struct {
+	source    *Source
+	app       *App
+	workloads []*workload
+	// asked and forgotten are sets of model.Ref, which the loop adds to. nudge then starts a poll.
+	asked, forgotten sync.Map
+	nudge            chan struct{}
+	// hookLogs holds the lines of failed hooks, by model.LogRef.
+	hookLogs sync.Map
+
+	tree             tree
+	state            *model.App
+	moved, refreshed time.Time
+}
+
+func (p *poller) run() {
+	ctx, retries := p.source.ctx, delays()
+	p.refreshed = time.Now() // by Open
+	for {
+		err := p.poll(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		p.source.noteContact(p, err)
+		wait := busyPoll
+		if err != nil {
+			wait = retries.NextBackOff()
+		} else if retries.Reset(); time.Since(p.moved) > quietAfter {
+			wait = quietPoll
+		}
+		select {
+		case <-time.After(wait):
+		case <-p.nudge:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// poll reads the app before its workloads, and gives it after them. So when the
+// loop learns that a workload was applied, it already holds that workload.
+func (p *poller) poll(ctx context.Context) error {
+	fresh := map[model.Ref]bool{}
+	p.asked.Range(func(ref, _ any) bool {
+		fresh[ref.(model.Ref)] = true
+		return true
+	})
+	if p.state != nil && (!p.state.Revision.Carries() || len(p.state.Errors) > 0) && time.Since(p.refreshed) > refreshEvery {
+		if err := p.refresh(ctx); err != nil {
+			return err
+		}
+	}
+	var live application
+	if err := p.app.client.get(ctx, request{app: p.app.Ref}, &live); err != nil {
+		return err
+	}
+	if err := p.readTree(ctx); err != nil {
+		return err
+	}
+	state, err := p.app.state(ctx, &live, p.tree)
+	if err != nil {
+		return err
+	}
+	for _, w := range p.workloads {
+		if _, over := p.forgotten.Load(w.ref); over || !fresh[w.ref] && !w.due() && syncState(state, w.ref) == syncState(p.state, w.ref) {
+			continue
+		}
+		change, err := w.read(ctx, fresh[w.ref])
+		if err != nil {
+			return err
+		}
+		p.give(change)
+	}
+	if changed := !reflect.DeepEqual(state, p.state); changed || fresh[p.app.Ref] {
+		p.keepHookLogs(ctx, state)
+		p.state, p.moved = state, time.Now()
+		p.give(model.Change{Op: listOrRead(fresh[p.app.Ref]), Target: p.app.Ref, App: state})
+	}
+	return nil
+}
+
+func listOrRead(fresh bool) model.Op {
+	if fresh {
+		return model.OpRead
+	}
+	return model.OpList
+}
+
+func (p *poller) give(change model.Change) {
+	if change.Op == model.OpRead {
+		p.asked.Delete(change.Target) // before the loop can ask again
+	}
+	if change.App != nil || len(change.Batches) > 0 {
+		p.source.emit(change)
+	}
+}
+
+// syncState changes whenever the app says that Argo CD may have written to the workload.
+func syncState(a *model.App, ref model.Ref) string {
+	if a == nil {
+		return ""
+	}
+	synced := slices.ContainsFunc(a.Resources, func(r model.AppResource) bool { return r.Is(ref) && r.Synced })
+	applied := a.Sync != nil && slices.ContainsFunc(a.Sync.Results, func(r model.SyncResult) bool { return r.Is(ref) && r.Applied })
+	if applied {
+		return fmt.Sprint(a.Revision.ID, synced, a.Sync.Revision.ID)
+	}
+	return fmt.Sprint(a.Revision.ID, synced)
+}
+
+func (p *poller) readTree(ctx context.Context) error {
+	if p.app.renderError != "" {
+		return nil
+	}
+	var objects tree
+	if err := p.app.client.get(ctx, request{app: p.app.Ref, path: "resource-tree"}, &objects); err != nil {
+		return err
+	}
+	p.tree = objects
+	return nil
+}
+
+// refresh returns once Argo CD has looked at git again and rebuilt the tree.
+func (p *poller) refresh(ctx context.Context) error {
+	if err := p.app.client.get(ctx, refresh(p.app.Ref), &struct{}{}); err != nil {
+		return fmt.Errorf("%w%s", err, refreshHint)
+	}
+	p.refreshed = time.Now()
+	return p.readTree(ctx)
+}
