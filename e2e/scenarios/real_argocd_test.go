@@ -240,7 +240,7 @@ func argoCDCommits(t *testing.T) {
 	})
 	throughArgoCD(t, "several-sources-and-apps", func(o *gitOps) {
 		chart := fmt.Sprintf("{repoURL: %q, chart: worker, targetRevision: 1.0.0", o.chartRepository())
-		values := func(tag string) files { return files{"values.yaml": "image: " + o.push(o.repository()+"worker:"+tag)} }
+		values := func(tag string) files { return files{"values.yaml": "image: " + o.image("worker:"+tag)} }
 		sources := fmt.Sprintf("sources: [%s, helm: {valueFiles: [$config/values.yaml]}}, {repoURL: %q, targetRevision: main, ref: config}]", chart, "file://"+o.repo)
 		o.first(application{source: sources}, values("v1"))
 		o.track(application{name: o.name + "-2", source: sources})
@@ -248,7 +248,7 @@ func argoCDCommits(t *testing.T) {
 		o.check(strings.HasPrefix(v.Message, "2 workloads passed"), "got %q", v.Message)
 		o.check(len(v.Rollouts[0].Images) == 1 && strings.HasSuffix(v.Rollouts[0].Images[0], ":v2"), "it passed %v", v.Rollouts[0].Images)
 
-		image := o.push(o.repository() + "worker:v3")
+		image := o.image("worker:v3")
 		o.track(application{source: fmt.Sprintf("source: %s, helm: {valuesObject: {image: %q}}}", chart, image)})
 		o.waitFor(o.head).named("chart-has-no-commit").start().ends(errored, "BadUsage", "tracks no git repository")
 		o.waitFor("", "--strict", "--image", image).named("chart").start().ends(passed, "Completed", "1.0.0")

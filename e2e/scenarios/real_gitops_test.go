@@ -229,13 +229,13 @@ const yamlStart = "---\n"
 // hook is a Job that Argo CD runs in that phase.
 func (o *gitOps) hook(phase, command string) string {
 	return fmt.Sprintf(yamlStart+`{apiVersion: batch/v1, kind: Job, metadata: {name: smoke, annotations: {argocd.argoproj.io/hook: %s}}, spec: {backoffLimit: 0,
-	  template: {spec: {restartPolicy: Never, containers: [{name: test, image: %q, command: [sh, -c, %q]}]}}}}`, phase, o.push(o.repository()+"smoke:v1"), command)
+	  template: {spec: {restartPolicy: Never, containers: [{name: test, image: %q, command: [sh, -c, %q]}]}}}}`, phase, o.image("smoke:v1"), command)
 }
 
 // worker is a Deployment, in that sync wave.
 func (o *gitOps) worker(name, tag string, wave int) string {
 	return fmt.Sprintf(yamlStart+`{apiVersion: apps/v1, kind: Deployment, metadata: {name: %s, annotations: {argocd.argoproj.io/sync-wave: "%d"}}, spec: {selector: {matchLabels: {app: %[1]s}},
-	  template: {metadata: {labels: {app: %[1]s}}, spec: {containers: [{name: app, image: %[3]q}]}}}}`, name, wave, o.push(o.repository()+"worker:"+tag))
+	  template: {metadata: {labels: {app: %[1]s}}, spec: {containers: [{name: app, image: %[3]q}]}}}}`, name, wave, o.image("worker:"+tag))
 }
 
 func settings(value string) string {
@@ -247,4 +247,11 @@ func (v verdict) warnsOf(reason string) verdict {
 	v.Helper()
 	v.check(strings.Contains(v.read("gate.env"), reason), "there is no warning %s", reason)
 	return v
+}
+
+// image pushes NAME:TAG to the scenario's repository, and returns its full name.
+func (o *gitOps) image(name string) string {
+	o.Helper()
+	o.push(o.repository() + name)
+	return o.repository() + name
 }
