@@ -71,7 +71,7 @@ func argoCDReleases(t *testing.T) {
 		o.waitFor(mine).named("aborted").start().besideAppWait(true).ends(failed, "Aborted")
 		o.commit(files{"app.yaml": a.yaml()})
 		o.webhook()
-		o.awaitApp(syncEnded("Succeeded", o.head))
+		o.awaitApp(synced(o.head))
 		o.waitFor(mine).start().besideAppWait(true).ends(superseded, "NewerCommit", "Rollout checkout")
 	})
 	throughArgoCD(t, "promoted-in-full", func(o *gitOps) {
@@ -163,7 +163,7 @@ func argoCDSyncs(t *testing.T) {
 		// A dry run replaces the record of the failure, and says Succeeded.
 		_, err := argoCD.Post(o.Context(), "applications/"+o.name+"/sync", `{"dryRun": true}`)
 		o.must(err)
-		o.awaitApp(syncEnded("Succeeded", o.head))
+		o.awaitApp(synced(o.head))
 		o.waitFor(o.head, "--strict").named("after-a-dry-run").start().ends(unverified, "NotProven", "Job smoke")
 	})
 	throughArgoCD(t, "presync-fails", func(o *gitOps) {
@@ -178,7 +178,7 @@ func argoCDSyncs(t *testing.T) {
 		o.pushes(files{"settings.yaml": settings("new"), "hook.yaml": o.hook("PostSync", "sleep 2")}, "--strict").besideAppWait(true).ends(passed, "Completed")
 
 		o.must(o.Patch("ConfigMap", "settings", "{data: {mode: edited}}"))
-		o.awaitApp(mentions("status.operationState.operation.sync.resources", "settings"), syncEnded("Succeeded", o.head))
+		o.awaitApp(mentions("status.operationState.operation.sync.resources", "settings"), synced(o.head))
 		o.waitFor(o.head, "--strict").named("after-a-self-heal").start().ends(passed, "Completed")
 
 		o.pushes(files{"hook.yaml": o.hook("PostSync", "exit 1")}).named("only-the-hook-changed").ends(passed, "Completed").warnsOf("HookNotRun")

@@ -145,9 +145,9 @@ func (o *gitOps) awaitApp(conditions ...condition) {
 	})
 }
 
-func syncEnded(phase, commit string) condition {
+func synced(commit string) condition {
 	return func(app *cluster.Object) bool {
-		return has("status.operationState.phase", phase)(app) && mentions("status.operationState.syncResult", commit)(app) && has("operation", "")(app)
+		return has("status.operationState.phase", "Succeeded")(app) && mentions("status.operationState.syncResult", commit)(app) && has("operation", "")(app)
 	}
 }
 
@@ -156,7 +156,7 @@ func (o *gitOps) first(a application, content files) {
 	o.Helper()
 	o.commit(content)
 	o.track(a)
-	o.awaitApp(syncEnded("Succeeded", o.head), has("status.health.status", "Healthy"))
+	o.awaitApp(synced(o.head), has("status.health.status", "Healthy"))
 }
 
 // firstRollout makes a first commit of one Rollout healthy.
@@ -243,10 +243,9 @@ func settings(value string) string {
 }
 
 // warnsOf asserts that the app or a workload has that warning.
-func (v verdict) warnsOf(reason string) verdict {
+func (v verdict) warnsOf(reason string) {
 	v.Helper()
 	v.check(strings.Contains(v.read("gate.env"), reason), "there is no warning %s", reason)
-	return v
 }
 
 // image pushes NAME:TAG to the scenario's repository, and returns its full name.
