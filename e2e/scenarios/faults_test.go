@@ -76,6 +76,7 @@ func TestControllerFaults(t *testing.T) {
 		g.ends(failed, "AnalysisFailed", "has not acted on it", "mesh is frozen")
 	}, v110)
 	on(t, "promote-stops-at-routing-error", func(s *scenario) {
+		s.needsAtLeast(v18, "1.6 has used up the 25 events of this Rollout before the routing error")
 		a := s.deploy(app{strategy: canaryWith(s.istio(), half, manualPause)})
 		s.apply(a.at("v2").yaml())
 		s.await(paused, has("status.currentStepIndex", "1"))
