@@ -60,6 +60,7 @@ func (c Command) Run(args []string) int {
 	in := &invocation{Command: c, start: time.Now(), typed: values{}}
 	if len(args) == 0 && slices.ContainsFunc(c.Env, func(pair string) bool { return strings.HasPrefix(pair, "INPUT_") }) {
 		in.asAction = true
+		in.Env = slices.DeleteFunc(slices.Clone(c.Env), isOmittedInput)
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
@@ -147,4 +148,11 @@ func ended(err error) result.Run {
 		return result.Ended(problem.Reason, problem.Message)
 	}
 	return result.Ended(result.BadUsage, err.Error())
+}
+
+// isOmittedInput knows the default that action.yml gives to the inputs that must not be
+// empty by accident. action/run.sh removes those it can, but a shell cannot remove a
+// variable with a hyphen in its name, and some runners set both spellings.
+func isOmittedInput(pair string) bool {
+	return strings.HasPrefix(pair, "INPUT_") && strings.HasSuffix(pair, "=<unset>")
 }
