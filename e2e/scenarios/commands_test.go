@@ -115,14 +115,6 @@ func TestCommands(t *testing.T) {
 		s.command("rollback", checkout, "--revision", "3").named("rollback-before-promotion").start().ends(passed, "Restored", "checkout:v1").acted(1, "rollback")
 		s.await(stableAt(4))
 	}, v110)
-	on(t, "command-rollback-by-events", func(s *scenario) {
-		a := s.pauseAtRevision2()
-		s.release(a.at("v3"), promoting...).named("release").ends(passed, "Completed")
-		s.awaitCompletion(3)
-		v := s.command("abort", checkout, "--revision", "3").named("abort-is-too-late").start().ends(stalled, "NotUndone", "already promoted").acted(0, "abort?")
-		advice := strings.Fields(strings.Split(v.only().Next, "`")[1])
-		s.command(advice[1], advice[2:]...).start().ends(passed, "Restored", "(checkout:v1) is stable again, as revision 4")
-	}, v110)
 	for _, kind := range []cluster.Kind{deployment, statefulSet} {
 		on(t, "command-rollback-"+strings.ToLower(string(kind)), func(s *scenario) {
 			b := s.install(builtin{kind: kind})

@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -55,6 +56,14 @@ func TestEvidenceFromEvents(t *testing.T) {
 		g.ends(unverified, "AnalysisSkipped")
 		s.awaitCompletion(2)
 		s.gate(checkout).named("late").ends(unverified, "AnalysisSkipped", "took revision 2 for a first deploy")
+	}, v110)
+	on(t, "command-rollback-by-events", func(s *scenario) {
+		a := s.pauseAtRevision2()
+		s.release(a.at("v3"), promoting...).named("release").ends(passed, "Completed")
+		s.awaitCompletion(3)
+		v := s.command("abort", checkout, "--revision", "3").named("abort-is-too-late").start().ends(stalled, "NotUndone", "already promoted").acted(0, "abort?")
+		advice := strings.Fields(strings.Split(v.only().Next, "`")[1])
+		s.command(advice[1], advice[2:]...).start().ends(passed, "Restored", "(checkout:v1) is stable again, as revision 4")
 	}, v110)
 	on(t, "rolled-back", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(half, manualPause, analysis(s.webMetric("never", 0, "")))})
