@@ -8,38 +8,40 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"mime"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/OWNER/rollout-gate/gate/internal/access"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
-	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
 const (
 	// firstContact is how long a request is tried again before the run has begun.
 	firstContact = 20 * time.Second
-	// gitTime bounds a request for which Argo CD may have to fetch and render.
-	gitTime    = 2 * time.Minute
-	maxAnswer  = 256 << 20
-	maxMessage = 1024
+	maxAnswer    = 256 << 20
+	// maxRefusal is how much of an answer is read to explain why it is of no use.
+	maxRefusal = 1 << 20
 )
 
 // Client makes GET requests to one Argo CD.
 type Client struct {
-	base    *url.URL
-	http    *http.Client
-	header  http.Header
-	timeout time.Duration
-	plans   map[model.Kind]access.Plan
+	base   *url.URL
+	http   *http.Client
+	header http.Header
+	plans  map[model.Kind]access.Plan
+	// silenceLimit is how long an answer may stay silent.
+	silenceLimit time.Duration
+	// liveReads limits the requests that Argo CD passes on to the cluster.
+	liveReads *semaphore.Weighted
 	// clockOffset is how far the server's clock is ahead.
 	clockOffset atomic.Int64
 }
@@ -56,99 +58,71 @@ type request struct {
 	slow bool
 }
 
-// apiError is a refusal in Argo CD's own words.
-type apiError struct {
-	status int
-	// Code is the gRPC status behind it.
-	Code    int
-	Message string
-}
-
-func (e *apiError) Error() string { return e.Message }
-
-func hasStatus(err error, statuses ...int) bool {
-	refusal, ok := errors.AsType[*apiError](err)
-	return ok && slices.Contains(statuses, refusal.status)
-}
-
-// foreignAnswer is an answer that is not the API's: a proxy's, or the web UI's.
-type foreignAnswer struct {
-	status int
-	text   string
-}
-
-func (e *foreignAnswer) Error() string { return e.text }
-
 // get decodes the answer into a value.
 func (c *Client) get(ctx context.Context, r request, into any) error {
 	return c.stream(ctx, r, func(in *json.Decoder) error { return in.Decode(into) })
 }
 
+// getLive is get for a request that Argo CD passes on to the cluster.
+func (c *Client) getLive(ctx context.Context, r request, into any) error {
+	if err := c.liveReads.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer c.liveReads.Release(1)
+	return c.get(ctx, r, into)
+}
+
+// stream hands the answer to read. Only silence ends it early.
 func (c *Client) stream(ctx context.Context, r request, read func(*json.Decoder) error) error {
-	limit := c.timeout
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	response, err := c.send(ctx, r, end)
+	if err == nil {
+		err = c.receive(response, watchedReader{response.Body, c.silenceLimit, end}, read)
+		_ = response.Body.Close()
+	}
+	if cause := context.Cause(ctx); err != nil && silence(cause) > 0 {
+		c.http.CloseIdleConnections() // they are likely to be as dead
+		return cause
+	}
+	return err
+}
+
+// send returns when the answer begins.
+func (c *Client) send(ctx context.Context, r request, end context.CancelCauseFunc) (*http.Response, error) {
+	limit := c.silenceLimit
 	if r.slow {
 		limit = max(limit, gitTime)
+		waiting, stop := context.WithCancel(ctx)
+		defer stop()
+		go c.probe(waiting, r.app, end)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no answer within %s", result.Duration(limit)))
-	defer cancel()
+	defer endAfter(limit, end).Stop()
 	query := url.Values{}
-	for key, values := range r.query {
-		query[key] = values
-	}
+	maps.Copy(query, r.query)
 	if r.app.Namespace != "" {
 		query.Set("appNamespace", r.app.Namespace)
 	}
 	address := c.base.JoinPath("api/v1/applications", r.app.Name, r.path)
 	address.RawQuery = query.Encode()
 	response, err := c.http.Do((&http.Request{Method: http.MethodGet, URL: address, Header: c.header.Clone()}).WithContext(ctx))
-	if err != nil {
-		c.http.CloseIdleConnections() // the next try must not use a connection that has died silently
-		return errors.Unwrap(err)     // without the URL
-	}
-	defer func() { _ = response.Body.Close() }()
+	return response, errors.Unwrap(err) // without the URL
+}
+
+func (c *Client) receive(response *http.Response, body io.Reader, read func(*json.Decoder) error) error {
 	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
 		c.clockOffset.Store(int64(time.Until(date)))
 	}
-	body := json.NewDecoder(io.LimitReader(response.Body, maxAnswer))
-	media, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
-	if response.StatusCode != http.StatusOK || media == "text/html" {
-		return refusal(response, body)
-	}
-	err = read(body)
-	if _, notJSON := errors.AsType[*json.SyntaxError](err); notJSON {
-		return &foreignAnswer{http.StatusOK, "its answer is not JSON"}
-	}
-	return err
-}
-
-func refusal(response *http.Response, body *json.Decoder) error {
-	status := response.StatusCode
-	var answer struct {
-		apiError
-		// Error is an object in the answer to a request for logs.
-		Error json.RawMessage
-	}
-	if status != http.StatusOK && body.Decode(&answer) == nil {
-		_ = json.Unmarshal(answer.Error, &answer.apiError)
-		if answer.Message != "" {
-			return &apiError{status, answer.Code, tidy(answer.Message)}
+	if media, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); response.StatusCode == http.StatusOK && media != "text/html" {
+		in := json.NewDecoder(io.LimitReader(body, maxAnswer))
+		err := read(in)
+		if _, notJSON := errors.AsType[*json.SyntaxError](err); !notJSON && !errors.Is(err, io.EOF) {
+			return err
 		}
+		body = io.MultiReader(in.Buffered(), body)
 	}
-	text := "it answers " + response.Status + ", and not as the Argo CD API does"
-	switch to, err := response.Location(); {
-	case err == nil:
-		text = fmt.Sprintf("it redirects to %s://%s%s, and the gate follows no redirect", to.Scheme, to.Host, to.Path)
-	case status == http.StatusOK:
-		text = "it answers with a web page in place of JSON: a login page in front of it, or a wrong root path"
-	case status == http.StatusNotFound:
-		text += "; is the root path right?"
-	}
-	return &foreignAnswer{status, text}
-}
-
-// tidy drops the gRPC wrapping that Argo CD leaves in its messages.
-func tidy(message string) string {
-	return sanitize.Clip(rpcWrapping.ReplaceAllString(message, ""), maxMessage)
+	start, _ := io.ReadAll(io.LimitReader(body, maxRefusal)) // the status is enough if the body breaks off
+	return refusal(response, start)
 }
 
 func (c *Client) serverTime() time.Time {

@@ -21,6 +21,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/pflag"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/OWNER/rollout-gate/gate/internal/access"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
@@ -85,7 +86,7 @@ func Connect(config Config) (*Client, error) {
 	}
 	o.token = strings.TrimSpace(o.token)
 	config.Secrets.Add(o.token)
-	c := &Client{timeout: config.RequestTimeout, plans: config.Plans}
+	c := &Client{plans: config.Plans, silenceLimit: config.RequestTimeout, liveReads: semaphore.NewWeighted(maxReadsAtOnce)}
 	if c.header, err = o.header(config); err != nil {
 		return nil, result.Problemf(result.BadArgoCDServer, "ARGOCD_OPTS: %v", err)
 	}
@@ -96,6 +97,11 @@ func Connect(config Config) (*Client, error) {
 		return nil, result.Problemf(result.BadArgoCDToken, "ARGOCD_AUTH_TOKEN is empty, or holds more than a token")
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
+	// Over HTTP/2 the requests would share a connection: a large answer could hold up
+	// the others until they seem silent, and a dead connection would stay in use.
+	transport.Protocols = new(http.Protocols)
+	transport.Protocols.SetHTTP1(true)
+	transport.MaxIdleConnsPerHost = maxReadsAtOnce
 	if transport.TLSClientConfig, err = o.tlsConfig(); err != nil {
 		return nil, result.Problemf(result.BadArgoCDServer, "ARGOCD_OPTS: %v", err)
 	}

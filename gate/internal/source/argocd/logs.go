@@ -9,28 +9,22 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
-const (
-	logTime    = 10 * time.Second
-	maxLogLine = 400
-)
+const maxLogLine = 400
 
-// Logs reads the tail of each log, within logTime.
+// Logs reads the tail of each log.
 func (s *Source) Logs(about model.Ref, refs []model.LogRef) {
 	p := s.pollers[about]
 	s.workers.Go(func() {
-		ctx, cancel := context.WithTimeoutCause(s.ctx, logTime, errors.New("it did not come within "+logTime.String()))
-		defer cancel()
 		logs := make([]model.Log, len(refs))
 		var all sync.WaitGroup
 		for i, ref := range refs {
 			all.Go(func() {
-				lines, err := p.app.tail(ctx, ref, s.logLines)
+				lines, err := p.app.tail(s.ctx, ref, s.logLines)
 				if kept, ok := p.hookLogs.Load(ref); ok && len(lines) == 0 {
 					lines, err = kept.([]string), nil
 				}
@@ -53,7 +47,7 @@ func (a *App) tail(ctx context.Context, ref model.LogRef, count int) ([]string, 
 		}
 	}
 	lines, err := a.readLog(ctx, ref, count)
-	if err != nil && ref.Job == "" {
+	if err != nil && silence(err) == 0 && ref.Job == "" {
 		ref.Previous = !ref.Previous // the container has restarted, or stopped, since it was seen
 		if other, otherErr := a.readLog(ctx, ref, count); otherErr == nil {
 			return other, nil
@@ -144,13 +138,15 @@ func (p *poller) keepHookLogs(ctx context.Context, state *model.App) {
 	if state.Sync == nil || !state.Sync.Running || p.source.logLines == 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, logTime)
-	defer cancel()
+	var all sync.WaitGroup
 	for _, r := range state.Sync.Results {
 		if ref := r.Log(); ref != nil && r.Failed {
-			if lines, err := p.app.tail(ctx, *ref, p.source.logLines); err == nil && len(lines) > 0 {
-				p.hookLogs.Store(*ref, lines)
-			}
+			all.Go(func() {
+				if lines, err := p.app.tail(ctx, *ref, p.source.logLines); err == nil && len(lines) > 0 {
+					p.hookLogs.Store(*ref, lines)
+				}
+			})
 		}
 	}
+	all.Wait()
 }

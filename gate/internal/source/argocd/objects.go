@@ -20,7 +20,7 @@ import (
 
 // Each read of an object or of its events leaves a connection open in Argo CD for 90 s, so they are rationed.
 const (
-	maxReadsAtOnce = 4
+	maxReadsAtOnce = 16
 	// eventsEvery is how often a workload's events are read while it stands still.
 	eventsEvery = 30 * time.Second
 	// maxPodsExplained is how many unready pods have their events read.
@@ -68,6 +68,8 @@ type cached struct {
 	version string
 	at      time.Time
 	objects []json.RawMessage
+	// refusal is set in place of objects if Kubernetes forbids the read.
+	refusal string
 }
 
 func (c objectCache) dropUnused(t tree) {
@@ -112,7 +114,13 @@ func (w *workload) readNeed(ctx context.Context, need access.Need, earlier []lis
 		return l, err
 	}
 	for _, n := range nodes {
-		if err := l.add(w.objects[cacheKey{n.UID, events}].objects...); err != nil {
+		held := w.objects[cacheKey{n.UID, events}]
+		if held.refusal != "" {
+			l = w.newList(need.Collection)
+			l.Unreadable = held.refusal
+			break
+		}
+		if err := l.add(held.objects...); err != nil {
 			return l, err
 		}
 	}
@@ -143,19 +151,11 @@ func (w *workload) fetch(ctx context.Context, nodes []node, events bool, maxAge 
 		held, ok := w.objects[cacheKey{n.UID, events}]
 		return ok && held.version == n.ResourceVersion && time.Since(held.at) < maxAge
 	})
-	answers := make([][]json.RawMessage, len(nodes))
+	answers := make([]cached, len(nodes))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(maxReadsAtOnce)
 	for i, n := range nodes {
 		group.Go(func() (err error) {
-			if events {
-				answers[i], err = w.poller.app.events(ctx, n)
-				return err
-			}
-			raw, err := w.poller.app.object(ctx, n.objectKey, n.Version)
-			if raw != nil {
-				answers[i] = []json.RawMessage{raw}
-			}
+			answers[i], err = w.poller.app.readNode(ctx, n, events)
 			return err
 		})
 	}
@@ -163,9 +163,29 @@ func (w *workload) fetch(ctx context.Context, nodes []node, events bool, maxAge 
 		return err
 	}
 	for i, n := range nodes {
-		w.objects[cacheKey{n.UID, events}] = cached{n.ResourceVersion, time.Now(), answers[i]}
+		w.objects[cacheKey{n.UID, events}] = answers[i]
 	}
 	return nil
+}
+
+// readNode reads the object of a node, or its events.
+func (a *App) readNode(ctx context.Context, n node, events bool) (answer cached, err error) {
+	var raw json.RawMessage
+	if events {
+		if answer.objects, err = a.events(ctx, n); forbiddenByKubernetes(err) {
+			answer.refusal, err = err.Error(), nil
+		}
+	} else if raw, err = a.object(ctx, n.objectKey, n.Version); raw != nil {
+		answer.objects = []json.RawMessage{raw}
+	}
+	answer.version, answer.at = n.ResourceVersion, time.Now()
+	return answer, err
+}
+
+// forbiddenByKubernetes reports a right that Argo CD's own account lacks in the cluster.
+// The status cannot show that, since Argo CD also answers 403 when Kubernetes fails it.
+func forbiddenByKubernetes(err error) bool {
+	return hasStatus(err, http.StatusForbidden) && strings.Contains(err.Error(), " is forbidden")
 }
 
 // gone reports the answer for an object that has been deleted, or is not in the tree.
@@ -177,7 +197,7 @@ func gone(err error) bool {
 func (a *App) object(ctx context.Context, key objectKey, version string) (json.RawMessage, error) {
 	var answer struct{ Manifest string }
 	query := url.Values{"group": {key.Group}, "version": {version}, "kind": {key.Kind}, "namespace": {key.Namespace}, "resourceName": {key.Name}}
-	switch err := a.client.get(ctx, request{app: a.Ref, path: "resource", query: query}, &answer); {
+	switch err := a.client.getLive(ctx, request{app: a.Ref, path: "resource", query: query}, &answer); {
 	case gone(err):
 		return nil, nil
 	case err != nil:
@@ -189,7 +209,7 @@ func (a *App) object(ctx context.Context, key objectKey, version string) (json.R
 func (a *App) events(ctx context.Context, n node) ([]json.RawMessage, error) {
 	var answer struct{ Items []json.RawMessage }
 	query := url.Values{"resourceNamespace": {n.Namespace}, "resourceName": {n.Name}, "resourceUID": {n.UID}}
-	if err := a.client.get(ctx, request{app: a.Ref, path: "events", query: query}, &answer); err != nil && !gone(err) {
+	if err := a.client.getLive(ctx, request{app: a.Ref, path: "events", query: query}, &answer); err != nil && !gone(err) {
 		return nil, err
 	}
 	return answer.Items, nil

@@ -42,6 +42,8 @@ type App struct {
 	reached bool
 }
 
+var errNoApplication = errors.New("its answer is JSON, but not an Application")
+
 // Open has Argo CD look at git again, and renders the commit, or with none, what the app tracks.
 func (c *Client) Open(ctx context.Context, ref model.Ref, commit string) (*App, error) {
 	var live application
@@ -50,7 +52,7 @@ func (c *Client) Open(ctx context.Context, ref model.Ref, commit string) (*App, 
 		return nil, err
 	}
 	if live.Metadata.Name != ref.Name {
-		return nil, result.Problemf(result.BadArgoCDServer, "%s", c.cannotUse(errors.New("its answer is not an Application")))
+		return nil, result.Problemf(result.BadArgoCDServer, "%s", c.cannotUse(errNoApplication))
 	}
 	live = application{}
 	if err := c.getAtStart(ctx, refresh(ref), &live, nil); err != nil {

@@ -46,7 +46,7 @@ func (p *poller) run() {
 		wait := busyPoll
 		if err != nil {
 			wait = retries.NextBackOff()
-		} else if retries.Reset(); time.Since(p.moved) > quietAfter {
+		} else if retries.Reset(); p.quiet() {
 			wait = quietPoll
 		}
 		select {
@@ -61,11 +61,7 @@ func (p *poller) run() {
 // poll reads the app before its workloads, and gives it after them. So when the
 // loop learns that a workload was applied, it already holds that workload.
 func (p *poller) poll(ctx context.Context) error {
-	fresh := map[model.Ref]bool{}
-	p.asked.Range(func(ref, _ any) bool {
-		fresh[ref.(model.Ref)] = true
-		return true
-	})
+	asked := p.askedNow()
 	if p.state != nil && (!p.state.Revision.Carries() || len(p.state.Errors) > 0) && time.Since(p.refreshed) > refreshEvery {
 		if err := p.refresh(ctx); err != nil {
 			return err
@@ -75,6 +71,9 @@ func (p *poller) poll(ctx context.Context) error {
 	if err := p.app.client.get(ctx, request{app: p.app.Ref}, &live); err != nil {
 		return err
 	}
+	if live.Metadata.Name != p.app.Ref.Name {
+		return errNoApplication
+	}
 	if err := p.readTree(ctx); err != nil {
 		return err
 	}
@@ -82,22 +81,54 @@ func (p *poller) poll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, w := range p.workloads {
-		if _, over := p.forgotten.Load(w.ref); over || !fresh[w.ref] && !w.due() && syncState(state, w.ref) == syncState(p.state, w.ref) {
-			continue
-		}
-		change, err := w.read(ctx, fresh[w.ref])
-		if err != nil {
-			return err
-		}
-		p.give(change)
+	if err := p.readWorkloads(ctx, state, asked); err != nil {
+		return err
 	}
-	if changed := !reflect.DeepEqual(state, p.state); changed || fresh[p.app.Ref] {
+	if changed := !reflect.DeepEqual(state, p.state); changed || asked[p.app.Ref] {
 		p.keepHookLogs(ctx, state)
 		p.state, p.moved = state, time.Now()
-		p.give(model.Change{Op: listOrRead(fresh[p.app.Ref]), Target: p.app.Ref, App: state})
+		p.give(model.Change{Op: listOrRead(asked[p.app.Ref]), Target: p.app.Ref, App: state})
 	}
 	return nil
+}
+
+func (p *poller) askedNow() map[model.Ref]bool {
+	asked := map[model.Ref]bool{}
+	for ref := range p.asked.Range {
+		asked[ref.(model.Ref)] = true
+	}
+	return asked
+}
+
+// readWorkloads reads those that were asked for or may have changed, a group at a time.
+// asked holds the reads that were asked for before the tree was read.
+func (p *poller) readWorkloads(ctx context.Context, state *model.App, asked map[model.Ref]bool) error {
+	due := slices.DeleteFunc(slices.Clone(p.workloads), func(w *workload) bool {
+		_, over := p.forgotten.Load(w.ref)
+		return over || !asked[w.ref] && !w.due() && syncState(state, w.ref) == syncState(p.state, w.ref)
+	})
+	for group := range slices.Chunk(due, maxReadsAtOnce) {
+		// The poll of a large app is long. A read that is asked for meanwhile need not wait for the next.
+		if now := p.askedNow(); slices.ContainsFunc(group, func(w *workload) bool { return now[w.ref] && !asked[w.ref] }) {
+			if err := p.readTree(ctx); err != nil {
+				return err
+			}
+			asked = now
+		}
+		var readings []*reading
+		for _, w := range group {
+			readings = append(readings, &reading{workload: w, fresh: asked[w.ref]})
+		}
+		if err := p.readTogether(ctx, readings); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// quiet reports whether neither the app nor a workload has moved for quietAfter.
+func (p *poller) quiet() bool {
+	return time.Since(p.moved) > quietAfter && !slices.ContainsFunc(p.workloads, func(w *workload) bool { return time.Since(w.movedAt) <= quietAfter })
 }
 
 func listOrRead(fresh bool) model.Op {

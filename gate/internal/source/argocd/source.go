@@ -119,6 +119,6 @@ func (s *Source) noteContact(p *poller, err error) {
 		s.emit(model.Change{Op: model.OpFault, Reason: string(problem.Reason), Message: problem.Message})
 	} else if message := s.client.cannotUse(err); message != s.lastError {
 		s.lastError = message
-		s.emit(model.Change{Op: model.OpBlind, Message: message})
+		s.emit(model.Change{Op: model.OpBlind, Message: message, Stale: silence(err)})
 	}
 }

@@ -45,7 +45,7 @@ func (a *App) state(ctx context.Context, live *application, objects tree) (*mode
 	}
 	s.Sync, syncErr = a.lastSync(ctx, live, objects)
 	if history := live.Status.History; len(history) > 0 {
-		s.Deployed, pastErr = a.relate(ctx, live, history[len(history)-1].revisions, false)
+		s.Deployed, pastErr = a.relate(ctx, live, history[len(history)-1], false)
 	}
 	if !s.Requested && slices.ContainsFunc(s.Resources, func(r model.AppResource) bool { return !r.Synced && !r.Leftover }) {
 		s.Window, windowErr = a.closedWindow(ctx)

@@ -9,10 +9,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
-var (
-	rpcWrapping = regexp.MustCompile(`rpc error: code = \w+ desc = `)
-	commitID    = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
-)
+var commitID = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
 
 // IsCommit reports whether the text is a commit's SHA, whole or abbreviated.
 func IsCommit(text string) bool { return commitID.MatchString(text) }
@@ -43,10 +40,7 @@ type application struct {
 			Status                string
 			Hook, RequiresPruning bool
 		}
-		History []struct {
-			revisions
-			DeployedAt time.Time
-		}
+		History        []revisions
 		OperationState *struct {
 			Operation      operation
 			Phase, Message string

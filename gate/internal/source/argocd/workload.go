@@ -1,14 +1,11 @@
 package argocd
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/access"
-	"github.com/OWNER/rollout-gate/gate/internal/decode"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
@@ -16,13 +13,11 @@ const (
 	// A change of its status alone does not show in the tree, so a workload is also
 	// read by the clock: the longer it has stood still, the more seldom.
 	leastReread, mostReread = 3 * time.Second, 15 * time.Second
-	// The tree gets treeTries reads, treeLag apart, to catch up with a workload.
-	treeTries, treeLag = 4, 700 * time.Millisecond
 	// wholeList is the version of every list. Polls are in order, so each replaces all that was known.
 	wholeList = 1 << 52
 )
 
-// workload reads one workload, and what it owns.
+// workload is what the poller remembers of one workload, and of what that owns.
 type workload struct {
 	ref    model.Ref
 	plan   access.Plan
@@ -57,92 +52,6 @@ func (w *workload) inTree() string {
 
 func (w *workload) due() bool {
 	return w.inTree() != w.treeAtLastRead || time.Since(w.readAt) >= min(max(w.readAt.Sub(w.movedAt)/2, leastReread), mostReread)
-}
-
-// read reads the workload live, and then what it needs. A fresh read gives every
-// collection, and any other only those that have changed.
-func (w *workload) read(ctx context.Context, fresh bool) (model.Change, error) {
-	change := model.Change{Op: listOrRead(fresh), Target: w.ref}
-	own, err := w.readOwn(ctx, fresh)
-	if err != nil {
-		return change, err
-	}
-	moved := own.contents != w.version
-	lists := []list{own}
-	for _, need := range ordered(w.plan.Needs(w.ref.Name, &own.Objects)) {
-		if need.OnDemand && !fresh {
-			continue
-		}
-		l, err := w.readNeed(ctx, need, lists, fresh, moved)
-		if err != nil {
-			return change, err
-		}
-		lists = append(lists, l)
-	}
-	if w.readAt, w.treeAtLastRead = time.Now(), w.inTree(); moved {
-		w.version, w.movedAt, w.poller.moved = own.contents, w.readAt, w.readAt
-	}
-	w.objects.dropUnused(w.poller.tree)
-	for _, l := range lists {
-		if given, ok := w.given[l.Collection]; fresh || !ok || given != l.contents+l.Unreadable {
-			w.given[l.Collection], change.Batches = l.contents+l.Unreadable, append(change.Batches, l.Batch)
-		}
-	}
-	change.ServerTime = w.poller.app.client.serverTime()
-	return change, nil
-}
-
-// ordered puts the pods' events last, since the pods say which are worth reading.
-func ordered(needs []access.Need) []access.Need {
-	if at := slices.IndexFunc(needs, func(n access.Need) bool { return n.Collection == model.PodEvents }); at >= 0 {
-		return slices.Concat(needs[:at], needs[at+1:], needs[at:at+1])
-	}
-	return needs
-}
-
-// readOwn reads the workload itself, and gives the tree time to show what it owns.
-// For a fresh read, the tree must have been built since that version of the workload.
-func (w *workload) readOwn(ctx context.Context, fresh bool) (list, error) {
-	p := w.poller
-	for try := 1; ; try++ {
-		own := w.newList(w.plan.Collection)
-		raw, err := p.app.object(ctx, w.key(), w.plan.Resource.Version)
-		if err == nil && raw != nil {
-			err = own.add(raw)
-		}
-		if err != nil {
-			return own, err
-		}
-		// Argo CD serves only what is in the tree, so an object that seems absent may just be new.
-		behind := func() bool {
-			n := p.tree.find(w.key())
-			return fresh && (n == nil) != (raw == nil) || fresh && n != nil && decode.Version(n.ResourceVersion) < own.newest
-		}
-		if behind() || fresh && raw == nil && try == 1 || try > 2 {
-			if err := p.refresh(ctx); err != nil {
-				return own, err
-			}
-		}
-		lacking := w.lackingKinds(&own.Objects)
-		switch {
-		case !behind() && len(lacking) == 0:
-			return own, nil
-		case try == treeTries && behind():
-			return own, errors.New("its view of " + w.ref.String() + " stays behind the cluster")
-		case try == treeTries:
-			for _, kind := range lacking {
-				w.hidden[kind] = true
-			}
-			return own, nil
-		}
-		select {
-		case <-time.After(treeLag):
-		case <-ctx.Done():
-		}
-		if err := p.readTree(ctx); err != nil {
-			return own, err
-		}
-	}
 }
 
 // owned returns the nodes of one kind below the workload.

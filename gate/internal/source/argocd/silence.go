@@ -1,0 +1,63 @@
+package argocd
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+const (
+	// gitTime is how long Argo CD may take to fetch and render before its answer begins.
+	gitTime = 2 * time.Minute
+	// probeEvery is how often, in that time, the gate checks that Argo CD is still there.
+	probeEvery = 4 * time.Second
+)
+
+// silenceError is a request that got no answer and no refusal.
+type silenceError struct{ lasted time.Duration }
+
+func (e *silenceError) Error() string { return "no answer for " + result.Duration(e.lasted) }
+
+// silence returns how long the request stayed silent, or 0 if it failed in another way.
+func silence(err error) time.Duration {
+	if silent, ok := errors.AsType[*silenceError](err); ok {
+		return silent.lasted
+	}
+	return 0
+}
+
+// watchedReader ends a request whose body stops coming. One that comes slowly may take any time.
+type watchedReader struct {
+	io.Reader
+	limit time.Duration
+	end   context.CancelCauseFunc
+}
+
+func (r watchedReader) Read(p []byte) (int, error) {
+	defer endAfter(r.limit, r.end).Stop()
+	return r.Reader.Read(p[:min(len(p), 4<<10)]) // within one chunk of an answer, net/http returns only once p is full
+}
+
+func endAfter(limit time.Duration, end context.CancelCauseFunc) *time.Timer {
+	return time.AfterFunc(limit, func() { end(&silenceError{limit}) })
+}
+
+// probe tells an Argo CD that is busy with git from one that has gone silent. Until
+// ctx ends it repeats a small request, and it calls end if that gets no answer either.
+func (c *Client) probe(ctx context.Context, app model.Ref, end context.CancelCauseFunc) {
+	for {
+		select {
+		case <-time.After(probeEvery):
+		case <-ctx.Done():
+			return
+		}
+		if err := c.get(ctx, request{app: app, path: "syncwindows"}, new(json.RawMessage)); silence(err) > 0 {
+			end(err)
+		}
+	}
+}
