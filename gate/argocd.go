@@ -81,7 +81,7 @@ type argoPlan struct {
 	apps   []*argocd.App
 	// targets holds the workloads, and then the apps.
 	targets    []model.Target
-	templates  map[model.Ref]expect.Template
+	templates  map[model.Ref]expect.TemplateJSON
 	strategies map[model.Ref]expect.Strategy
 }
 
@@ -107,7 +107,7 @@ func (s *session) prepareArgoCD(ctx context.Context, args []string) (*argoPlan, 
 	if o.argo.commit == "" && len(o.revisions) == 0 && o.requireExpectation(nil) != nil {
 		return nil, errors.New("--strict needs to know which update you mean: give --git-revision, or --image")
 	}
-	p := &argoPlan{templates: map[model.Ref]expect.Template{}, strategies: map[model.Ref]expect.Strategy{}}
+	p := &argoPlan{templates: map[model.Ref]expect.TemplateJSON{}, strategies: map[model.Ref]expect.Strategy{}}
 	plans := map[model.Kind]access.Plan{}
 	for _, k := range kind.All() {
 		plans[k.Name] = k.Plan

@@ -22,7 +22,7 @@ type plan struct {
 	client     *kube.Client
 	targets    []model.Target
 	keys       []model.Ref
-	templates  map[model.Ref]expect.Template
+	templates  map[model.Ref]expect.TemplateJSON
 	strategies map[model.Ref]expect.Strategy
 }
 
@@ -107,7 +107,7 @@ func (s *session) choose(ctx context.Context, client *kube.Client, c *choice, pr
 	if err := s.warn(c.allWarnings()...); err != nil {
 		return nil, err
 	}
-	p := &plan{client: client, templates: map[model.Ref]expect.Template{}, strategies: map[model.Ref]expect.Strategy{}}
+	p := &plan{client: client, templates: map[model.Ref]expect.TemplateJSON{}, strategies: map[model.Ref]expect.Strategy{}}
 	// Rollouts come first, so that the outputs about one workload stay theirs when --kinds adds others.
 	slices.SortStableFunc(c.workloads, func(a, b manifest.Workload) int {
 		return slices.Index(kind.Names(), a.Kind) - slices.Index(kind.Names(), b.Kind)
@@ -115,7 +115,7 @@ func (s *session) choose(ctx context.Context, client *kube.Client, c *choice, pr
 	for _, w := range c.workloads {
 		target := model.Target{Ref: w.Ref, Manifest: w.Template != nil, Hook: w.Hook, Expires: w.Expires}
 		if w.Kind == model.KindJob {
-			target.Images = w.Template.Images()
+			target.Images = w.Template.Decode().Images()
 		}
 		p.targets = append(p.targets, target)
 		p.keys, p.templates[w.Ref], p.strategies[w.Ref] = append(p.keys, w.Ref), w.Template, w.Strategy

@@ -33,14 +33,14 @@ type Decoder struct {
 
 	secrets     *sanitize.Secrets
 	annotations []string
-	manifests   map[model.Ref]expect.Template
+	manifests   map[model.Ref]expect.TemplateJSON
 	// key makes the digests of this run useless for guessing the values behind them.
 	key []byte
 }
 
 // New returns a Decoder that keeps the named annotations, compares templates
 // with the given manifests, and adds the secret values that it meets to secrets.
-func New(secrets *sanitize.Secrets, annotations []string, manifests map[model.Ref]expect.Template) *Decoder {
+func New(secrets *sanitize.Secrets, annotations []string, manifests map[model.Ref]expect.TemplateJSON) *Decoder {
 	return &Decoder{secrets: secrets, annotations: annotations, manifests: manifests, key: []byte(rand.Text())}
 }
 

@@ -1,6 +1,7 @@
 package expect
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,6 +29,24 @@ var (
 // Template is a manifest's pod template as decoded JSON. It stays untyped
 // because every field counts, also those of later Kubernetes versions.
 type Template map[string]any
+
+// TemplateJSON is a Template as it is kept between comparisons, in a tenth of the memory.
+type TemplateJSON []byte
+
+// JSON encodes the template. No template gives nil.
+func (t Template) JSON() TemplateJSON {
+	if t == nil {
+		return nil
+	}
+	encoded, _ := json.Marshal(t) // it was decoded from JSON
+	return encoded
+}
+
+// Decode is the reverse of Template.JSON.
+func (j TemplateJSON) Decode() (t Template) {
+	_ = json.Unmarshal(j, &t) // it fails only for nil
+	return t
+}
 
 // Diff lists the paths at which live lacks what t sets. Extra live fields and
 // list entries are ignored. Only images are quoted: other values may be secret.

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"strings"
@@ -27,9 +28,12 @@ func (w Workload) unrenderedField() string {
 		return "name"
 	case strings.Contains(w.Namespace, "{{"):
 		return "namespace"
+	case !bytes.Contains(w.Template, []byte("{{")):
+		return ""
 	}
+	spec := mapping(w.Template.Decode(), "spec")
 	for _, list := range []string{"containers", "initContainers"} {
-		containers, _ := mapping(w.Template, "spec")[list].([]any)
+		containers, _ := spec[list].([]any)
 		for _, container := range containers {
 			if fields, _ := container.(map[string]any); strings.Contains(text(fields, "image")+text(fields, "name"), "{{") {
 				return "image or container name"

@@ -1,8 +1,8 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"reflect"
@@ -20,7 +20,7 @@ import (
 type Workload struct {
 	model.Ref
 	// Template is nil when a workloadRef names something that is not among them.
-	Template    expect.Template
+	Template    expect.TemplateJSON
 	Strategy    expect.Strategy
 	WorkloadRef *model.WorkloadRef
 	// Hook is set for a Job that Helm or Argo CD runs during a release, and Expires
@@ -46,9 +46,6 @@ type object struct {
 	Workload
 	source                string
 	isWorkload, isUnnamed bool
-	// template is the pod template as JSON, which takes a tenth of the memory. Most are never
-	// needed, but that is known only at the end: a later Rollout may refer to this object.
-	template string
 	// flaggerTarget is set for a Canary.
 	flaggerTarget model.Ref
 }
@@ -82,23 +79,23 @@ func (r *reader) add(source string, document any) error {
 	if isList || name == "" {
 		return nil
 	}
-	o := r.object(fields)
+	o, template := r.object(fields)
 	switch gated := o.isWorkload && slices.Contains(r.kinds, o.Kind); {
 	case gated && o.Name == "":
 		return fmt.Errorf("a %s has no metadata.name", o.Kind)
-	case gated && o.Kind == model.KindRollout && o.WorkloadRef == nil && len(o.Template) == 0:
+	case gated && o.Kind == model.KindRollout && o.WorkloadRef == nil && len(template) == 0:
 		return fmt.Errorf("the Rollout %q has neither spec.template nor spec.workloadRef", o.Name)
-	case gated && o.WorkloadRef == nil && len(o.Template) == 0:
+	case gated && o.WorkloadRef == nil && len(template) == 0:
 		return fmt.Errorf("the %s %q has no spec.template", o.Kind, o.Name)
 	}
-	if !o.isWorkload && o.Template == nil && o.flaggerTarget == (model.Ref{}) {
+	if !o.isWorkload && template == nil && o.flaggerTarget == (model.Ref{}) {
 		r.noteKind(o.Kind)
 		return nil
 	}
-	template, err := json.Marshal(o.Template)
-	o.source, o.template, o.Template = source, string(template), nil
+	// Even if the object is not gated, a later Rollout may refer to its template.
+	o.source, o.Template = source, template.JSON()
 	r.objects = append(r.objects, &o)
-	return err
+	return nil
 }
 
 func (r *reader) noteKind(kind model.Kind) {
@@ -107,10 +104,9 @@ func (r *reader) noteKind(kind model.Kind) {
 	}
 }
 
-func (r *reader) object(fields map[string]any) object {
-	var o object
+func (r *reader) object(fields map[string]any) (o object, template expect.Template) {
 	o.Ref = model.Ref{Kind: model.Kind(text(fields, "kind")), Namespace: cmp.Or(text(fields, "metadata", "namespace"), r.namespace), Name: text(fields, "metadata", "name")}
-	o.Template = mapping(fields, "spec", "template")
+	template = mapping(fields, "spec", "template")
 	version := text(fields, "apiVersion")
 	if k, err := kind.Of(o.Kind); err == nil {
 		if o.isWorkload = version == "" || strings.HasPrefix(version, k.Resource.Group+"/"); !o.isWorkload {
@@ -122,9 +118,9 @@ func (r *reader) object(fields map[string]any) object {
 	}
 	switch ref := mapping(fields, "spec", "workloadRef"); {
 	case o.Kind == "PodTemplate":
-		o.Template = mapping(fields, "template")
+		template = mapping(fields, "template")
 	case o.Kind == model.KindRollout && ref != nil:
-		o.WorkloadRef, o.Template = &model.WorkloadRef{Kind: text(ref, "kind"), Name: text(ref, "name")}, nil
+		o.WorkloadRef, template = &model.WorkloadRef{Kind: text(ref, "kind"), Name: text(ref, "name")}, nil
 	case o.Kind == "Canary" && strings.HasPrefix(version, "flagger.app/"):
 		target := mapping(fields, "spec", "targetRef")
 		o.flaggerTarget = model.Ref{Kind: model.Kind(text(target, "kind")), Namespace: o.Namespace, Name: text(target, "name")}
@@ -138,7 +134,7 @@ func (r *reader) object(fields map[string]any) object {
 			o.isUnnamed = true
 		}
 	}
-	return o
+	return o, template
 }
 
 func (r *reader) resolve() (Set, error) {
@@ -148,7 +144,7 @@ func (r *reader) resolve() (Set, error) {
 	for _, o := range r.objects {
 		if first, twice := found[o.Ref]; !twice {
 			found[o.Ref], order = o, append(order, o.Ref)
-		} else if first.template != o.template || !reflect.DeepEqual(first.WorkloadRef, o.WorkloadRef) {
+		} else if !bytes.Equal(first.Template, o.Template) || !reflect.DeepEqual(first.WorkloadRef, o.WorkloadRef) {
 			clashes[o.Ref] = fmt.Errorf("%s %s/%s is defined twice, differently: in %s and in %s", o.Kind, o.Namespace, o.Name, first.source, o.source)
 		}
 		if o.WorkloadRef != nil {
@@ -171,7 +167,7 @@ func (r *reader) resolve() (Set, error) {
 				return Set{}, err
 			}
 			if holder := found[o.templateHolder()]; holder != nil {
-				_ = json.Unmarshal([]byte(holder.template), &o.Template) // add wrote it
+				o.Template = holder.Template
 			}
 			if field := o.unrenderedField(); field != "" {
 				return Set{}, fmt.Errorf("%s: the %s of a %s has {{ in it; %s", o.source, field, o.Kind, unrendered)

@@ -32,7 +32,7 @@ spec:
 
 var web = Workload{
 	Ref:      model.Ref{Kind: model.KindRollout, Namespace: "shop", Name: "web"},
-	Template: expect.Template{"spec": map[string]any{"hostNetwork": true, "priority": 8.0}},
+	Template: expect.Template{"spec": map[string]any{"hostNetwork": true, "priority": 8.0}}.JSON(),
 }
 
 var onlyRollouts = []model.Kind{model.KindRollout}
@@ -84,7 +84,7 @@ func TestWorkloadRefAndOtherKinds(t *testing.T) {
 ---
 {kind: Service, metadata: {name: b}}`)
 	want := Set{
-		Workloads: []Workload{{Ref: model.Ref{Kind: model.KindRollout, Namespace: "x", Name: "a"}, Template: expect.Template{"right": "one"}, WorkloadRef: &model.WorkloadRef{Kind: "Deployment", Name: "d"}}},
+		Workloads: []Workload{{Ref: model.Ref{Kind: model.KindRollout, Namespace: "x", Name: "a"}, Template: expect.Template{"right": "one"}.JSON(), WorkloadRef: &model.WorkloadRef{Kind: "Deployment", Name: "d"}}},
 		LeftOut:   []model.Ref{{Kind: model.KindDeployment, Namespace: "shop", Name: "d"}},
 		Others:    []string{"Rollout (rollouts.kruise.io/v1beta1)", "Service"},
 	}
@@ -167,9 +167,9 @@ func FuzzRead(f *testing.F) {
 			if r.Name == "" || r.Template == nil && r.WorkloadRef == nil {
 				t.Fatalf("got %+v", r)
 			}
-			// NaN is the one value that differs from itself.
-			if diff, _ := r.Template.Diff(r.Template, nil); len(diff) > 0 && !strings.Contains(fmt.Sprint(r.Template), "NaN") {
-				t.Fatalf("%v differs from itself in %q", r.Template, diff)
+			template := r.Template.Decode()
+			if diff, _ := template.Diff(template, nil); len(diff) > 0 {
+				t.Fatalf("%s differs from itself in %q", r.Template, diff)
 			}
 		}
 	})
