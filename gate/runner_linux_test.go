@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -188,5 +189,17 @@ func TestAgentOfAPluginThatEndedIsLeftRunning(t *testing.T) {
 	time.Sleep(200 * time.Millisecond) // a killed process would be gone by now
 	if !alive(t, filepath.Join(folder, "agent")) {
 		t.Error("it was killed")
+	}
+}
+
+// A step that only installs exits 0, which would read as a pass of whatever its inputs name.
+func TestInstallRefusesInputsThatNameARelease(t *testing.T) {
+	for _, input := range []string{"INPUT_ARGOCD_APP=shop", "INPUT_GIT_REVISION=" + myCommit} {
+		outputs := filepath.Join(t.TempDir(), "outputs")
+		step := exec.CommandContext(t.Context(), "bash", "../action/run.sh")
+		step.Env = []string{"PATH=" + os.Getenv("PATH"), "GITHUB_OUTPUT=" + outputs, "INPUT_COMMAND=install", "INPUT_BINARY=./none", input}
+		if log, err := step.CombinedOutput(); err == nil || !strings.Contains(slurp(t, outputs), "reason=BadUsage") {
+			t.Errorf("%s: %v\n%s", input, err, log)
+		}
 	}
 }
