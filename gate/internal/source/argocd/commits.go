@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/url"
 	"os/exec"
+	"path"
 	"reflect"
 	"slices"
 	"strconv"
@@ -44,36 +45,33 @@ func (a *App) manifestsAt(commit string) request {
 
 func (a *App) parse(m manifests) (r rendering, err error) {
 	r.digests = map[model.ObjectName][sha256.Size]byte{}
-	texts := map[model.ObjectName]string{}
-	var order []model.ObjectName
+	var documents []string
+	places := map[objectKey]int{}
 	for _, text := range m.Manifests {
 		var fields map[string]any
 		var head struct {
-			Kind     string
-			Metadata struct{ Name, GenerateName, Namespace string }
+			APIVersion, Kind string
+			Metadata         struct{ Name, GenerateName, Namespace string }
 		}
 		if json.Unmarshal([]byte(text), &fields) != nil || json.Unmarshal([]byte(text), &head) != nil || fields == nil {
 			continue
 		}
-		name := model.ObjectName{Kind: head.Kind, Namespace: head.Metadata.Namespace, Name: head.Metadata.GenerateName + head.Metadata.Name}
-		r.digests[name] = sha256.Sum256([]byte(text))
+		key := objectKey{path.Dir(head.APIVersion), head.Kind, head.Metadata.Namespace, head.Metadata.GenerateName + head.Metadata.Name}
+		namesakes := r.digests[key.name()] // from another source, or of another API group
+		r.digests[key.name()] = sha256.Sum256(append(namesakes[:], text...))
+		place, twice := places[key]
 		// Argo CD answers for its hooks, which it creates and deletes as it goes.
 		switch isHook, inRelease := manifest.Hook(fields); {
 		case isHook && inRelease:
-			r.hooks = append(r.hooks, name.String())
+			r.hooks = append(r.hooks, key.name().String())
 		case isHook:
-		case texts[name] == "":
-			order = append(order, name)
-			fallthrough
+		case twice:
+			documents[place] = text // of two sources that give one object, the last wins
 		default:
-			texts[name] = text // of two sources that give one object, the last wins
+			places[key], documents = len(documents), append(documents, text)
 		}
 	}
-	var objects []string
-	for _, name := range order {
-		objects = append(objects, texts[name])
-	}
-	r.set, err = manifest.Read([]string{"-"}, strings.NewReader(`{"kind":"List","items":[`+strings.Join(objects, ",")+"]}"), a.namespace, slices.Collect(maps.Keys(a.client.plans)))
+	r.set, err = manifest.Read([]string{"-"}, strings.NewReader(strings.Join(documents, "\n---\n")), a.namespace, slices.Collect(maps.Keys(a.client.plans)))
 	return r, err
 }
 
