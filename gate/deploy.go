@@ -30,19 +30,23 @@ type deployer struct {
 	running sync.WaitGroup
 }
 
-// notInherited are the settings that the command does not inherit: the gate's credential,
+// commandEnv leaves out what the command must not inherit: the gate's credentials,
 // and the command itself, which a gate that it starts would run again.
-var notInherited = []string{"ROLLOUT_GATE_TOKEN", "INPUT_TOKEN", "ROLLOUT_GATE_DEPLOY", "INPUT_DEPLOY"}
+func commandEnv(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		name = strings.ReplaceAll(name, "-", "_") // a runner may keep the hyphen in an input's name
+		return slices.ContainsFunc([]string{"TOKEN", "ARGOCD_TOKEN", "DEPLOY"}, func(setting string) bool {
+			return name == variablePrefix+setting || name == "INPUT_"+setting
+		})
+	})
+}
 
 func (d *deployer) start(ctx context.Context) {
 	s := d.session
 	ctx, d.cancel = context.WithCancel(ctx)
 	d.command = shell.Command{
-		Line: s.options.deploy, Say: d.say,
-		Env: slices.DeleteFunc(slices.Clone(s.Env), func(pair string) bool {
-			name, _, _ := strings.Cut(pair, "=")
-			return slices.Contains(notInherited, name)
-		}),
+		Line: s.options.deploy, Say: d.say, Env: commandEnv(s.Env),
 		Signal: func() os.Signal {
 			if hasReason(context.Cause(ctx), result.Interrupted) {
 				return syscall.SIGINT

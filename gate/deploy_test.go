@@ -3,6 +3,8 @@ package gate
 import (
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 )
 
@@ -15,5 +17,18 @@ func TestOnlyWaitRunsTheDeployCommand(t *testing.T) {
 	runGate(env, "", "retry", "web").expect(t, 2, "retry needs to know which update you mean")
 	if _, err := os.Stat(mark); err == nil {
 		t.Error("the command was run")
+	}
+}
+
+func TestDeployCommandInheritsNoTokenOfTheGate(t *testing.T) {
+	kept := []string{"TOKEN=its own", "ROLLOUT_GATE_NAMESPACE=shop"}
+	env := slices.Clone(kept)
+	for _, f := range flags {
+		if f.value == "TOKEN" {
+			env = append(env, f.variable()+"=x", "INPUT_"+f.upperName()+"=x", "INPUT_"+strings.ToUpper(f.name)+"=x")
+		}
+	}
+	if got := commandEnv(env); !slices.Equal(got, kept) {
+		t.Errorf("got %q", got)
 	}
 }
