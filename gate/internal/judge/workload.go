@@ -120,7 +120,7 @@ type Progress struct {
 	// Marks is nil while the numbers mean nothing, as after an abort.
 	Marks *clock.Marks
 	// Pods are the update's own. PodsUnreadable says why they cannot be seen, or is "".
-	Pods           []*model.Pod
+	Pods           *model.PodSet
 	PodsUnreadable string
 	Place          promotion.Place
 }

@@ -18,7 +18,7 @@ func (s *Snapshot) applyBatch(op Op, b Batch) {
 	case b.Unreadable != "":
 		s.lists[b.Collection] = listState{version: floor, unreadable: b.Unreadable, late: b.Late}
 		m.version = ^uint64(0) // what can no longer be seen must not be judged
-	case op == OpList || op == OpRead:
+	case m.listing():
 		if b.Version < floor {
 			return
 		}
@@ -45,6 +45,7 @@ func (s *Snapshot) applyBatch(op Op, b Batch) {
 		s.Events = newest(merge(m, s.Events, b.Events))
 	case Pods:
 		s.Pods = merge(m, s.Pods, b.Pods)
+		s.updatePodSet(m, b.Pods)
 	case AnalysisPods:
 		s.AnalysisPods = merge(m, s.AnalysisPods, b.AnalysisPods)
 	case PodEvents:
@@ -60,16 +61,17 @@ type merger struct {
 	floor, version uint64
 }
 
+func (m merger) listing() bool { return m.op == OpList || m.op == OpRead }
+
 func merge[T object](m merger, held, incoming []T) []T {
-	listing := m.op == OpList || m.op == OpRead
-	if listing {
+	if m.listing() {
 		held = slices.DeleteFunc(held, func(o T) bool { return o.meta().Version <= m.version })
 	}
 	for _, o := range incoming {
 		version := o.meta().Version
 		at, found := find(held, o.meta().Name)
 		switch {
-		case !listing && version <= m.floor, found && version < held[at].meta().Version:
+		case !m.listing() && version <= m.floor, found && version < held[at].meta().Version:
 		case m.op == OpDelete && found:
 			held = slices.Delete(held, at, at+1)
 		case m.op == OpDelete:

@@ -22,6 +22,8 @@ type Snapshot struct {
 	lists   map[Collection]listState
 	// epoch is the API server's time when the run began.
 	epoch time.Time
+	// podSet indexes Pods, from when it is first asked for until the next list of them.
+	podSet *PodSet
 }
 
 type listState struct {

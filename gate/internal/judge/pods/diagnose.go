@@ -38,61 +38,66 @@ func cannotStart(c model.ContainerState) bool { return !c.Running && c.Exit.Neve
 
 func unscheduled(pod *model.Pod) finding {
 	return finding{
-		reason: result.PodsUnschedulable, message: "not scheduled: " + cmp.Or(pod.Unschedulable, "the scheduler has not placed it"),
+		fault: fault{reason: result.PodsUnschedulable}, message: "not scheduled: " + cmp.Or(pod.Unschedulable, "the scheduler has not placed it"),
 		worthWarning: pod.Unschedulable != "",
 	}
 }
 
 func rejected(pod *model.Pod) finding {
-	return finding{reason: result.PodsRefused, message: pod.Rejected, worthWarning: true}
+	return finding{fault: fault{reason: result.PodsRefused}, message: pod.Rejected, pod: pod.Name, count: 1, worthWarning: true}
 }
 
-// diagnose says what is wrong with a scheduled pod, if anything is.
-func (h *Health) diagnose(in Input, pod *model.Pod) (finding, bool) {
-	past := h.byUID[pod.UID]
-	if e := past.events.missingVolume(pod); e != nil {
-		return finding{reason: result.ConfigMissing, message: e.Message, worthWarning: true}, true
+// diagnose says what is wrong with a pod. It returns the zero finding if nothing is.
+func (h *Health) diagnose(in Input, p *examined) finding {
+	pod := p.pod
+	if !pod.Scheduled {
+		return unscheduled(pod)
+	}
+	if e := p.events.missingVolume(pod); e != nil {
+		return finding{fault: fault{reason: result.ConfigMissing}, message: e.Message, worthWarning: true}
 	}
 	for _, c := range pod.Containers {
-		if f, found := h.diagnoseContainer(in, pod, c); found {
+		if f, found := h.diagnoseContainer(in, p, c); found {
 			f.container, f.worthWarning = c.Name, true
-			return f, true
+			return f
 		}
 	}
 	if pod.Ready {
-		return finding{}, false
+		return finding{}
 	}
-	f := diagnoseUnready(past.events, pod)
-	if e := past.events.warning(in.Now); e != nil && !f.explained {
+	f := diagnoseUnready(p.events, pod)
+	if e := p.events.warning(in.Now); e != nil && !f.explained {
 		f.message += fmt.Sprintf(" (%s: %s)", e.Reason, e.Message)
 		f.explained, f.worthWarning = true, e.Count >= routineFailures
+		if age, known := in.Now.Ago(e.Last); known {
+			f.expiresIn = recentEvent - age
+		}
 	}
-	return f, true
+	return f
 }
 
-func (h *Health) diagnoseContainer(in Input, pod *model.Pod, c model.ContainerState) (finding, bool) {
-	past := h.byUID[pod.UID]
+func (h *Health) diagnoseContainer(in Input, p *examined, c model.ContainerState) (finding, bool) {
 	reason := waitingFaults[c.Waiting]
 	if reason == result.ConfigMissing && !missingConfig.MatchString(c.Message) {
 		reason = result.ContainerCannotRun
 	}
 	switch {
 	case reason == result.ImagePullFailed:
-		answer := cmp.Or(h.registryAnswers[c.Image], past.events.pullError(c.Image), c.Message, c.Waiting)
-		return finding{reason: reason, message: fmt.Sprintf("%s cannot get image %s: %s", containerName(c), c.Image, answer)}, true
+		answer := cmp.Or(h.registryAnswers[c.Image], p.events.pullError(c.Image), c.Message, c.Waiting)
+		return finding{fault: fault{reason: reason}, message: fmt.Sprintf("%s cannot get image %s: %s", containerName(c), c.Image, answer)}, true
 	case cannotStart(c):
-		return finding{reason: result.ContainerCannotRun, message: fmt.Sprintf("%s cannot run: %s", containerName(c), cmp.Or(c.Exit.Message, c.Message))}, true
+		return finding{fault: fault{reason: result.ContainerCannotRun}, message: fmt.Sprintf("%s cannot run: %s", containerName(c), cmp.Or(c.Exit.Message, c.Message))}, true
 	case reason != "":
-		return finding{reason: reason, message: fmt.Sprintf("%s cannot start: %s", containerName(c), cmp.Or(c.Message, c.Waiting))}, true
-	case past.crashing(in, c):
-		return diagnoseCrash(past.events, pod, c), true
+		return finding{fault: fault{reason: reason}, message: fmt.Sprintf("%s cannot start: %s", containerName(c), cmp.Or(c.Message, c.Waiting))}, true
+	case p.crashing(in, c):
+		return diagnoseCrash(p.events, p.pod, c), true
 	}
 	return finding{}, false
 }
 
 func diagnoseCrash(events events, pod *model.Pod, c model.ContainerState) finding {
 	f := finding{
-		reason: result.CrashLoop, message: fmt.Sprintf("%s exited with code %d", containerName(c), c.Exit.Code),
+		fault: fault{reason: result.CrashLoop}, message: fmt.Sprintf("%s exited with code %d", containerName(c), c.Exit.Code),
 		log: &model.LogRef{Pod: pod.Name, Container: c.Name, Previous: !c.Exited}, started: true,
 	}
 	if c.Exit.Reason == "OOMKilled" {
@@ -110,7 +115,7 @@ func diagnoseCrash(events events, pod *model.Pod, c model.ContainerState) findin
 }
 
 func diagnoseUnready(events events, pod *model.Pod) finding {
-	f := finding{reason: result.PodsNotReady, message: "not ready"}
+	f := finding{fault: fault{reason: result.PodsNotReady}, message: "not ready"}
 	at := slices.IndexFunc(pod.Containers, func(c model.ContainerState) bool { return !c.Ready && !c.Completed() })
 	if at < 0 {
 		f.started = len(pod.Containers) > 0

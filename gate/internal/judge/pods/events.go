@@ -24,14 +24,16 @@ var missingVolume = regexp.MustCompile(`(secret|configmap) "[^"]+" not found|ref
 // only so many for a whole workload, and the pods of a large one would lose theirs.
 type events []model.Event
 
-func (es *events) add(e model.Event) {
+// add reports whether the event is news.
+func (es *events) add(e *model.Event) bool {
 	at, known := slices.BinarySearchFunc(*es, e.Version, func(held model.Event, version uint64) int { return cmp.Compare(held.Version, version) })
-	if known {
-		return
+	if known || at == 0 && len(*es) == eventsPerPod {
+		return false
 	}
-	*es = slices.Insert(*es, at, e)
+	*es = slices.Insert(*es, at, *e)
 	*es = slices.DeleteFunc(*es, func(held model.Event) bool { return held.Name == e.Name && held.Version < e.Version })
 	*es = slices.Delete(*es, 0, max(len(*es)-eventsPerPod, 0))
+	return true
 }
 
 // last returns the newest event that fits, or nil.
@@ -119,7 +121,7 @@ func (es events) warning(now clock.Time) *model.Event {
 		e := &es[i]
 		age, known := now.Ago(e.Last)
 		switch {
-		case !e.Warning, known && age > recentEvent, e.Reason == model.EventFailedScheduling, e.Reason == model.EventUnhealthy:
+		case !e.Warning, known && age >= recentEvent, e.Reason == model.EventFailedScheduling, e.Reason == model.EventUnhealthy:
 		case strings.HasPrefix(e.Message, "Unable to attach or mount volumes"):
 			// This says only that the kubelet waited in vain. An earlier event may say why.
 			timeout = cmp.Or(timeout, e)

@@ -4,6 +4,7 @@ package pods
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
@@ -17,7 +18,7 @@ type Input struct {
 	Grace time.Duration
 	// SkipRetry makes a fault fatal at the end of the grace, without waiting for the kubelet to try again.
 	SkipRetry bool
-	Pods      []*model.Pod
+	Pods      *model.PodSet
 	// Noun is what messages call one of them. The default is "new pod".
 	Noun string
 	// Events are those about the pods, and may include others.
@@ -29,21 +30,12 @@ type Input struct {
 	NewStage bool
 }
 
-// Owned returns the pods of one owner, less those that are evicted, preempted
-// or being deleted: that is not the update's fault. A pod that its node rejected may be.
-func Owned(all []model.Pod, ownerUID string) []*model.Pod {
-	var pods []*model.Pod
-	for i := range all {
-		if pod := &all[i]; pod.Owner == ownerUID && (pod.Rejected != "" || !pod.Deleting && !pod.Disrupted) {
-			pods = append(pods, pod)
-		}
-	}
-	return pods
-}
-
-// Health remembers the faults of the scheduled pods. The zero value is ready.
+// Health remembers the faults of the pods. The zero value is ready.
 type Health struct {
-	byUID map[string]*history
+	cursor model.PodCursor
+	// byUID has every pod that no node has rejected.
+	byUID map[string]*examined
+	tally tally
 	// registryAnswers keeps the registry's first answer for each image. The
 	// kubelet soon replaces it with "Back-off pulling image".
 	registryAnswers map[string]string
@@ -51,74 +43,124 @@ type Health struct {
 	rejected model.Pod
 }
 
-// Update takes in a look at the pods, and reports on them. It visits each pod and each event once.
+// examined is a pod, and how it stood when it was last examined.
+type examined struct {
+	pod *model.Pod
+	history
+	// fault is zero if nothing is wrong with it. explained is that of its finding.
+	fault     fault
+	explained bool
+	// due is the sighted time at which its standing changes by itself, or clock.Never.
+	due time.Duration
+}
+
+// Update takes in a look at the pods, and reports on them. It examines only the
+// pods that have changed, have a new event, or have come to the end of a wait.
 func (h *Health) Update(in Input) Report {
-	h.remember(in)
-	some := len(h.byUID) > 0
-	r := Report{
-		Wake: clock.Never, AllCrashing: some, allFailed: some, allBroken: some,
-		noun: cmp.Or(in.Noun, "new pod"), unreadable: in.Unreadable,
+	if h.byUID == nil {
+		h.byUID, h.registryAnswers = map[string]*examined{}, map[string]string{}
 	}
-	var newestAdmitted time.Time
-	for _, pod := range in.Pods {
-		if pod.Rejected != "" {
-			continue
+	changed, gone := h.cursor.Advance(in.Pods)
+	if in.NewStage {
+		changed = in.Pods.All()
+	}
+	for _, uid := range gone {
+		h.forget(uid)
+	}
+	var stale []string
+	for _, pod := range changed {
+		if h.noteFleeting(pod); pod.Rejected != "" {
+			h.forget(pod.UID)
+		} else {
+			h.remember(pod)
+			stale = append(stale, pod.UID)
 		}
-		r.count++
-		if !pod.Scheduled {
-			r.add(unscheduled(pod), pod)
-			continue
+	}
+	for i := range in.Events {
+		e := &in.Events[i]
+		if p := h.byUID[e.Owner]; p != nil && p.pod.Scheduled && p.events.add(e) {
+			stale = append(stale, e.Owner)
 		}
-		past := h.byUID[pod.UID]
-		r.Wake = min(r.Wake, past.update(in, pod))
-		r.AllCrashing, r.allFailed, r.allBroken = r.AllCrashing && past.looping, r.allFailed && past.failed, r.allBroken && past.broken
-		if f, found := h.diagnose(in, pod); found {
-			r.add(f, pod)
+	}
+	for _, p := range h.tally.dueBy(in.Now.Sighted) {
+		stale = append(stale, p.pod.UID)
+	}
+	for _, uid := range stale {
+		if p := h.byUID[uid]; p != nil {
+			h.examine(in, p)
 		}
-		if len(pod.Containers) > 0 && pod.Created.After(newestAdmitted) {
-			newestAdmitted = pod.Created
+	}
+	return h.report(in)
+}
+
+// noteFleeting keeps what a later version of the pod might no longer show.
+func (h *Health) noteFleeting(pod *model.Pod) {
+	if pod.Rejected != "" && pod.Created.After(h.rejected.Created) {
+		h.rejected = *pod
+	}
+	for _, c := range pod.Containers {
+		if c.Waiting == errImagePull && h.registryAnswers[c.Image] == "" {
+			h.registryAnswers[c.Image] = c.Message
 		}
+	}
+}
+
+// remember takes in a version of a pod, and keeps its history for as long as it is on a node.
+func (h *Health) remember(pod *model.Pod) {
+	p := &examined{pod: pod, due: clock.Never}
+	if former := h.byUID[pod.UID]; former != nil && pod.Scheduled {
+		p.history = former.history
+	}
+	h.forget(pod.UID)
+	h.byUID[pod.UID] = p
+	h.tally.add(p)
+}
+
+func (h *Health) forget(uid string) {
+	if p := h.byUID[uid]; p != nil {
+		h.tally.remove(p)
+		delete(h.byUID, uid)
+	}
+}
+
+func (h *Health) examine(in Input, p *examined) {
+	h.tally.remove(p)
+	wait := clock.Never
+	if p.pod.Scheduled {
+		wait = p.update(in, p.pod)
+	}
+	f := h.diagnose(in, p)
+	p.fault, p.explained, p.due = f.fault, f.explained, clock.Never
+	if wait = clock.Soonest(wait, f.expiresIn); wait != clock.Never {
+		p.due = in.Now.Sighted + wait
+	}
+	h.tally.add(p)
+}
+
+func (h *Health) report(in Input) Report {
+	t := &h.tally
+	all := func(count int) bool { return count > 0 && count == t.scheduled }
+	r := Report{
+		Wake: clock.Never, AllCrashing: all(t.looping), allFailed: all(t.failed), allBroken: all(t.broken),
+		count: len(h.byUID), noun: cmp.Or(in.Noun, "new pod"), unreadable: in.Unreadable,
+	}
+	if len(t.waiting) > 0 {
+		r.Wake = t.waiting[0].due - in.Now.Sighted
+	}
+	for _, group := range t.groups() {
+		// The words are made anew, since another pod may have brought the registry's answer.
+		example := group.example()
+		f := h.diagnose(in, example)
+		f.pod, f.count = example.pod.Name, len(group.all)
+		r.findings = append(r.findings, f)
 	}
 	// A rejected pod is replaced at once. It explains nothing if its replacement was admitted.
-	if h.rejected.Created.After(newestAdmitted) {
-		r.add(rejected(&h.rejected), &h.rejected)
+	replaces := func(pod *model.Pod) bool {
+		return pod.Rejected == "" && pod.Scheduled && len(pod.Containers) > 0 && !pod.Created.Before(h.rejected.Created)
+	}
+	if h.rejected.Rejected != "" && !slices.ContainsFunc(in.Pods.All(), replaces) {
+		r.findings = append(r.findings, rejected(&h.rejected))
 	}
 	r.sort()
 	return r
-}
-
-// remember keeps a history for each pod that is on a node, and what a later look might no longer show.
-func (h *Health) remember(in Input) {
-	if h.byUID == nil {
-		h.byUID, h.registryAnswers = map[string]*history{}, map[string]string{}
-	}
-	for _, past := range h.byUID {
-		past.present = false
-	}
-	for _, pod := range in.Pods {
-		switch {
-		case pod.Rejected != "" && pod.Created.After(h.rejected.Created):
-			h.rejected = *pod
-		case pod.Rejected == "" && pod.Scheduled:
-			if h.byUID[pod.UID] == nil {
-				h.byUID[pod.UID] = &history{}
-			}
-			h.byUID[pod.UID].present = true
-		}
-		for _, c := range pod.Containers {
-			if c.Waiting == errImagePull && h.registryAnswers[c.Image] == "" {
-				h.registryAnswers[c.Image] = c.Message
-			}
-		}
-	}
-	for uid, past := range h.byUID {
-		if !past.present {
-			delete(h.byUID, uid)
-		}
-	}
-	for _, e := range in.Events {
-		if past := h.byUID[e.Owner]; past != nil {
-			past.events.add(e)
-		}
-	}
 }

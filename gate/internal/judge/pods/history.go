@@ -17,8 +17,7 @@ const loopRestarts = 3
 // a fault is fatal once a try made after the grace has failed. Events tell
 // of most tries, and can be lost or forbidden, so the wait ends after a second grace.
 type history struct {
-	present bool
-	events  events
+	events events
 	// faulty is set from a fatal error until the pod is free of errors, and since is when that began.
 	faulty bool
 	since  time.Duration

@@ -1,7 +1,6 @@
 package pods
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -21,6 +20,7 @@ var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 type node struct {
 	*testing.T
 	health  Health
+	pods    []model.Pod
 	in      Input
 	report  Report
 	version uint64
@@ -30,20 +30,21 @@ type node struct {
 
 func newNode(t *testing.T, containers ...model.ContainerState) *node {
 	n := &node{T: t, in: Input{Grace: grace, Now: clock.Time{Server: epoch}}}
-	n.in.Pods = []*model.Pod{podOf("a", containers...)}
+	n.pods = []model.Pod{podOf("a", containers...)}
 	return n.look()
 }
 
-func podOf(name string, containers ...model.ContainerState) *model.Pod {
+func podOf(name string, containers ...model.ContainerState) model.Pod {
 	for i := range containers {
 		if c := &containers[i]; c.Name == "" {
 			c.Name, c.Image = "app", "web:2"
 		}
 	}
-	return &model.Pod{Meta: model.Meta{Name: name, UID: name, Created: epoch}, Scheduled: true, Containers: containers}
+	return model.Pod{Meta: model.Meta{Name: name, UID: name, Created: epoch}, Scheduled: true, Containers: containers}
 }
 
 func (n *node) look() *node {
+	n.in.Pods = model.NewPodSet(n.pods...)
 	if n.report = n.health.Update(n.in); n.failedAt == 0 && n.report.Failure() != nil {
 		n.failedAt = n.in.Now.Run
 	}
@@ -60,7 +61,7 @@ func (n *node) at(second int) *node {
 }
 
 func (n *node) shows(containers ...model.ContainerState) *node {
-	n.in.Pods[0] = podOf("a", containers...)
+	n.pods[0] = podOf("a", containers...)
 	return n.look()
 }
 
@@ -188,7 +189,7 @@ func TestStallCause(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			n := newNode(t, c.state)
 			n.wants(n.report.StallCause(), c.reason, "1 of 1 new pod")
-			n.in.Pods = append(n.in.Pods, podOf("b", running))
+			n.pods = append(n.pods, podOf("b", running))
 			n.wants(n.look().report.StallCause(), result.PodsNotReady, "1 of 2 new pods: container")
 		})
 	}
@@ -217,27 +218,10 @@ func TestUnreadyPodIsExplainedByItsLatestWarning(t *testing.T) {
 
 func TestRejectionIsTheCauseUntilAPodIsAdmitted(t *testing.T) {
 	n := newNode(t)
-	n.in.Pods[0].Rejected = "SysctlForbidden: not allowlisted"
+	n.pods[0].Rejected = "SysctlForbidden: not allowlisted"
 	n.look().shows() // it is deleted, and the kubelet has yet to see the next
 	n.wants(n.report.StallCause(), result.PodsRefused, "the node rejects the new pods: SysctlForbidden")
 	n.wants(n.shows(creating).report.StallCause(), result.PodsNotReady, "ContainerCreating")
-}
-
-func BenchmarkUpdate(b *testing.B) {
-	for _, count := range []int{100, 1000, 10000} {
-		b.Run(fmt.Sprint(count, " pods"), func(b *testing.B) {
-			in := Input{Grace: grace}
-			for i := range count {
-				name := fmt.Sprint("web-", i)
-				in.Pods = append(in.Pods, podOf(name, creating))
-				in.Events = append(in.Events, model.Event{Meta: model.Meta{Name: name, Owner: name, Version: 1}, Reason: model.EventFailedMount, Warning: true})
-			}
-			var health Health
-			for b.Loop() {
-				health.Update(in)
-			}
-		})
-	}
 }
 
 func TestSidecarThatKeepsExitingDoesNotCountAsServing(t *testing.T) {
@@ -246,7 +230,7 @@ func TestSidecarThatKeepsExitingDoesNotCountAsServing(t *testing.T) {
 		state.Init, state.Sidecar = true, sidecar
 		pod := podOf("a", state, running)
 		pod.Ready = true
-		if _, steady, _, _ := (Serving{Pods: []*model.Pod{pod}, Grace: grace}).count(); (steady == 0) != sidecar {
+		if _, steady, _, _ := (Serving{Pods: model.NewPodSet(pod), Grace: grace}).count(); (steady == 0) != sidecar {
 			t.Errorf("sidecar %v: %d steady pods", sidecar, steady)
 		}
 	}

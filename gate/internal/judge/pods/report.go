@@ -28,11 +28,16 @@ type Report struct {
 	findings             []finding
 }
 
-// finding is one fault, and the pods that share it.
-type finding struct {
+// fault is what pods must have in common to be reported together.
+type fault struct {
 	reason    result.Reason
 	container string
-	message   string
+}
+
+// finding is one fault, and the pods that share it.
+type finding struct {
+	fault
+	message string
 	// pod is one of count pods that have the fault.
 	pod   string
 	count int
@@ -41,21 +46,8 @@ type finding struct {
 	worthWarning bool
 	// explained is set if an unready pod's message says why, and started if its container has run.
 	explained, started bool
-}
-
-// add counts a pod under its fault. There are few faults, however many pods.
-func (r *Report) add(f finding, pod *model.Pod) {
-	f.pod, f.count = pod.Name, 1
-	at := slices.IndexFunc(r.findings, func(other finding) bool { return other.reason == f.reason && other.container == f.container })
-	switch {
-	case at < 0:
-		r.findings = append(r.findings, f)
-	case f.explained && !r.findings[at].explained:
-		f.count += r.findings[at].count
-		r.findings[at] = f
-	default:
-		r.findings[at].count++
-	}
+	// expiresIn is the wait until the event that explains it is too old to; 0 if it never is.
+	expiresIn time.Duration
 }
 
 // sort puts fatal faults first, then a rejection, whose replacements are all unready, and then the most common.

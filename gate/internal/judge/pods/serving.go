@@ -2,6 +2,7 @@ package pods
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
@@ -27,7 +28,7 @@ type Serving struct {
 	// Grace is how long a container that has crashed twice must have been up to count.
 	Grace time.Duration
 	// Pods are the update's own, and Available is how many of them the controller counts as available.
-	Pods      []*model.Pod
+	Pods      *model.PodSet
 	Available int
 	// Wanted is how many the spec asks for, and Needed how many are enough. At least one is, unless none is wanted.
 	Wanted, Needed int
@@ -63,30 +64,33 @@ func (s Serving) Enough() bool { return s.Proofs("too few").Outstanding() == "" 
 // count returns how many pods are ready, and how many of those are steady. Of
 // the rest it returns one container, and the wait until the first of them is steady.
 func (s Serving) count() (ready, steady int, suspect model.ContainerState, wait time.Duration) {
-	wait = clock.Never
-	for _, pod := range s.Pods {
-		if !pod.Ready {
-			continue
-		}
-		ready++
+	readyPods := s.Pods.Where(model.ReadyPods)
+	ready, steady, wait = readyPods.Len(), readyPods.Len(), clock.Never
+	for _, pod := range readyPods.Where(hasSuspect).All() {
 		var longest time.Duration
 		for _, c := range pod.Containers {
 			if left := s.steadyIn(c); left > longest {
 				longest, suspect = left, c
 			}
 		}
-		if wait = clock.Soonest(wait, longest); longest == 0 {
-			steady++
+		if wait = clock.Soonest(wait, longest); longest > 0 {
+			steady--
 		}
 	}
 	return ready, steady, suspect, wait
 }
 
-// steadyIn returns how much longer a container must stay up; 0 or less if it need not.
-func (s Serving) steadyIn(c model.ContainerState) time.Duration {
+var hasSuspect = model.NewPodFilter(func(p *model.Pod) bool { return slices.ContainsFunc(p.Containers, isSuspect) })
+
+func isSuspect(c model.ContainerState) bool {
 	// In a pod that is ready, an init container that is not running has done its work.
 	// A sidecar has not: the kubelet can keep the pod Ready for a moment after one has exited.
-	if c.Restarts < suspectRestarts || c.Init && !c.Sidecar && !c.Running {
+	return c.Restarts >= suspectRestarts && (!c.Init || c.Sidecar || c.Running)
+}
+
+// steadyIn returns how much longer a container must stay up; 0 or less if it need not.
+func (s Serving) steadyIn(c model.ContainerState) time.Duration {
+	if !isSuspect(c) {
 		return 0
 	}
 	if up, known := s.Now.Ago(c.Started); known && c.Running {

@@ -40,8 +40,8 @@ func crashesSoFar(all []*model.Pod) crashes {
 	return c
 }
 
-func (c *crashes) update(all []*model.Pod, describe func(*model.Pod, model.ContainerState) rule.Evidence) {
-	for _, pod := range all {
+func (c *crashes) update(changed []*model.Pod, describe func(*model.Pod, model.ContainerState) rule.Evidence) {
+	for _, pod := range changed {
 		for _, container := range pod.Containers {
 			id := containerID{pod.UID, container.Name}
 			count := exits(container) - c.earlier[id]

@@ -15,7 +15,7 @@ import (
 
 // Subject is the pods of the update, as its kind sees them.
 type Subject struct {
-	Pods []*model.Pod
+	Pods *model.PodSet
 	// Unreadable says why they cannot be seen, or is "". Late is set if they yet may be.
 	Unreadable string
 	Late       bool
@@ -46,6 +46,7 @@ type Soak struct {
 	lasted, seenAt time.Duration
 	seeing         bool
 
+	cursor  model.PodCursor
 	crashes crashes
 	// wasReady holds the UIDs of the pods that have been ready during the soak.
 	wasReady map[string]bool
@@ -56,7 +57,7 @@ type Soak struct {
 
 // Begin starts the soak of an update that stands at that step with these proofs.
 func (s *Soak) Begin(subject Subject, step int, proofs rule.Proofs) {
-	*s = Soak{running: true, step: step, proofs: proofs, crashes: crashesSoFar(subject.Pods)}
+	*s = Soak{running: true, step: step, proofs: proofs, crashes: crashesSoFar(subject.Pods.All()), wasReady: map[string]bool{}}
 }
 
 // Running reports whether the soak has begun.
@@ -84,18 +85,19 @@ func (s *Soak) Update(in Input) {
 	if s.seeing, s.seenAt = !in.Late, in.Now.Sighted; in.Late {
 		return
 	}
-	s.crashes.update(in.Pods, in.DescribeCrash)
-	wasReady, fallen := map[string]bool{}, 0
-	s.ready = 0
-	for _, pod := range in.Pods {
-		wasReady[pod.UID] = pod.Ready || s.wasReady[pod.UID]
+	changed, gone := s.cursor.Advance(in.Pods)
+	s.crashes.update(changed, in.DescribeCrash)
+	for _, uid := range gone {
+		delete(s.wasReady, uid)
+	}
+	for _, pod := range changed {
 		if pod.Ready {
-			s.ready++
-		} else if wasReady[pod.UID] {
-			fallen++
+			s.wasReady[pod.UID] = true
 		}
 	}
-	if s.wasReady = wasReady; in.Unreadable != "" {
+	s.ready = in.Pods.Where(model.ReadyPods).Len()
+	fallen := len(s.wasReady) - s.ready
+	if in.Unreadable != "" {
 		s.ready = in.Available
 	}
 	s.tooFew.Update(in.Now, s.ready < in.needed())

@@ -65,7 +65,7 @@ func (r reading) completion(look judge.Look, doneWith int) *judge.Goal {
 // toSoak returns the newest revision's pods for --soak, of which that many are wanted.
 func (r reading) toSoak(wanted int) *soak.Subject {
 	return &soak.Subject{
-		Pods: Living(r.newest.Pods), Unreadable: r.Snapshot.Unreadable(model.Pods), Late: r.Snapshot.Awaited(model.Pods),
+		Pods: r.newPods(), Unreadable: r.Snapshot.Unreadable(model.Pods), Late: r.Snapshot.Awaited(model.Pods),
 		Available: r.NewAvailable, Wanted: wanted, Needed: wanted - r.MaxUnavailable, MaxUnavailable: r.MaxUnavailable,
 		Settles: []result.ProofName{result.ProofPromoted, result.ProofPods},
 	}
@@ -75,7 +75,7 @@ func (r reading) toSoak(wanted int) *soak.Subject {
 func (r reading) podsProofs(look judge.Look, wanted int) rule.Proofs {
 	serving := pods.Serving{
 		Snapshot: r.Snapshot, Now: look.Now, Grace: look.Options.Grace,
-		Pods: Living(r.newest.Pods), Available: r.NewAvailable, Wanted: wanted, Needed: wanted,
+		Pods: r.newPods(), Available: r.NewAvailable, Wanted: wanted, Needed: wanted,
 	}
 	return serving.Proofs(fmt.Sprintf("%d of %s available", r.NewAvailable, result.Count(wanted, "new pod")))
 }
@@ -116,7 +116,7 @@ func (r reading) stallCause(look judge.Look, troubles []rule.Evidence) *rule.Ver
 	old := r.OldPods()
 	if r.Stale != "" {
 		// Recreate makes no new revision until these are gone.
-		old = slices.DeleteFunc(slices.Concat(old, r.newest.Pods), func(p *model.Pod) bool { return !p.Deleting })
+		old = append(old, r.newest.Pods).Where(terminating)
 	}
 	switch ofPods := look.Pods.StallCause(); {
 	case r.Obstacle != nil:
@@ -126,11 +126,11 @@ func (r reading) stallCause(look judge.Look, troubles []rule.Evidence) *rule.Ver
 		v = ControllerSilent(r.Stale)
 	case ofPods != nil:
 		v = ofPods
-	case slices.ContainsFunc(old, isTerminating), len(old) > 0 && r.NewAvailable >= r.Desired:
+	case old.Where(terminating).Len() > 0, old.Len() > 0 && r.NewAvailable >= r.Desired:
 		v = oldPodsRemain(old)
 	case r.Stale != "":
 		v = ControllerSilent(r.Stale)
-	case r.NewAvailable < r.Desired && r.MinReadySeconds > 0 && len(r.newest.Pods) > 0:
+	case r.NewAvailable < r.Desired && r.MinReadySeconds > 0 && r.newest.Pods.Len() > 0:
 		v = rule.End(result.PodsNotReady, "%s; a pod counts once it has stayed ready for minReadySeconds, %d s", r.unfinished(), r.MinReadySeconds)
 	case r.NewAvailable < r.Desired && !r.PodsSeen():
 		v = rule.End(result.PodsNotReady, "%s", r.unfinished())
@@ -150,17 +150,15 @@ func ReadEvents(ref model.Ref) string {
 	return fmt.Sprintf("see `kubectl describe %s -n %s`; if it only needs longer, raise --progress-deadline", ref.KindAndName(), ref.Namespace)
 }
 
-func isTerminating(p *model.Pod) bool { return p.Deleting }
-
 // oldPodsRemain names a terminating pod if there is one, since the controller waits for that.
-func oldPodsRemain(old []*model.Pod) *rule.Verdict {
-	pod, state := old[0], "is still running"
-	if at := slices.IndexFunc(old, isTerminating); at >= 0 {
-		pod, state = old[at], "is still terminating"
+func oldPodsRemain(old Pods) *rule.Verdict {
+	pod, state := old.First(), "is still running"
+	if going := old.Where(terminating).First(); going != nil {
+		pod, state = going, "is still terminating"
 	}
 	if pod.Node != "" {
 		state += " on node " + pod.Node
 	}
-	return rule.End(result.OldPodsRemain, "%s left: %s %s", result.Count(len(old), "old pod"), pod.Name, state).With("Pod", pod.Name, "it "+state).
+	return rule.End(result.OldPodsRemain, "%s left: %s %s", result.Count(old.Len(), "old pod"), pod.Name, state).With("Pod", pod.Name, "it "+state).
 		Advising("check the pod's node, its finalizers and its terminationGracePeriodSeconds")
 }

@@ -1,7 +1,6 @@
 package builtin
 
 import (
-	"slices"
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
@@ -15,20 +14,16 @@ func Revisioned(v View) State {
 		History: model.Revisions, Strategy: "rolling update", Obstacle: Refusal(v.Ref, v.UID, v.Snapshot),
 		Deadline: DefaultDeadline + time.Duration(v.MinReadySeconds)*time.Second,
 	}
-	byHash := map[string][]*model.Pod{}
-	for _, pod := range v.PodsOf(v.UID) {
-		byHash[pod.Hash] = append(byHash[pod.Hash], pod)
-	}
 	for _, r := range v.Snapshot.Revisions {
 		if r.Owner == v.UID {
-			pods := byHash[r.Hash]
-			s.Revisions = append(s.Revisions, Revision{Name: r.Name, Number: r.Revision, Hash: r.Hash, Created: r.Created, Template: r.Template, Pods: pods, Serving: Ready(pods) > 0})
+			pods := v.Snapshot.PodsOf(v.UID).Where(ofRevision(r.Hash))
+			s.Revisions = append(s.Revisions, Revision{Name: r.Name, Number: r.Revision, Hash: r.Hash, Created: r.Created, Template: r.Template, Pods: pods, Serving: pods.Where(model.ReadyPods).Len() > 0})
 		}
 	}
 	// The status counts the available pods of all revisions together.
 	newPods := s.Newest().Pods
 	if s.NewAvailable = min(v.Updated, v.Available); v.PodsSeen() {
-		s.NewAvailable = min(Ready(newPods), max(v.Available-Ready(s.OldPods()), 0))
+		s.NewAvailable = min(newPods.Where(model.ReadyPods).Len(), max(v.Available-s.OldPods().Where(model.ReadyPods).Len(), 0))
 	}
 	if Settled(v.Builtin) {
 		s.Obstacle = nil
@@ -40,7 +35,7 @@ func Revisioned(v View) State {
 	if v.OnDelete {
 		s.Strategy = "OnDelete"
 		// While an old pod is going, or a new one is coming up, somebody is at work on it.
-		atRest := !slices.ContainsFunc(s.OldPods(), func(p *model.Pod) bool { return p.Deleting }) && (!v.PodsSeen() || s.NewAvailable >= max(len(newPods), v.Updated))
+		atRest := s.OldPods().Where(terminating).Len() == 0 && (!v.PodsSeen() || s.NewAvailable >= max(newPods.Len(), v.Updated))
 		if old := v.Pods - v.Updated; old > 0 && v.Pods >= v.Desired && atRest {
 			s.Hold = &Hold{
 				Text: "the update strategy is OnDelete, and " + result.Count(old, "old pod") + " must be deleted",
@@ -54,12 +49,9 @@ func Revisioned(v View) State {
 // Refusal returns the stall of a workload whose pods a quota or an admission policy
 // refuses, or nil. Only an event tells of that, and stands until a pod is created.
 func Refusal(ref model.Ref, uid string, s *model.Snapshot) *rule.Verdict {
-	var last *model.Event
-	for i, e := range s.Events {
-		if e.Owner == uid && (e.Reason == model.EventFailedCreate || e.Reason == model.EventCreatedPod) && (last == nil || e.Version > last.Version) {
-			last = &s.Events[i]
-		}
-	}
+	last := model.LastEvent(s.Events, uid, func(e model.Event) bool {
+		return e.Reason == model.EventFailedCreate || e.Reason == model.EventCreatedPod
+	})
 	if last == nil || last.Reason != model.EventFailedCreate {
 		return nil
 	}

@@ -67,7 +67,7 @@ type Revision struct {
 	// Reused is set if the object says that it has had a lower number.
 	Reused bool
 	// Pods are all its pods that can be seen, terminating ones too.
-	Pods []*model.Pod
+	Pods *model.PodSet
 	// Serving is set if it has a pod that is available.
 	Serving bool
 }
@@ -90,15 +90,15 @@ func (s State) Newest() Revision {
 }
 
 // OldPods returns the pods of every revision but the newest, less those that have ended.
-func (s State) OldPods() []*model.Pod {
-	var old []*model.Pod
+func (s State) OldPods() Pods {
+	var old Pods
 	newest := s.Newest()
 	for _, r := range s.Revisions {
 		if r.Name != newest.Name {
-			old = append(old, r.Pods...)
+			old = append(old, r.Pods.Where(notEnded))
 		}
 	}
-	return slices.DeleteFunc(old, func(p *model.Pod) bool { return p.Disrupted && !p.Deleting })
+	return old
 }
 
 func (s State) revision(hash string) (Revision, bool) {
@@ -110,25 +110,3 @@ func (s State) revision(hash string) (Revision, bool) {
 
 // PodsSeen reports whether the snapshot holds the workload's pods.
 func (v View) PodsSeen() bool { return v.Snapshot.Readable(model.Pods) }
-
-// PodsOf returns the pods that an object controls.
-func (v View) PodsOf(ownerUID string) []*model.Pod {
-	var pods []*model.Pod
-	for i := range v.Snapshot.Pods {
-		if pod := &v.Snapshot.Pods[i]; pod.Owner == ownerUID {
-			pods = append(pods, pod)
-		}
-	}
-	return pods
-}
-
-// Ready counts the pods that are ready and not on their way out.
-func Ready(pods []*model.Pod) int {
-	n := 0
-	for _, pod := range pods {
-		if pod.Ready && !pod.Deleting {
-			n++
-		}
-	}
-	return n
-}

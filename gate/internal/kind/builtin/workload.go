@@ -51,6 +51,8 @@ func (w *Workload) read(s *model.Snapshot) reading {
 	return r
 }
 
+func (r reading) newPods() *model.PodSet { return r.newest.Pods.Where(model.LivingPods) }
+
 // unfinished says what the newest revision still lacks, or "". Pods that are
 // terminating are in no count of the controller's, and are not waited for.
 func (r reading) unfinished() string {
@@ -177,22 +179,11 @@ func (w *Workload) Track(look judge.Look) judge.Progress {
 	if w.doneWith == 0 && r.unfinished() == "" && r.podsProofs(look, r.Desired).Outstanding() == "" {
 		w.doneWith = r.Desired
 	}
-	old := max(len(r.OldPods()), r.Pods-r.Updated) + max(r.Updated-r.Desired, 0)
+	old := max(r.OldPods().Len(), r.Pods-r.Updated) + max(r.Updated-r.Desired, 0)
 	return judge.Progress{
 		Marks: &clock.Marks{Available: r.NewAvailable, Old: old, Draining: true},
-		Pods:  Living(r.newest.Pods), PodsUnreadable: look.Snapshot.Unreadable(model.Pods),
+		Pods:  r.newPods(), PodsUnreadable: look.Snapshot.Unreadable(model.Pods),
 	}
-}
-
-// Living leaves out the pods that are evicted, preempted, finished or being deleted. One that its node rejected stays.
-func Living(all []*model.Pod) []*model.Pod {
-	var living []*model.Pod
-	for _, pod := range all {
-		if pod.Rejected != "" || !pod.Deleting && !pod.Disrupted {
-			living = append(living, pod)
-		}
-	}
-	return living
 }
 
 // Analyses implements judge.Workload. The built-in kinds have no checks.

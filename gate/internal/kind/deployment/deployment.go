@@ -36,7 +36,7 @@ func state(v builtin.View) builtin.State {
 		}
 		s.Revisions = append(s.Revisions, builtin.Revision{
 			Name: rs.Name, Number: rs.Revision, Hash: rs.Hash, Created: rs.Created, Template: rs.Template, Reused: rs.Reused,
-			Pods: v.PodsOf(rs.UID), Serving: rs.Available > 0,
+			Pods: v.Snapshot.PodsOf(rs.UID), Serving: rs.Available > 0,
 		})
 	}
 	progressing := v.Conditions.Get(model.Progressing)

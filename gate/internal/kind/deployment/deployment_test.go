@@ -29,8 +29,9 @@ func world(available ...int) *model.Snapshot {
 		s.ReplicaSets = append(s.ReplicaSets, model.ReplicaSet{
 			Meta: model.Meta{Name: name, UID: name, Owner: "web"}, Revision: i + 1, Hash: name, Template: model.Template{Digest: name}, Desired: n, Available: n,
 		})
-		for range n {
-			s.Pods = append(s.Pods, model.Pod{Meta: model.Meta{Owner: name}, Scheduled: true, Ready: true})
+		for j := range n {
+			pod := fmt.Sprint(name, "-", j)
+			s.Pods = append(s.Pods, model.Pod{Meta: model.Meta{Name: pod, UID: pod, Owner: name}, Scheduled: true, Ready: true})
 		}
 		d.Available += n
 	}

@@ -99,8 +99,8 @@ func (w *workload) Track(look judge.Look) judge.Progress {
 	}
 	// A container that exits is the controller's to try again, within backoffLimit. So
 	// the early failure is only for pods that cannot begin: those stay active for ever.
-	pods := builtin.Living(podsOf(look.Snapshot, b))
-	if slices.ContainsFunc(pods, atWork) {
+	pods := look.Snapshot.PodsOf(b.UID).Where(model.LivingPods)
+	if pods.Where(atWork).Len() > 0 {
 		pods = nil
 	}
 	return judge.Progress{
@@ -114,9 +114,9 @@ func working(s *model.Snapshot, b *model.Builtin) bool {
 	if !s.Readable(model.Pods) || b.Job.ManagedBy != "" {
 		return b.Job.Active > 0
 	}
-	pods := builtin.Living(podsOf(s, b))
-	backingOff := len(pods) == 0 && b.Job.Failed > 0 && builtin.Refusal(model.Ref{}, b.UID, s) == nil
-	return backingOff || slices.ContainsFunc(pods, atWork)
+	pods := s.PodsOf(b.UID).Where(model.LivingPods)
+	backingOff := pods.Len() == 0 && b.Job.Failed > 0 && builtin.Refusal(model.Ref{}, b.UID, s) == nil
+	return backingOff || pods.Where(atWork).Len() > 0
 }
 
 // Assess implements judge.Workload.

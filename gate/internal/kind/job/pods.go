@@ -6,13 +6,18 @@ import (
 	"slices"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
-	"github.com/OWNER/rollout-gate/gate/internal/kind/builtin"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
-func podsOf(s *model.Snapshot, b *model.Builtin) []*model.Pod {
-	return builtin.View{Builtin: b, Snapshot: s}.PodsOf(b.UID)
-}
+var (
+	running = model.NewPodFilter(runs)
+	// atWork keeps the pods in which a container runs, or has failed and is the controller's to try
+	// again. A sidecar is restarted for ever, whether or not the work has begun, so it does not count.
+	atWork = model.NewPodFilter(func(p *model.Pod) bool {
+		return runs(p) || slices.ContainsFunc(p.Containers, func(c model.ContainerState) bool { return exitedBadly(c) && !c.Sidecar })
+	})
+	withFailedContainer = model.NewPodFilter(func(p *model.Pod) bool { return slices.ContainsFunc(p.Containers, exitedBadly) })
+)
 
 func runs(p *model.Pod) bool {
 	return slices.ContainsFunc(p.Containers, func(c model.ContainerState) bool { return c.Running && !c.Sidecar })
@@ -20,21 +25,12 @@ func runs(p *model.Pod) bool {
 
 func exitedBadly(c model.ContainerState) bool { return c.Exit != nil && c.Exit.Code != 0 }
 
-func hasFailedContainer(p *model.Pod) bool { return slices.ContainsFunc(p.Containers, exitedBadly) }
-
-// atWork reports whether a container runs, or has failed and is the controller's to try
-// again. A sidecar is restarted for ever, whether or not the work has begun, so it does not count.
-func atWork(p *model.Pod) bool {
-	return runs(p) || slices.ContainsFunc(p.Containers, func(c model.ContainerState) bool { return exitedBadly(c) && !c.Sidecar })
-}
-
 // failedPods returns the evidence of the newest pod that failed. If none did and the
 // Job has failed all the same, its deadline cut a pod short, so that pod's log is shown.
 func failedPods(s *model.Snapshot, b *model.Builtin) []rule.Evidence {
-	all := podsOf(s, b)
-	pods := slices.DeleteFunc(slices.Clone(all), func(p *model.Pod) bool { return !hasFailedContainer(p) })
+	pods := s.PodsOf(b.UID).Where(withFailedContainer).All()
 	if _, failed := failure(b); failed && len(pods) == 0 {
-		pods = slices.DeleteFunc(all, func(p *model.Pod) bool { return !runs(p) })
+		pods = s.PodsOf(b.UID).Where(running).All()
 	}
 	if len(pods) == 0 {
 		return nil

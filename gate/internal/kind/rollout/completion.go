@@ -89,7 +89,7 @@ func serving(f facts, needed int) rule.Proofs {
 func podsOf(f facts, rs *model.ReplicaSet, wanted, needed int) pods.Serving {
 	return pods.Serving{
 		Snapshot: f.Snapshot, Now: f.Now, Grace: f.Options.Grace,
-		Pods: pods.Owned(f.Snapshot.Pods, rs.UID), Available: rs.Available, Wanted: wanted, Needed: needed,
+		Pods: livingPods(f.Snapshot, rs), Available: rs.Available, Wanted: wanted, Needed: needed,
 	}
 }
 

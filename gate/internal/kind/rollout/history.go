@@ -82,11 +82,10 @@ func restartDue(f facts) bool {
 }
 
 func podsBeforeRestart(f facts) int {
-	old := 0
-	for _, pod := range newPods(f) {
-		if pod.Created.Before(f.r.RestartAt) {
-			old++
-		}
-	}
-	return old
+	return newPods(f).Where(createdBefore(f.r.RestartAt.UTC())).Len()
 }
+
+// createdBefore keeps the pods that are older than that time. It is in UTC, so that equal times are equal filters.
+type createdBefore time.Time
+
+func (t createdBefore) Keeps(p *model.Pod) bool { return p.Created.Before(time.Time(t)) }

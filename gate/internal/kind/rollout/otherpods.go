@@ -38,12 +38,12 @@ type otherPodsReport struct {
 
 func (o *otherPods) update(f facts) {
 	s := f.Snapshot
-	input := func(noun string, list []*model.Pod) pods.Input {
-		return pods.Input{Now: f.Now, Grace: f.Options.Grace, Noun: noun, Pods: list, Events: s.PodEvents}
+	input := func(noun string, set *model.PodSet) pods.Input {
+		return pods.Input{Now: f.Now, Grace: f.Options.Grace, Noun: noun, Pods: set, Events: s.PodEvents}
 	}
-	var stable []*model.Pod
+	var stable *model.PodSet
 	if rs := stableReplicaSet(f); rs != nil {
-		stable = pods.Owned(s.Pods, rs.UID)
+		stable = livingPods(s, rs)
 	}
 	o.stable = o.stableHealth.Update(input("stable pod", stable))
 
@@ -55,13 +55,13 @@ func (o *otherPods) update(f facts) {
 	case f.Confirmed != (rule.Claim{}): // every fresh read lists them
 		o.nextCheck = age + min(max(age, firstJobCheck), lastJobCheck)
 	}
-	var jobPods []*model.Pod
-	for i := range s.AnalysisPods {
-		if pod := &s.AnalysisPods[i]; job != "" && strings.HasPrefix(pod.Name, runUID) && !pod.Deleting && !pod.Disrupted {
+	var jobPods []model.Pod
+	for _, pod := range s.AnalysisPods {
+		if job != "" && strings.HasPrefix(pod.Name, runUID) && !pod.Deleting && !pod.Disrupted {
 			jobPods = append(jobPods, pod)
 		}
 	}
-	o.job, o.jobCheckIn = o.jobHealth.Update(input("analysis pod", jobPods)), o.measuring.Left(o.nextCheck)
+	o.job, o.jobCheckIn = o.jobHealth.Update(input("analysis pod", model.NewPodSet(jobPods...))), o.measuring.Left(o.nextCheck)
 }
 
 // stableReplicaSet returns the one that serves beside an unfinished update, or nil.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
-	"github.com/OWNER/rollout-gate/gate/internal/judge/pods"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/promotion"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
@@ -40,11 +39,15 @@ func stage(f facts) int {
 	return stage
 }
 
-func newPods(f facts) []*model.Pod {
+func newPods(f facts) *model.PodSet {
 	if f.rs == nil {
 		return nil
 	}
-	return pods.Owned(f.Snapshot.Pods, f.rs.UID)
+	return livingPods(f.Snapshot, f.rs)
+}
+
+func livingPods(s *model.Snapshot, rs *model.ReplicaSet) *model.PodSet {
+	return s.PodsOf(rs.UID).Where(model.LivingPods)
 }
 
 func availablePods(f facts) int {

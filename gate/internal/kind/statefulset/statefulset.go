@@ -7,7 +7,6 @@ package statefulset
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -49,8 +48,8 @@ func partitionHold(v builtin.View, s builtin.State) *builtin.Hold {
 	if v.Updated >= v.Pods || v.Pods != v.Desired || v.Updated < planned || s.NewAvailable < planned {
 		return nil
 	}
-	abovePartition := slices.DeleteFunc(slices.Clone(s.Newest().Pods), func(p *model.Pod) bool { return ordinal(p) < spec.FirstOrdinal+spec.Partition })
-	if v.PodsSeen() && builtin.Ready(abovePartition) < planned || !v.PodsSeen() && v.Available < v.Desired {
+	abovePartition := s.Newest().Pods.Where(fromOrdinal(spec.FirstOrdinal + spec.Partition))
+	if v.PodsSeen() && abovePartition.Where(model.ReadyPods).Len() < planned || !v.PodsSeen() && v.Available < v.Desired {
 		return nil
 	}
 	return &builtin.Hold{
@@ -60,10 +59,15 @@ func partitionHold(v builtin.View, s builtin.State) *builtin.Hold {
 	}
 }
 
-func ordinal(pod *model.Pod) int {
+// fromOrdinal keeps the pods with that ordinal or a higher one.
+type fromOrdinal int
+
+func (lowest fromOrdinal) Keeps(pod *model.Pod) bool {
 	n, _ := strconv.Atoi(pod.Name[strings.LastIndexByte(pod.Name, '-')+1:])
-	return n
+	return n >= int(lowest)
 }
+
+var unready = model.NewPodFilter(func(p *model.Pod) bool { return !p.Ready && !p.Deleting })
 
 // stuckPod returns an old pod that is not ready, or nil. Under OrderedReady the controller
 // waits for such a pod before it replaces any, even that one. So neither a fix nor
@@ -72,12 +76,7 @@ func stuckPod(v builtin.View, s builtin.State) *model.Pod {
 	if v.StatefulSet.Parallel || v.OnDelete {
 		return nil
 	}
-	for _, pod := range s.OldPods() {
-		if !pod.Ready && !pod.Deleting {
-			return pod
-		}
-	}
-	return nil
+	return s.OldPods().Where(unready).First()
 }
 
 func describeStuck(pod *model.Pod) string {
