@@ -197,7 +197,8 @@ func foldedEvidence(r result.Rollout) string {
 	}
 	text := "<details><summary>Evidence</summary>\n\n"
 	for _, e := range r.Evidence {
-		text += "**" + e.Kind + "**" + md(strings.TrimPrefix(describeEvidence(e), e.Kind)) + "\n\n"
+		e.Kind = strings.TrimSpace(e.Kind) // bold text cannot begin or end with a space
+		text += "**" + md(e.Kind) + "**" + md(strings.TrimPrefix(describeEvidence(e), e.Kind)) + "\n\n"
 		if len(e.Log) == 0 {
 			continue
 		}

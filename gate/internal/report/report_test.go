@@ -34,7 +34,7 @@ func failure(s string) result.Rollout {
 			{Name: s, Outcome: result.OutcomeFailed, Condition: s, Values: []string{s}, Message: s},
 		}}},
 		Proofs:   []result.Proof{{Name: result.ProofPods, State: result.Disproven, Message: s}},
-		Evidence: []result.Evidence{{Kind: "Pod", Name: s, Count: 2, Message: s, Log: []string{s, s}}},
+		Evidence: []result.Evidence{{Kind: s, Name: s, Count: 2, Message: s, Log: []string{s, s}}},
 		Actions:  []result.Action{{Action: "abort", Message: s}},
 		Warnings: []result.Warning{{Reason: result.NearMiss, Message: s}},
 		Timeline: []result.Moment{{At: start, State: result.StatePaused, Step: 1, Message: s}, {At: start.Add(time.Minute), State: "failed", Message: s}},

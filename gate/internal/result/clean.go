@@ -24,7 +24,7 @@ func (r Run) Map(clean func(string) string) Run {
 			})
 		})
 		o.Evidence = each(o.Evidence, func(e *Evidence) {
-			all(&e.Name, &e.Message, &e.Remark)
+			all(&e.Kind, &e.Name, &e.Message, &e.Remark) // a sync result of Argo CD has whatever kind its manifest gave
 			e.Log = each(e.Log, one)
 		})
 		o.Actions = each(o.Actions, func(a *Action) { all(&a.Message) })
