@@ -66,8 +66,11 @@ func commanded(f facts) rule.Outcome {
 	end := func(v *rule.Verdict) rule.Outcome { return rule.Outcome{Verdict: v} }
 	order := rule.End(result.NotUndone, "the %s was not begun", opts.Command)
 	order.Ordered = true
-	switch {
-	case opts.Command == Wait, f.subject == nil, f.subject.Deleting, p != nil && opts.Command == Retry:
+	switch missing := f.pin.Verdict; {
+	case opts.Command == Wait:
+	case missing != nil && missing.Reason == result.RolloutNotFound:
+		return end(missing.Advising("check the name, --namespace and --context")) // only wait can wait for it
+	case f.subject == nil, f.subject.Deleting, p != nil && opts.Command == Retry:
 	case !opts.Expect.Any() && opts.Command.Undoes() && !f.look.Unmet:
 		return end(rule.End(result.LeftAlone, "nothing names an update of this %s, so it was left as it is", f.look.Ref.Kind))
 	case p != nil && m.restored && (f.pin.Decisive() || f.subject.Restores()):
