@@ -252,13 +252,18 @@ func isQuantity(path string) bool {
 }
 
 func sameQuantity(a, b string) bool {
-	// Comparing 1e999999999 with anything takes the library minutes.
-	if _, exponent, ok := strings.Cut(strings.ToLower(a), "e"); ok && len(exponent) > 3 {
+	if hasLongExponent(a) || hasLongExponent(b) {
 		return false
 	}
 	x, errX := resource.ParseQuantity(a)
 	y, errY := resource.ParseQuantity(b)
 	return errX == nil && errY == nil && x.Cmp(y) == 0
+}
+
+// hasLongExponent spots a quantity such as 1e999999999, which takes the library minutes to compare.
+func hasLongExponent(quantity string) bool {
+	_, exponent, _ := strings.Cut(strings.ToLower(quantity), "e")
+	return len(exponent) > 3
 }
 
 // Images lists the images of the template's containers and init containers.
