@@ -235,3 +235,23 @@ func TestSidecarThatKeepsExitingDoesNotCountAsServing(t *testing.T) {
 		}
 	}
 }
+
+func FuzzKubeletMessages(f *testing.F) {
+	for _, seed := range []string{
+		"manifest unknown", `secret "db" not found`, `Successfully pulled image "web:2"`, "Liveness probe failed: timeout", "Unable to attach or mount volumes",
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		sound := newNode(t, running)
+		sound.pods[0].Ready = true
+		for _, reason := range []model.EventReason{model.EventFailed, model.EventFailedMount, model.EventUnhealthy, model.EventPulling} {
+			if cause := sound.emits(reason, text).report.StallCause(); cause != nil {
+				t.Errorf("a %s event gives a ready pod the fault %q", reason, cause.Message)
+			}
+		}
+		unpulled := newNode(t, noImage).emits(model.EventFailed, `Failed to pull image "web:2": `+text)
+		unpulled.wants(unpulled.at(3600).report.Failure(), result.ImagePullFailed, "web:2: "+text)
+		newNode(t, model.ContainerState{Waiting: noSecret.Waiting, Message: text}).fails(120)
+	})
+}

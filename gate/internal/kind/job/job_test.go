@@ -1,6 +1,8 @@
 package job
 
 import (
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -84,4 +86,26 @@ func TestVerdicts(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
+}
+
+func FuzzEventsOfADeletedJob(f *testing.F) {
+	f.Add("migrate:v2")
+	f.Add(`Job completed`)
+	f.Add(`Successfully pulled image "migrate:v2" in 1s`)
+	f.Fuzz(func(t *testing.T, text string) {
+		s := gone(model.EventCreatedPod, model.EventCreatedPod)
+		s.Events[0].Message, s.Events[1].Message = "Created pod: migrate-x7k2p", text
+		pulled := func(pod, image string) model.Event {
+			return model.Event{Meta: model.Meta{Name: pod + ".17a0"}, Reason: model.EventPulled, Message: `Container image "` + image + `" already present on machine`}
+		}
+		s.PodEvents = []model.Event{pulled("migrate-x7k2p", text), pulled("other", "other:v1")}
+		run := lastRun(s, "")
+		if run.end != nil {
+			t.Errorf("the message %q is taken for the end of the Job", text)
+		}
+		// No image has a quote in it, and the text may name the other pod.
+		if images := run.template.Images(); !strings.Contains(text, `"`) && !strings.Contains(text, "other") && !slices.Equal(images, []string{text}) {
+			t.Errorf("the image %q is read as %q", text, images)
+		}
+	})
 }
