@@ -141,7 +141,7 @@ func (h *Health) report(in Input) Report {
 	t := &h.tally
 	all := func(count int) bool { return count > 0 && count == t.scheduled }
 	r := Report{
-		Wake: clock.Never, AllCrashing: all(t.looping), allFailed: all(t.failed), allBroken: all(t.broken),
+		Wake: clock.Never, allFailed: all(t.failed), allBroken: all(t.broken),
 		count: len(h.byUID), noun: cmp.Or(in.Noun, "new pod"), unreadable: in.Unreadable,
 	}
 	if len(t.waiting) > 0 {

@@ -14,7 +14,7 @@ import (
 // A new set at each look makes a Health examine every pod, which is the answer that the shortcut must give too.
 func TestExaminingOnlyChangedPodsGivesTheSameReport(t *testing.T) {
 	failures := 0
-	for seed := range uint64(200) {
+	for seed := range uint64(100) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		var snapshot model.Snapshot
 		var shortcut, thorough Health

@@ -21,8 +21,6 @@ type history struct {
 	// faulty is set from a fatal error until the pod is free of errors, and since is when that began.
 	faulty bool
 	since  time.Duration
-	// looping is set while a container is in a crash loop, whether it is up or down just now.
-	looping bool
 	// broken is set if the pod's fault would be fatal, were it to last. failed is set once it is.
 	broken, failed bool
 
@@ -59,7 +57,7 @@ func (p *history) update(in Input, pod *model.Pod) time.Duration {
 	case !s.down && !s.unsettled:
 		p.faulty = false
 	}
-	p.looping, p.broken = s.looping, s.crashing || s.down && !s.pulling
+	p.broken = s.crashing || s.down && !s.pulling
 	if !p.faulty {
 		p.failed = false
 		return s.wake
@@ -68,7 +66,7 @@ func (p *history) update(in Input, pod *model.Pod) time.Duration {
 	graceLeft := graceEnds - in.Now.Sighted
 	retried := s.lastTry >= graceEnds || graceLeft+in.Grace <= 0
 	fatal := s.down && (in.SkipRetry || retried && !s.pulling)
-	p.failed = graceLeft <= 0 && (fatal || p.failed && p.looping)
+	p.failed = graceLeft <= 0 && (fatal || p.failed && s.looping)
 	return clock.Soonest(s.wake, graceLeft, graceLeft+in.Grace)
 }
 
@@ -80,6 +78,7 @@ type survey struct {
 	// pulling is set if an image is being pulled. The kubelet retries nothing else in the pod meanwhile.
 	pulling bool
 	// crashing is set if a container is down after a crash, or has crashed twice.
+	// looping is set if one is in a crash loop, whether it is up or down just now.
 	crashing, looping bool
 	// unsettled is set for a pod that is on its way from one error to the next: not down, but not healed either.
 	unsettled bool

@@ -15,8 +15,6 @@ const maxEvidence = 5
 
 // Report is how the pods stood at one look.
 type Report struct {
-	// AllCrashing is set when every pod is in a crash loop, even if all are up just now.
-	AllCrashing bool
 	// Wake is the wait until the report changes by itself.
 	Wake time.Duration
 

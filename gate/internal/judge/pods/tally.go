@@ -13,8 +13,8 @@ import (
 // tally is the sum of the examined pods, so that a report need not go through them.
 // A pod must be removed before its standing changes, and added again afterwards.
 type tally struct {
-	scheduled, looping, broken, failed int
-	byFault                            map[fault]*group
+	scheduled, broken, failed int
+	byFault                   map[fault]*group
 	// waiting holds the pods whose standing will change by itself, soonest first.
 	waiting []*examined
 }
@@ -50,7 +50,6 @@ func (t *tally) change(p *examined, by int) {
 		}
 	}
 	count(&t.scheduled, p.pod.Scheduled)
-	count(&t.looping, p.looping)
 	count(&t.broken, p.broken)
 	count(&t.failed, p.failed)
 	list(&t.waiting, p.due != clock.Never, byDue)

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
@@ -99,6 +100,22 @@ func overtaken(format string, args ...any) Step {
 // Overruled is the step for an update that a person has promoted.
 func Overruled() Step {
 	return GiveUp("nothing was changed: somebody promoted this update, and the gate does not overrule that")
+}
+
+// Restore is the step that puts an earlier template back.
+func Restore(w model.Write) Step {
+	w.Verb = model.Restore
+	return Step{Write: &w, WaitingFor: "the earlier template to be accepted"}
+}
+
+// Restored is the step that ends a rollback, once the template is stable under that revision.
+func Restored(t model.Template, revision int) Step {
+	return Done("the earlier template (%s) is stable again, as revision %d", strings.Join(t.Images(), ", "), revision)
+}
+
+// PreviousDown is the step that refuses to go back to a revision which was no better.
+func PreviousDown(revision int) Step {
+	return GiveUp("refused: revision %d, which was stable before, had no pod available", revision)
 }
 
 // Restoring is the step that waits for a restored template to take over.

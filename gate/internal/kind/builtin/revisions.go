@@ -3,6 +3,7 @@ package builtin
 import (
 	"time"
 
+	"github.com/OWNER/rollout-gate/gate/internal/judge/pods"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -16,8 +17,8 @@ func Revisioned(v View) State {
 	}
 	for _, r := range v.Snapshot.Revisions {
 		if r.Owner == v.UID {
-			pods := v.Snapshot.PodsOf(v.UID).Where(ofRevision(r.Hash))
-			s.Revisions = append(s.Revisions, Revision{Name: r.Name, Number: r.Revision, Hash: r.Hash, Created: r.Created, Template: r.Template, Pods: pods, Serving: pods.Where(model.ReadyPods).Len() > 0})
+			own := v.Snapshot.PodsOf(v.UID).Where(ofRevision(r.Hash))
+			s.Revisions = append(s.Revisions, Revision{Name: r.Name, Number: r.Revision, Hash: r.Hash, Created: r.Created, Template: r.Template, Pods: own, Serving: own.Where(model.ReadyPods).Len() > 0})
 		}
 	}
 	// The status counts the available pods of all revisions together.
@@ -55,5 +56,5 @@ func Refusal(ref model.Ref, uid string, s *model.Snapshot) *rule.Verdict {
 	if last == nil || last.Reason != model.EventFailedCreate {
 		return nil
 	}
-	return rule.End(result.PodsRefused, "the new pods cannot be created: %s", last.Message).With(string(ref.Kind), ref.Name, last.Message)
+	return pods.Refused(string(ref.Kind), ref.Name, last.Message)
 }

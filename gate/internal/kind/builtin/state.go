@@ -19,6 +19,9 @@ import (
 // DefaultDeadline is the progress deadline of a kind that has none of its own. It is a Deployment's default.
 const DefaultDeadline = 10 * time.Minute
 
+// NoRevisionYet is the usual State.Stale.
+const NoRevisionYet = "the controller has not made a revision of this template yet"
+
 // Controller reads what one kind's controller has written. It changes nothing.
 type Controller func(View) State
 

@@ -29,14 +29,11 @@ func (w *Workload) Undo(look judge.Look, progress recovery.Progress) recovery.St
 	case !kept:
 		return recovery.GiveUp("refused: revision %d, which was good before, has been pruned", previous.Revision)
 	case previous.Down:
-		return recovery.GiveUp("refused: revision %d, which was stable before, had no pod available", from.Number)
+		return recovery.PreviousDown(from.Number)
 	case r.Deployment != nil && r.Deployment.Paused:
 		return recovery.GiveUp("nothing was changed: somebody has set spec.paused, and the controller would not act on a rollback")
 	}
-	return recovery.Step{
-		Write:      &model.Write{Verb: model.Restore, Version: r.Version, From: from.Name, Mark: model.Restoration{Of: look.Pin.Revision, Hash: from.Hash}},
-		WaitingFor: "the earlier template to be accepted",
-	}
+	return recovery.Restore(model.Write{Version: r.Version, From: from.Name, Mark: model.Restoration{Of: look.Pin.Revision, Hash: from.Hash}})
 }
 
 // followRestore waits until the restored template has all its pods, unless that takes a person.
@@ -45,7 +42,7 @@ func followRestore(r reading) recovery.Step {
 	switch {
 	case r.Stale != "":
 	case r.unfinished() == "":
-		return recovery.Done("the earlier template (%s) is stable again, as revision %d", images, r.newest.Number)
+		return recovery.Restored(r.Template, r.newest.Number)
 	case r.Blocked != "":
 		return recovery.GiveUp("the earlier template (%s) is restored as revision %d, but %s", images, r.newest.Number, r.Blocked)
 	case r.Hold != nil:

@@ -18,7 +18,7 @@ func New(target model.Target) judge.Workload { return builtin.New(target.Ref, st
 func state(v builtin.View) builtin.State {
 	s := builtin.Revisioned(v)
 	if s.Newest().Template.Digest != v.Template.Digest {
-		s.Stale, s.Hold = "the controller has not made a revision of this template yet", nil
+		s.Stale, s.Hold = builtin.NoRevisionYet, nil
 		return s
 	}
 	// The controller calls a DaemonSet with no nodes done, even if a wrong selector has just removed every pod.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/pods"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
 	"github.com/OWNER/rollout-gate/gate/internal/kind/builtin"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
@@ -43,7 +44,7 @@ func state(v builtin.View) builtin.State {
 	// observedGeneration is not enough. It is current, beside the old revision, while the
 	// Deployment is paused, in a pass that only scales, and while Recreate ends the old pods.
 	if newest.Template.Digest != v.Template.Digest || newest.Revision != d.Revision {
-		s.Stale = "the controller has not made a revision of this template yet"
+		s.Stale = builtin.NoRevisionYet
 		if progressing.Reason == model.ReasonCreateError {
 			s.Obstacle = rule.End(result.ReplicaSetCreateError, "%s", progressing.Message).With(string(v.Ref.Kind), v.Name, progressing.Message)
 		}
@@ -56,7 +57,7 @@ func state(v builtin.View) builtin.State {
 	// The condition outlives an undo for a moment, and then names the ReplicaSet that was undone.
 	s.DeadlineExceeded = progressing.Reason == model.ReasonDeadlineExceeded && strings.Contains(progressing.Message, newest.Name)
 	if newest.Failure != "" {
-		s.Obstacle = rule.End(result.PodsRefused, "the new pods cannot be created: %s", newest.Failure).With("ReplicaSet", newest.Name, newest.Failure)
+		s.Obstacle = pods.Refused("ReplicaSet", newest.Name, newest.Failure)
 	}
 	// A paused Deployment still scales, so it is held only while an old ReplicaSet wants pods.
 	if d.Paused && slices.ContainsFunc(owned, func(rs model.ReplicaSet) bool { return rs.UID != newest.UID && rs.Desired > 0 }) {

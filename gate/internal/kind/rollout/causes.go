@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/pods"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
 	"github.com/OWNER/rollout-gate/gate/internal/kind/rollout/events"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
@@ -29,12 +30,12 @@ func likelyCause(f facts) *rule.Verdict {
 	if failure := promotionFailure(f); failure != "" {
 		return rule.End(result.PromotionRefused, "%s", failure)
 	}
-	pods := cmp.Or(podsRefused(f), podsNotReady(f))
+	ofPods := cmp.Or(podsRefused(f), podsNotReady(f))
 	// A single routing error may be a write conflict, and unready pods explain a lagging weight.
-	if e := f.traffic.Error(); e != nil && e.Count == 1 && pods != nil {
-		return cmp.Or(specProblem(f.r), pods)
+	if e := f.traffic.Error(); e != nil && e.Count == 1 && ofPods != nil {
+		return cmp.Or(specProblem(f.r), ofPods)
 	}
-	return cmp.Or(specProblem(f.r), f.traffic.Failure(), pluginError(f), jobCannotStart(f), pods)
+	return cmp.Or(specProblem(f.r), f.traffic.Failure(), pluginError(f), jobCannotStart(f), ofPods)
 }
 
 // faultWarnings shows each fault as soon as it appears, long before it can end the run.
@@ -80,7 +81,7 @@ func podsRefused(f facts) *rule.Verdict {
 	if failure == "" {
 		return nil
 	}
-	return rule.End(result.PodsRefused, "the new pods cannot be created: %s", failure).With("ReplicaSet", name, failure)
+	return pods.Refused("ReplicaSet", name, failure)
 }
 
 func podsNotReady(f facts) *rule.Verdict {

@@ -68,19 +68,19 @@ func promotedSinceVerdict(f facts) bool {
 // restore puts back the template that the gate saw to be stable before the update.
 func restore(f facts) recovery.Step {
 	r, from := f.r, f.Snapshot.ReplicaSet(f.Pin.Previous.Hash)
-	w := model.Write{Verb: model.Restore, Version: r.Version, Workload: r.WorkloadRef}
+	w := model.Write{Version: r.Version, Workload: r.WorkloadRef}
 	switch workload := f.Snapshot.Workload(); {
 	case from == nil:
 		return recovery.GiveUp("refused: the template that was stable before revision %d cannot be known, because its ReplicaSet was not seen", f.Pin.Revision)
 	case f.Pin.Previous.Down:
-		return recovery.GiveUp("refused: revision %d, which was stable before, had no pod available", from.Revision)
+		return recovery.PreviousDown(from.Revision)
 	case workload != nil:
 		w.Version = workload.Version
 	case r.WorkloadRef != nil:
 		return recovery.GiveUp("refused: %s %q cannot be read", r.WorkloadRef.Kind, r.WorkloadRef.Name)
 	}
 	w.From, w.Mark = from.Name, model.Restoration{Of: f.Pin.Revision, Hash: from.Hash}
-	return recovery.Step{Write: &w, WaitingFor: "the earlier template to be accepted"}
+	return recovery.Restore(w)
 }
 
 // finishRestore takes the restored template to stable. To the controller it is
@@ -93,7 +93,7 @@ func finishRestore(f facts) recovery.Step {
 		step.Write = &model.Write{Verb: model.PromoteFull, Version: r.Version}
 	case serving(f, min(r.Replicas-r.MaxUnavailable, r.Needed(r.Replicas))).Outstanding() == "":
 		template, _ := f.Snapshot.Template()
-		return recovery.Done("the earlier template (%s) is stable again, as revision %d", strings.Join(template.Images(), ", "), r.Revision)
+		return recovery.Restored(template, r.Revision)
 	}
 	return step
 }

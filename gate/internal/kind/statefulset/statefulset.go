@@ -26,7 +26,7 @@ func state(v builtin.View) builtin.State {
 		return s
 	}
 	if newest := s.Newest(); newest.Name == "" || newest.Name != spec.UpdateRevision {
-		s.Stale, s.Hold = "the controller has not made a revision of this template yet", nil
+		s.Stale, s.Hold = builtin.NoRevisionYet, nil
 		return s
 	}
 	if spec.Partition > 0 && !v.OnDelete {

@@ -3,6 +3,7 @@ package pods
 import (
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
 // Crash describes the last crash of a container, and refers to its log.
@@ -14,4 +15,9 @@ func Crash(pod *model.Pod, c model.ContainerState) rule.Evidence {
 	evidence := rule.Finding("Pod", pod.Name, f.message)
 	evidence.LogRef = f.log
 	return evidence
+}
+
+// Refused is the stall of an update whose pods a quota or an admission policy refuses. kind and name are those of the pods' owner.
+func Refused(kind, name, why string) *rule.Verdict {
+	return rule.End(result.PodsRefused, "the new pods cannot be created: %s", why).With(kind, name, why)
 }
