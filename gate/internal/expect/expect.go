@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/OWNER/rollout-gate/gate/internal/model"
-	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
 // Update is what the user expects of one Rollout. The zero value expects nothing.
@@ -30,6 +29,24 @@ func (u Update) Named() bool { return u.Revision > 0 || len(u.Annotations) > 0 |
 
 // OfTemplate reports whether checking the expectation needs the pod template.
 func (u Update) OfTemplate() bool { return len(u.Images) > 0 || u.Manifest }
+
+// String lists what is expected, to follow "it has".
+func (u Update) String() string {
+	var parts []string
+	if u.Revision > 0 {
+		parts = append(parts, fmt.Sprint("revision ", u.Revision))
+	}
+	for _, image := range u.Images {
+		parts = append(parts, "image "+image.String())
+	}
+	for _, key := range slices.Sorted(maps.Keys(u.Annotations)) {
+		parts = append(parts, fmt.Sprintf("annotation %s=%s", key, u.Annotations[key]))
+	}
+	if u.Manifest {
+		parts = append(parts, "the manifest's pod template")
+	}
+	return strings.Join(parts, " and ")
+}
 
 // Unmet says, for each expectation that does not hold, what was expected and
 // what the cluster has.
@@ -61,44 +78,6 @@ func (u Update) Unmet(s *model.Snapshot) []string {
 		unmet = append(unmet, "expected the manifest's strategy, found differences in "+strings.Join(r.StrategyUnmet, ", "))
 	}
 	return unmet
-}
-
-// Differences says how a workload that meets the expectation still differs from
-// its manifest. t is its pod template.
-func Differences(s *model.Snapshot, t model.Template, stableAtStart bool) []result.Warning {
-	warnings := templateWarnings(t, stableAtStart)
-	if r := s.Rollout(); r != nil {
-		warnings = append(warnings, strategyWarnings(r)...)
-	}
-	return warnings
-}
-
-// templateWarnings mentions extras only for an update that was already stable. On
-// one that is under way, they are more likely to be a webhook's.
-func templateWarnings(t model.Template, stableAtStart bool) []result.Warning {
-	warnings := prunedWarnings("the manifest's pod template", t.Pruned)
-	if stableAtStart && len(t.Extras) > 0 {
-		warnings = append(warnings, result.Warning{Reason: result.ManifestDiffers, Message: fmt.Sprintf(
-			"the pod template in the cluster has %s, which the manifest lacks; if your release only removes that, it has not been applied", strings.Join(t.Extras, ", "))})
-	}
-	return warnings
-}
-
-func strategyWarnings(r *model.Rollout) []result.Warning {
-	warnings := prunedWarnings("the manifest", r.StrategyPruned)
-	if len(r.StrategyUnmet) > 0 {
-		warnings = append(warnings, result.Warning{Reason: result.ManifestDiffers, Message: fmt.Sprintf(
-			"the strategy in the cluster differs from the manifest's in %s; --strict waits for that too", strings.Join(r.StrategyUnmet, ", "))})
-	}
-	return warnings
-}
-
-func prunedWarnings(where string, paths []string) []result.Warning {
-	if len(paths) == 0 {
-		return nil
-	}
-	return []result.Warning{{Reason: result.FieldPruned, Message: fmt.Sprintf(
-		"%s sets %s, which the API server does not know and drops, so the gate did not wait for it", where, strings.Join(paths, ", "))}}
 }
 
 func describe(t model.Template, image Image) string {

@@ -3,7 +3,6 @@
 package result
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -184,54 +183,4 @@ type Moment struct {
 	State   State     `json:"state"`
 	Step    int       `json:"step"`
 	Message string    `json:"message"`
-}
-
-// Of returns the outcome of a run from those of its Rollouts.
-func Of(rollouts []Rollout) Run {
-	if len(rollouts) == 0 {
-		return Ended(NoRollouts, "there was no Rollout to follow")
-	}
-	lead := Lead(rollouts)
-	run := Ended(lead.Reason, lead.Message)
-	run.Next, run.Rollouts = lead.Next, rollouts
-	if len(rollouts) > 1 {
-		alike := 0
-		for _, r := range rollouts {
-			if r.Verdict == lead.Verdict {
-				alike++
-			}
-		}
-		run.Message = fmt.Sprintf("%d of %d %ss ended as %s", alike, len(rollouts), Noun(rollouts), lead.Verdict)
-		if lead.Verdict != Passed && lead.Verdict != Done {
-			run.Message += fmt.Sprintf("; %s: %s", lead.ID(), lead.Message)
-		}
-	}
-	return run
-}
-
-// Lead returns the Rollout whose verdict decides the run: the first of those with the worst one.
-func Lead(rollouts []Rollout) Rollout {
-	return slices.MinFunc(rollouts, ByPrecedence)
-}
-
-// ByPrecedence orders Rollouts by how much their verdict counts for the run.
-func ByPrecedence(a, b Rollout) int { return a.Reason.rank() - b.Reason.rank() }
-
-// Ended returns a run that ended for this reason, with no Rollouts.
-func Ended(reason Reason, message string) Run {
-	return Run{
-		SchemaVersion: SchemaVersion, Verdict: reason.Verdict(), ExitCode: reason.exitCode(),
-		Reason: reason, Message: message, Next: reason.Next(),
-	}
-}
-
-// Unless returns the run unchanged, unless the given reason is worse than its own.
-// Then that reason and message decide the run, and the Rollouts keep their verdicts.
-func (r Run) Unless(reason Reason, message string) Run {
-	if r.Reason.rank() <= reason.rank() {
-		return r
-	}
-	ended := Ended(reason, message)
-	ended.Warnings, ended.Rollouts = r.Warnings, r.Rollouts
-	return ended
 }
