@@ -17,7 +17,7 @@ const (
 	// catchUp is how long Argo CD gets to react, to a workload's end or to a sync that was just asked for.
 	catchUp = 5 * time.Second
 	// hookAttempts is the number of failed attempts after which a hook is not taken for flaky.
-	// One more than it seems to need: a retry can fail on the old Job, which is still being deleted.
+	// Two would do, but a retry can also fail because the old Job is still being deleted.
 	hookAttempts = 3
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
-// Update is what the user expects of one Rollout. The zero value expects nothing.
+// Update is what the user expects of one workload. The zero value expects nothing.
 type Update struct {
 	Images      []Image
 	Annotations map[string]string

@@ -1,4 +1,4 @@
-// Package expect says whether a Rollout holds the update that the user means.
+// Package expect says whether a workload holds the update that the user means.
 package expect
 
 import (

@@ -25,7 +25,7 @@ const (
 // Undoes reports whether the command takes an update back, and so gives no verdict on it.
 func (c Command) Undoes() bool { return c == Abort || c == Rollback }
 
-// mandate is whether the workload holds the update that a command names.
+// mandate says whether the workload holds the update that a command names, and so may be written to.
 type mandate struct {
 	// differences lists what does not fit. early is set if the named revision has yet to come.
 	differences []string

@@ -4,7 +4,7 @@
 //
 // Each look has three phases. The parts update their own state (update.go), the
 // rules are heard in order and change nothing (rules.go), and the judge acts on
-// their answer (act.go). Whatever it does not recognise keeps it waiting.
+// their answer (act.go, narrate.go). Whatever it does not recognise keeps it waiting.
 package judge
 
 import (

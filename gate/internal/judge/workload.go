@@ -15,8 +15,8 @@ import (
 )
 
 // Workload is what a kind knows about one of its workloads. At each look the judge
-// calls Describe to Assess in that order, and Track only once an update is pinned. Only Verify and Track may change the
-// Workload's state; the others are questions.
+// calls Describe, Access, Verify, Track and Assess in that order, Track only once an
+// update is pinned. Only Verify and Track may change the Workload's state.
 type Workload interface {
 	// Describe says which update the object holds now. It returns nil if the object does not exist.
 	Describe(*model.Snapshot) *Subject

@@ -30,7 +30,7 @@ type Builtin struct {
 	Pods, Updated, Available int
 	Conditions               Conditions
 
-	// That of its kind is set. A DaemonSet has nothing of its own.
+	// Only the one for the workload's kind is set. A DaemonSet has no fields of its own.
 	Deployment  *Deployment
 	StatefulSet *StatefulSet
 	Job         *Job

@@ -5,7 +5,8 @@ import "time"
 // Collection is a group of objects of one type that are read together.
 type Collection string
 
-// The collections. Events are about the Rollout, PodEvents about its pods.
+// The collections. Events are about the workload, PodEvents about its pods.
+// Workloads holds only what a Rollout's workloadRef names; a gated workload is in Rollouts or Builtins.
 const (
 	Rollouts    Collection = "rollouts"
 	Builtins    Collection = "builtins"
@@ -22,7 +23,7 @@ const (
 	AnalysisPods Collection = "analysispods"
 )
 
-// Objects holds objects that belong to one Rollout, each list in name order.
+// Objects holds objects that belong to one workload, each list in name order.
 type Objects struct {
 	Rollouts     []Rollout
 	Workloads    []Workload
@@ -38,12 +39,12 @@ type Objects struct {
 	Revisions    []ControllerRevision
 }
 
-// Batch is one answer of the API server about one kind.
+// Batch is one answer of the API server about one collection.
 type Batch struct {
 	Collection Collection
 	// Version is the resourceVersion of a list.
 	Version uint64
-	// Unreadable says why the kind cannot be read.
+	// Unreadable says why the collection cannot be read.
 	Unreadable string
 	// Late is set beside Unreadable if the list was not refused, and may yet come.
 	Late bool
@@ -75,14 +76,14 @@ const (
 // come from a cluster or from a recording.
 type Change struct {
 	Op Op
-	// Target is the Rollout concerned; zero for all of them.
+	// Target is the workload concerned; zero for all of them.
 	Target  Ref
 	Batches []Batch
 	// App is set in place of Batches if the target is an Argo CD app.
 	App *App
 	// ServerTime is the API server's clock. The runner's may be minutes off.
 	ServerTime time.Time
-	// Nearby holds names like that of a missing Rollout.
+	// Nearby holds names like that of a missing workload.
 	Nearby []string
 	// NoNamespace is set if its namespace is known not to exist either.
 	NoNamespace bool

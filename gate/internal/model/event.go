@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Event is a Kubernetes event about a Rollout or one of its pods.
+// Event is a Kubernetes event about a workload or one of its pods.
 type Event struct {
 	Meta
 	Reason EventReason

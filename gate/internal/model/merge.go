@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Events are the one kind that can pile up without limit.
+// maxEvents bounds each collection of events, which would otherwise pile up without limit.
 const maxEvents = 256
 
 func (s *Snapshot) applyBatch(op Op, b Batch) {

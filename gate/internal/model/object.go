@@ -38,7 +38,7 @@ type ReplicaSet struct {
 	Failure string
 }
 
-// Workload is the object that a workloadRef names.
+// Workload is the object that a Rollout's workloadRef names. It only holds the template, and is not judged itself.
 type Workload struct {
 	Meta
 	Generation int64

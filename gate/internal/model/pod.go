@@ -2,7 +2,7 @@ package model
 
 import "time"
 
-// Pod is a pod of a Rollout.
+// Pod is a pod of a workload, or of an analysis Job.
 type Pod struct {
 	Meta
 	// Hash is the revision of a StatefulSet's or DaemonSet's pod. Node is set for those too.

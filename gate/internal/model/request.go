@@ -26,8 +26,8 @@ type Write struct {
 	Version uint64
 	// Reason is why an abort is made.
 	Reason string
-	// From is the ReplicaSet whose template a restore copies, into Workload if
-	// that is set and into the Rollout if not.
+	// From is the ReplicaSet or ControllerRevision whose template a restore copies.
+	// It goes into the gated workload, or into Workload if a Rollout keeps its template there.
 	From     string
 	Workload *WorkloadRef
 	// Mark is what a restore leaves on the template.

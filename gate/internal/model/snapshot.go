@@ -5,14 +5,14 @@ import (
 	"time"
 )
 
-// Snapshot is all that is known of one Rollout. Its lists may still hold
-// objects of an earlier Rollout of that name: match on Owner.
+// Snapshot is all that is known of one workload. Its lists may still hold
+// objects of an earlier workload of that name: match on Owner.
 type Snapshot struct {
 	Objects
-	// Unbroken is set when no state of the Rollout can have been missed
+	// Unbroken is set when no state of the workload can have been missed
 	// between its previous version and this one.
 	Unbroken bool
-	// Nearby holds names like that of a missing Rollout.
+	// Nearby holds names like that of a missing workload.
 	Nearby []string
 	// NoNamespace is set if its namespace is known not to exist either.
 	NoNamespace bool
@@ -32,7 +32,7 @@ type listState struct {
 	late       bool
 }
 
-// Rollout returns the Rollout, or nil if there is none.
+// Rollout returns the workload, or nil if there is none or it is of another kind.
 func (s *Snapshot) Rollout() *Rollout {
 	if len(s.Rollouts) == 0 {
 		return nil
@@ -40,7 +40,7 @@ func (s *Snapshot) Rollout() *Rollout {
 	return &s.Rollouts[0]
 }
 
-// Workload returns the object that the Rollout refers to, or nil.
+// Workload returns the object that the Rollout's workloadRef names, or nil.
 func (s *Snapshot) Workload() *Workload {
 	r := s.Rollout()
 	if r == nil || r.WorkloadRef == nil {

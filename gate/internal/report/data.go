@@ -15,8 +15,8 @@ import (
 // JSON renders the result for a program.
 func JSON(run result.Run) []byte { return encode(shareWarnings(run), "  ") }
 
-// shareWarnings lists the run's warnings under each Rollout too, so that a
-// pipeline finds all that bear on a Rollout in one place.
+// shareWarnings lists the run's warnings under each workload too, so that a
+// pipeline finds all that bear on a workload in one place.
 func shareWarnings(run result.Run) result.Run {
 	run.Rollouts = slices.Clone(run.Rollouts)
 	for i := range run.Rollouts {

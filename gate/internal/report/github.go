@@ -78,7 +78,7 @@ func (g *GitHub) SetOutputs(run result.Run) error {
 	})
 }
 
-// Publish adds the job summary, and annotates each Rollout.
+// Publish adds the job summary, and annotates each workload.
 func (g *GitHub) Publish(run result.Run) error {
 	var err error
 	if g.getenv("GITHUB_STEP_SUMMARY") != "" {
@@ -88,7 +88,7 @@ func (g *GitHub) Publish(run result.Run) error {
 }
 
 func (g *GitHub) annotate(run result.Run) {
-	if !decidedByRollout(run) {
+	if !decidedByWorkload(run) {
 		g.annotation("rollout-gate", result.Rollout{Verdict: run.Verdict, Reason: run.Reason, Message: run.Message})
 	}
 	for _, w := range run.Warnings {

@@ -49,15 +49,15 @@ type junitNote struct {
 	Body    string `xml:",chardata"`
 }
 
-// JUnit renders a test case for each Rollout and each metric. Test reports hide the
+// JUnit renders a test case for each workload and each metric. Test reports hide the
 // output of a case that passed, so a pass's unknown proofs and the run's warnings
 // get skipped cases of their own.
 func JUnit(run result.Run) []byte {
 	all := junitSuites{Name: "rollout-gate"}
 	runSuite := &junitSuite{Name: "rollout-gate"}
-	if !decidedByRollout(run) {
+	if !decidedByWorkload(run) {
 		own := result.Rollout{Verdict: run.Verdict, Reason: run.Reason, Message: run.Message, Next: run.Next}
-		runSuite.Cases = append(runSuite.Cases, rolloutCase("rollout-gate", "run", own))
+		runSuite.Cases = append(runSuite.Cases, workloadCase("rollout-gate", "run", own))
 	}
 	for i, w := range run.Warnings {
 		runSuite.Cases = append(runSuite.Cases, skippedCase("rollout-gate", fmt.Sprintf("warning %d: %s", i+1, w.Reason), string(w.Reason), w.Message))
@@ -67,7 +67,7 @@ func JUnit(run result.Run) []byte {
 	}
 	for _, r := range run.Rollouts {
 		name := fmt.Sprintf("%s %s/%s", strings.ToLower(string(r.Kind)), r.Namespace, r.Name)
-		suite := &junitSuite{Name: r.ID(), Time: r.Seconds.Total, Host: r.Cluster, Cases: []junitCase{rolloutCase(r.ID(), name, r)}}
+		suite := &junitSuite{Name: r.ID(), Time: r.Seconds.Total, Host: r.Cluster, Cases: []junitCase{workloadCase(r.ID(), name, r)}}
 		for _, p := range assumed(r) {
 			suite.Cases = append(suite.Cases, skippedCase(r.ID(), "proof "+string(p.Name), string(p.State), p.Message))
 		}
@@ -103,7 +103,7 @@ func skippedCase(class, name, noteType, message string) junitCase {
 	return junitCase{Class: class, Name: name, Skipped: &junitNote{Type: noteType, Message: message, Body: message}}
 }
 
-func rolloutCase(class, name string, r result.Rollout) junitCase {
+func workloadCase(class, name string, r result.Rollout) junitCase {
 	var body bytes.Buffer
 	details(&body, r, Style{}, false)
 	field(&body, "cluster", r.Cluster)
@@ -122,8 +122,8 @@ func rolloutCase(class, name string, r result.Rollout) junitCase {
 	return c
 }
 
-// metricCase marks a metric as failed only if its Rollout did not pass. A failing
-// case turns a Jenkins build yellow, and a Rollout can pass with a failed dry run.
+// metricCase marks a metric as failed only if its workload did not pass. A failing
+// case turns a Jenkins build yellow, and a workload can pass with a failed dry run.
 func metricCase(r result.Rollout, a result.Analysis, m result.Metric) junitCase {
 	// GitLab drops repeated names, and one metric may be measured at several steps.
 	c := junitCase{Class: r.ID(), Name: fmt.Sprintf("metric %s of %s", m.Name, a.Name)}

@@ -75,10 +75,10 @@ func Markdown(run result.Run) []byte {
 	rollouts := slices.Clone(run.Rollouts)
 	slices.SortStableFunc(rollouts, result.ByPrecedence)
 	level := "##"
-	if len(rollouts) != 1 || !decidedByRollout(run) {
+	if len(rollouts) != 1 || !decidedByWorkload(run) {
 		level = "###"
 		p.block("## %s%s\n\n**%s:** %s\n\n", title(run.Verdict), runCaveat(run), run.Reason, md(run.Message))
-		if !decidedByRollout(run) {
+		if !decidedByWorkload(run) {
 			p.block("**Next:** %s\n\n", adviceMarkdown(run.Next))
 		}
 		p.cluster(clusterOf(run))

@@ -24,7 +24,7 @@ type Progress struct {
 	named bool
 }
 
-// NameEachLine makes every later line say which Rollout it is about.
+// NameEachLine makes every later line say which workload it is about.
 func (p *Progress) NameEachLine() {
 	p.mu.Lock()
 	defer p.mu.Unlock()

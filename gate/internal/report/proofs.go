@@ -59,7 +59,7 @@ func markdownChecklist(proofs []result.Proof) string {
 	return list.String() + "\n"
 }
 
-// assumed returns the unknown proofs of a Rollout that exits 0 in spite of them.
+// assumed returns the unknown proofs of a workload that exits 0 in spite of them.
 func assumed(r result.Rollout) []result.Proof {
 	if !r.Reason.Succeeds() {
 		return nil
@@ -67,7 +67,7 @@ func assumed(r result.Rollout) []result.Proof {
 	return slices.DeleteFunc(slices.Clone(r.Proofs), func(p result.Proof) bool { return p.State != result.Unknown })
 }
 
-// caveat is what a headline adds when these Rollouts passed with unknown proofs, or "".
+// caveat is what a headline adds when these workloads passed with unknown proofs, or "".
 func caveat(rollouts ...result.Rollout) string {
 	var names []string
 	for _, r := range rollouts {

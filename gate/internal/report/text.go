@@ -28,13 +28,13 @@ func Text(run result.Run, style Style) []byte {
 		table(&b, run.Rollouts)
 		b.WriteByte('\n')
 	}
-	if many || !decidedByRollout(run) {
+	if many || !decidedByWorkload(run) {
 		fmt.Fprintf(&b, "%s  %s: %s%s\n", verdict(run.Verdict), run.Reason, run.Message, runCaveat(run))
 	}
 	for _, w := range run.Warnings {
 		field(&b, "warning", w.Message)
 	}
-	if !decidedByRollout(run) {
+	if !decidedByWorkload(run) {
 		field(&b, "next", run.Next)
 	}
 	field(&b, "cluster", clusterOf(run))
@@ -47,7 +47,7 @@ func field(b *bytes.Buffer, label, text string) {
 	}
 }
 
-// details is the body of a report. A single Rollout's logs are never collapsed:
+// details is the body of a report. A single workload's logs are never collapsed:
 // they are what the reader came for.
 func details(b *bytes.Buffer, r result.Rollout, style Style, collapse bool) {
 	label := "cause"
@@ -65,7 +65,7 @@ func details(b *bytes.Buffer, r result.Rollout, style Style, collapse bool) {
 		}
 	}
 	for _, e := range r.Evidence {
-		// Evidence that only repeats the cause is shortened to "as above".
+		// Say a cause only once, even if it is its own evidence.
 		if e.Name != "" && strings.HasSuffix(r.Message, strings.TrimSuffix(e.Message, e.Remark)) {
 			e.Message = "as above" + e.Remark
 		}

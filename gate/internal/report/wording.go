@@ -11,9 +11,9 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// decidedByRollout reports whether the run's verdict is that of one of its Rollouts.
+// decidedByWorkload reports whether the run's verdict is that of one of its workloads.
 // It is not when the run itself failed, on a bad flag or an unwritable report, say.
-func decidedByRollout(run result.Run) bool {
+func decidedByWorkload(run result.Run) bool {
 	return len(run.Rollouts) > 0 && result.Lead(run.Rollouts).Reason == run.Reason
 }
 

@@ -141,11 +141,11 @@ func (r Reason) exitCode() int {
 	return slices.Index(byExitCode, r.Verdict())
 }
 
-// rank is lowest for the reason that decides a run. Among pauses, one that
-// exits 3 goes before one that exits 0. A workload that only followed another, or
-// was no part of the release, goes after those that speak for it.
+// rank is lowest for the reason that decides a run. Reasons go by their verdicts, with
+// three exceptions. CalledOff goes after every reason that can have caused it. A pause
+// that exits 0 goes after one that exits 3. A workload that was no part of the release goes after one that was.
 func (r Reason) rank() int {
-	const places = 3
+	const places = 3 // for each verdict
 	switch rank := places * slices.Index(precedence, r.Verdict()); r {
 	case CalledOff:
 		return AwaitingPromotion.rank() + 1

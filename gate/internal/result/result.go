@@ -43,7 +43,7 @@ type Run struct {
 	Reason        Reason  `json:"reason"`
 	Message       string  `json:"message"`
 	Next          string  `json:"next"`
-	// Warnings are about the run as a whole, and not about one Rollout.
+	// Warnings are about the run as a whole, and not about one workload.
 	Warnings []Warning `json:"warnings"`
 	Rollouts []Rollout `json:"rollouts"`
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Of returns the outcome of a run from those of its Rollouts.
+// Of returns the outcome of a run from those of its workloads.
 func Of(rollouts []Rollout) Run {
 	if len(rollouts) == 0 {
 		return Ended(NoRollouts, "there was no Rollout to follow")
@@ -28,15 +28,15 @@ func Of(rollouts []Rollout) Run {
 	return run
 }
 
-// Lead returns the Rollout whose verdict decides the run: the first of those with the worst one.
+// Lead returns the workload whose verdict decides the run: the first of those with the worst one.
 func Lead(rollouts []Rollout) Rollout {
 	return slices.MinFunc(rollouts, ByPrecedence)
 }
 
-// ByPrecedence orders Rollouts by how much their verdict counts for the run.
+// ByPrecedence orders workloads by how much their verdict counts for the run.
 func ByPrecedence(a, b Rollout) int { return a.Reason.rank() - b.Reason.rank() }
 
-// Ended returns a run that ended for this reason, with no Rollouts.
+// Ended returns a run that ended for this reason, with no workloads.
 func Ended(reason Reason, message string) Run {
 	return Run{
 		SchemaVersion: SchemaVersion, Verdict: reason.Verdict(), ExitCode: reason.exitCode(),
@@ -45,7 +45,7 @@ func Ended(reason Reason, message string) Run {
 }
 
 // Unless returns the run unchanged, unless the given reason is worse than its own.
-// Then that reason and message decide the run, and the Rollouts keep their verdicts.
+// Then that reason and message decide the run, and the workloads keep their verdicts.
 func (r Run) Unless(reason Reason, message string) Run {
 	if r.Reason.rank() <= reason.rank() {
 		return r

@@ -47,7 +47,7 @@ type Health struct {
 type examined struct {
 	pod *model.Pod
 	history
-	// fault is zero if nothing is wrong with it. explained is that of its finding.
+	// fault is zero if nothing is wrong with it. explained is set if an event or a readiness gate says why it is not ready.
 	fault     fault
 	explained bool
 	// due is the sighted time at which its standing changes by itself, or clock.Never.

@@ -20,7 +20,7 @@ type Report struct {
 
 	count int
 	noun  string
-	// allBroken is set if every scheduled pod has a fault that would be fatal if it lasted, and allFailed once it is.
+	// allBroken is set if every scheduled pod has a fault that would be fatal if it lasted, and allFailed once all have lasted.
 	allBroken, allFailed bool
 	unreadable           string
 	findings             []finding

@@ -1,6 +1,6 @@
-// Package recovery carries out --on-failure after a bad verdict. It holds what
-// is the same for every kind of workload: when nothing may be written, how
-// writes are paced, and when to give up. The kind chooses each step.
+// Package recovery takes an update back, for --on-failure and for the commands abort
+// and rollback. It holds what is the same for every kind of workload: when nothing may
+// be written, how writes are paced, and when to give up. The kind chooses each step.
 package recovery
 
 import (
@@ -50,7 +50,7 @@ type Order struct {
 	Commanded bool
 	// Named is set if the update may be undone even though it was stable before the gate came.
 	Named bool
-	// ByPerson is that of the verdict, and Aborted says that the update was aborted by then.
+	// ByPerson is set if somebody's promote caused the verdict, and Aborted if the update was aborted by then.
 	ByPerson, Aborted bool
 }
 
@@ -59,7 +59,7 @@ type Progress struct {
 	// Asked is the action that the user allowed, and Reason that of the verdict.
 	Asked  Action
 	Reason result.Reason
-	// Commanded is that of the Order.
+	// Commanded is set for the commands abort and rollback, and not for --on-failure.
 	Commanded bool
 	// Verb is the write last sent, and Guard the resourceVersion that it was made on.
 	Verb  model.Verb

@@ -23,7 +23,7 @@ type Subject struct {
 	Available, Wanted, Needed int
 	MaxUnavailable            int
 	// Settles names the proofs that turn pending whenever a pod comes or goes. They
-	// need to hold only when the soak begins, since it watches the pods from then on.
+	// have to hold only when the soak begins, since it watches the pods from then on.
 	Settles []result.ProofName
 }
 
@@ -39,10 +39,10 @@ type Input struct {
 // Soak is the state of --soak for one workload. The zero value has not begun.
 type Soak struct {
 	running bool
-	// step is where the update stood, and proofs how, when the soak began.
+	// step and proofs are the update's canary step and its proofs when the soak began.
 	step   int
 	proofs rule.Proofs
-	// lasted is the time in which the pods could be seen, up to seenAt.
+	// lasted is the time in which the pods could be seen, up to the last look. That was at seenAt, and saw them if seeing is set.
 	lasted, seenAt time.Duration
 	seeing         bool
 
@@ -50,7 +50,7 @@ type Soak struct {
 	crashes crashes
 	// wasReady holds the UIDs of the pods that have been ready during the soak.
 	wasReady map[string]bool
-	// tooFew runs while too few pods are ready, and fallen while the cause is pods that were.
+	// tooFew runs while too few pods are ready. fallen runs if that is because ready pods have turned unready.
 	tooFew, fallen clock.Timer
 	ready          int
 }
@@ -69,7 +69,7 @@ func (s *Soak) RunsAt(step int) bool { return s.running && s.step == step }
 // Discount takes back time that turns out to have been blind.
 func (s *Soak) Discount(blind time.Duration) { s.lasted = max(s.lasted-blind, 0) }
 
-// Settled returns the proofs, with those that the subject Settles as they were at the beginning.
+// Settled returns the present proofs, but takes those named in subject.Settles from when the soak began.
 func (s *Soak) Settled(subject Subject, now rule.Proofs) rule.Proofs {
 	settled := func(p rule.Proof) bool { return slices.Contains(subject.Settles, p.Name) }
 	return slices.Concat(

@@ -28,7 +28,8 @@ func state(v builtin.View) builtin.State {
 	return s
 }
 
-// emptyBefore reports whether the DaemonSet selected no node before that revision either.
+// emptyBefore reports whether having no node is not the fault of that revision: it is the first,
+// or chooses nodes as the one before did, or the gate has seen either of the two finished with no node.
 func emptyBefore(v builtin.View, number int) bool {
 	var before, now model.ControllerRevision
 	for _, r := range v.Snapshot.Revisions {

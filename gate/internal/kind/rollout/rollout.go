@@ -2,7 +2,7 @@
 // to tell a fresh status from a stale one, and how an update stands in its
 // steps, pauses, routing and analysis.
 //
-// Workload owns the state, in four parts, and only Verify and Track change it.
+// Workload owns the state, and only Verify and Track change it.
 // The rules are functions of one value, facts, and change nothing.
 package rollout
 

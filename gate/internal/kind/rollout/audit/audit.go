@@ -4,7 +4,7 @@
 // The controller's word is not enough. An AnalysisRun that is terminated reads
 // Successful even with no measurement at all, and there are many ways to move an
 // update past a check. So the audit watches each version of the Rollout (this
-// file), and a Report then looks at each run's metrics (findings.go).
+// file and history.go), and a Report then looks at each run's metrics (findings.go).
 package audit
 
 import (

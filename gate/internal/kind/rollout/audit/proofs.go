@@ -146,8 +146,8 @@ func measurementProofs(s *model.Snapshot, c checkRun, wait bool) rule.Proofs {
 	return proofs
 }
 
-// Unexplained reports whether the update was promoted in a way that only the controller's event about it could explain.
-// background says whether background analysis that was stopped counts as such.
+// Unexplained reports whether the update was promoted with a check that has no run, and the controller's
+// event about the promotion is missing. If background is set, a stopped background analysis counts like a missing run.
 func (rep Report) Unexplained(background bool) bool {
 	s := rep.in.Snapshot
 	return !rep.exempt() && rep.r.Promoted() && s.Readable(model.Runs) && s.Readable(model.Events) && rep.in.completion() == "" &&

@@ -1,5 +1,5 @@
 // Package routing says where a Rollout's traffic goes, and why it is not where
-// the steps want it. It has no memory: each answer comes from one snapshot.
+// the steps want it. Traffic answers from one snapshot, and Ledger remembers skipped steps.
 package routing
 
 import (
