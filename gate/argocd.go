@@ -160,9 +160,7 @@ func (p *argoPlan) addWorkloads(app *argocd.App, names []model.Ref, o *options, 
 			leftOut = append(leftOut, w.KindAndName())
 			continue
 		}
-		if w.Flagger {
-			c.warn(result.FlaggerTarget, "%s is the target of a Flagger Canary, whose analysis and promotion the gate does not follow", w.Ref)
-		}
+		c.warnOfFlagger(w)
 		target := model.Target{Ref: w.Ref, App: app.Ref.AppName(), Manifest: o.argo.commit != "" && w.Template != nil}
 		if len(p.apps) > 1 {
 			target.Scope = target.App // apps for different clusters often give their workloads the same names

@@ -11,7 +11,7 @@ import (
 type group int
 
 const (
-	// choosing flags say which Rollouts to follow.
+	// choosing flags say which workloads to follow.
 	choosing group = 1 << iota
 	// judging flags can change the verdict of any command.
 	judging

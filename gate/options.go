@@ -126,7 +126,7 @@ func (in *invocation) options(scope group, recorded values) (*options, error) {
 				first = fmt.Errorf("%s: %w", as, err)
 			}
 		}
-		// Giving --sync-timeout also makes the gate wait for a missing Rollout, so its default is not recorded.
+		// Giving --sync-timeout also makes the gate wait for a missing workload, so its default is not recorded.
 		if f.group&recordable != 0 && len(given) > 0 && (f.name != "sync-timeout" || o.judge.AwaitRollout) {
 			o.recorded[f.name] = given
 		}

@@ -35,7 +35,7 @@ func (in *invocation) replay(ctx context.Context, args []string) {
 			return
 		}
 	}
-	// If the run ended before it chose its Rollouts, the recording holds only that error.
+	// If the run ended before it chose its workloads, the recording holds only that error.
 	if len(rec.Targets) == 0 && len(rec.Entries) > 0 && rec.Entries[0].Op == model.OpFault {
 		s.finish(result.Ended(result.Reason(rec.Entries[0].Reason), rec.Entries[0].Message))
 		return

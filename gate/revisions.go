@@ -2,6 +2,7 @@ package gate
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,8 +44,8 @@ func parseRevision(entry string) (r expectedRevision, err error) {
 	if !named {
 		number = entry
 	}
-	if r.number, err = strconv.Atoi(number); err != nil || r.number < 1 || r.number > 1<<31-1 {
-		return r, fmt.Errorf("%q is not a whole number from 1 to %d", number, 1<<31-1)
+	if r.number, err = strconv.Atoi(number); err != nil || r.number < 1 || r.number > math.MaxInt32 {
+		return r, fmt.Errorf("%q is not a whole number from 1 to %d", number, math.MaxInt32)
 	}
 	if !named {
 		return r, nil

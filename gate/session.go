@@ -102,7 +102,7 @@ func (s *session) follow(ctx context.Context, source reconcile.Source, targets [
 		s.progress.NameEachLine()
 	}
 	if fold := s.progress.Style.Fold; fold != nil {
-		// The progress of one Rollout is short enough to show; that of many starts collapsed.
+		// The progress of one workload is short enough to show; that of many starts collapsed.
 		open, closeFold := fold("rollout-gate progress", len(workloadsOf(targets)) > 1)
 		s.closeFold = closeFold
 		s.print(s.Stderr, []byte(open))

@@ -98,9 +98,7 @@ func (in *invocation) chosenByManifests(o *options, namespace string) (*choice, 
 		if w.Template == nil {
 			c.notes = append(c.notes, fmt.Sprintf("no pod template is expected of %s: its %s %q is not in the manifests", w.Ref, w.WorkloadRef.Kind, w.WorkloadRef.Name))
 		}
-		if w.Flagger {
-			c.warn(result.FlaggerTarget, "%s is the target of a Flagger Canary, whose analysis and promotion the gate does not follow", w.Ref)
-		}
+		c.warnOfFlagger(w)
 	}
 	return c, c.checkNotEmpty("there is no %s in %s", o.describeKinds(), strings.Join(o.filenames, ", "))
 }
@@ -112,6 +110,12 @@ func (in *invocation) runsIn(ref model.Ref) bool {
 
 func (c *choice) warn(reason result.Reason, format string, args ...any) {
 	c.warnings = append(c.warnings, result.Warning{Reason: reason, Message: fmt.Sprintf(format, args...)})
+}
+
+func (c *choice) warnOfFlagger(w manifest.Workload) {
+	if w.Flagger {
+		c.warn(result.FlaggerTarget, "%s is the target of a Flagger Canary, whose analysis and promotion the gate does not follow", w.Ref)
+	}
 }
 
 // allWarnings adds the warning about the workloads that were left out.

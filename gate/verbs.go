@@ -1,8 +1,10 @@
 package gate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -28,14 +30,15 @@ func setToRevision(o *options, value string) error {
 	if strings.TrimSpace(value) == "" {
 		return nil
 	}
-	return integer(1, 1<<31-1, func(o *options) *int { return &o.judge.ToRevision })(o, value)
+	return integer(1, math.MaxInt32, func(o *options) *int { return &o.judge.ToRevision })(o, value)
 }
 
 func (o *options) rollsBack() bool {
 	return o.judge.OnFailure == judge.FailureRollback || o.judge.Command == judge.Rollback
 }
 
-// planOf says what to read for a kind. Only a run that may roll back what was stable before it began needs the kind's past.
+// planOf says what to read for a kind. A run that may roll back an update which was
+// already stable when it began must also read which revisions were stable before that one.
 func (o *options) planOf(k model.Kind) (access.Plan, error) {
 	plan, err := kind.PlanOf(k)
 	if err == nil && (o.judge.Command == judge.Rollback || o.rollsBack() && o.judge.Soak > 0 && len(o.revisions) > 0) {
@@ -79,10 +82,7 @@ func (o *options) checkCommand(targets []model.Target) error {
 
 // actionCommand returns the command that the action's input names.
 func (in *invocation) actionCommand() string {
-	if command := strings.TrimSpace(in.github.Input("command")); command != "" {
-		return command
-	}
-	return "wait"
+	return cmp.Or(strings.TrimSpace(in.github.Input("command")), "wait")
 }
 
 // checkInputs refuses an input of the action that its command does not take, as a command line would refuse the flag.

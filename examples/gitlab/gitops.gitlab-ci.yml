@@ -11,4 +11,4 @@ gate:
   variables:
     ARGOCD_SERVER: argocd.example.com
   script:
-    - rollout-gate wait --strict --argocd-app shop --git-revision "$CI_COMMIT_SHA"
+    - rollout-gate wait --strict --argocd-app shop --git-revision "$CI_COMMIT_SHA" || exit $?

@@ -60,7 +60,7 @@ var (
 	argument    = regexp.MustCompile(`\{\{\s*args\.([^\s}]+)\s*\}\}`)
 )
 
-func (d *Decoder) run(w *run, target model.Ref) model.Run {
+func (w *run) convert(target model.Ref) model.Run {
 	labels := w.Metadata.Labels
 	r := model.Run{
 		Meta: w.Metadata.meta(), Role: roles[labels["rollout-type"]], Revision: w.Metadata.revision(),
@@ -76,16 +76,16 @@ func (d *Decoder) run(w *run, target model.Ref) model.Run {
 		r.Role = cmp.Or(rolesByName[namePart(name, 2)], model.RoleStep)
 	}
 	for _, spec := range w.Spec.Metrics {
-		r.Metrics = append(r.Metrics, d.metric(w, spec))
+		r.Metrics = append(r.Metrics, w.metric(spec))
 	}
-	r.Message = d.message(w.Status.Message)
+	r.Message = clip(w.Status.Message)
 	return r
 }
 
 // controllerManager is the field manager of the Argo Rollouts controller.
 const controllerManager = "rollouts-controller"
 
-// ended returns when the run finished. 1.6 does not say, but a run that nobody
+// ended returns when the run finished. Argo Rollouts 1.6 does not say, but a run that nobody
 // terminated finishes with its last measurement, and any other with the controller's last write to it.
 func (w *run) ended() time.Time {
 	ended := w.Status.CompletedAt
@@ -110,9 +110,9 @@ func (w *run) ended() time.Time {
 	return ended
 }
 
-func (d *Decoder) metric(w *run, spec metricSpec) model.Metric {
+func (w *run) metric(spec metricSpec) model.Metric {
 	m := model.Metric{
-		Name: spec.Name, Condition: d.message(spec.condition()),
+		Name: spec.Name, Condition: clip(spec.condition()),
 		Wanted: w.resolve(spec.Count), WantedStreak: w.resolve(spec.ConsecutiveSuccessLimit),
 	}
 	if (spec.Count == "" || spec.Count == "0") && spec.Interval == "" {
@@ -127,11 +127,11 @@ func (d *Decoder) metric(w *run, spec metricSpec) model.Metric {
 		return m
 	}
 	result := w.Status.MetricResults[at]
-	m.Phase, m.Message, m.DryRun = result.Phase, d.message(result.Message), result.DryRun
+	m.Phase, m.Message, m.DryRun = result.Phase, clip(result.Message), result.DryRun
 	m.Taken, m.Good, m.Failed, m.Errors, m.Streak = result.Count, result.Successful, result.Failed, result.Error, result.ConsecutiveSuccess
 	for _, taken := range result.Measurements[max(len(result.Measurements)-keptMeasurements, 0):] {
 		m.Last = append(m.Last, model.Measurement{
-			Phase: taken.Phase, Value: sanitize.Clip(d.message(taken.Value), maxValue), Message: d.message(taken.Message),
+			Phase: taken.Phase, Value: sanitize.Clip(taken.Value, maxValue), Message: clip(taken.Message),
 			Interrupted: strings.EqualFold(taken.Message, "Metric Terminated"),
 			Job:         taken.Metadata["job-name"], JobNamespace: taken.Metadata["job-namespace"],
 		})
@@ -182,10 +182,10 @@ type experiment struct {
 	}
 }
 
-func (d *Decoder) experiment(w *experiment, target model.Ref) model.Run {
+func (w *experiment) convert(target model.Ref) model.Run {
 	e := model.Run{
 		Meta: w.Metadata.meta(), Role: model.RoleExperiment, Revision: w.Metadata.revision(),
-		Terminated: w.Spec.Terminate, Phase: w.Status.Phase, Message: d.message(w.Status.Message),
+		Terminated: w.Spec.Terminate, Phase: w.Status.Phase, Message: clip(w.Status.Message),
 	}
 	// Only the name holds the step: ROLLOUT-HASH-REVISION-STEP, then -ATTEMPT.
 	name := strings.TrimPrefix(e.Name, target.Name+"-")

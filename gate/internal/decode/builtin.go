@@ -56,7 +56,7 @@ func (d *Decoder) builtin(w *builtin, target model.Ref) model.Builtin {
 	b := model.Builtin{
 		Meta: w.Metadata.meta(), Generation: w.Metadata.Generation, ObservedGeneration: status.ObservedGeneration,
 		Annotations: d.expectedAnnotations(w.Metadata.Annotations), GitOps: w.Metadata.gitOps(), Restoration: w.Metadata.restoration(), Flagger: w.scaledByFlagger(),
-		Template: withoutMarks(d.specTemplate(spec.Template, d.manifests[target])),
+		Template: withoutMarks(d.comparedTemplate(spec.Template, target, d.Schemas.PodTemplate)),
 		Desired:  spec.Replicas, MinReadySeconds: spec.MinReadySeconds, OnDelete: spec.UpdateStrategy.Type == "OnDelete",
 		Pods: status.Replicas, Updated: status.UpdatedReplicas, Available: status.AvailableReplicas,
 	}
@@ -87,7 +87,7 @@ func (d *Decoder) builtin(w *builtin, target model.Ref) model.Builtin {
 		}
 	}
 	b.MaxUnavailable = intOrPercent(valueOr(cmp.Or(spec.Strategy.RollingUpdate.MaxUnavailable, spec.UpdateStrategy.RollingUpdate.MaxUnavailable), "0"), b.Desired)
-	b.Conditions = d.conditions(status.Conditions)
+	b.Conditions = usefulConditions(status.Conditions)
 	return b
 }
 

@@ -67,17 +67,17 @@ func (d *Decoder) Append(b *model.Batch, target model.Ref, raw []byte) error {
 	case model.Services:
 		err = add(&b.Services, raw, (*service).convert)
 	case model.Runs:
-		err = add(&b.Runs, raw, func(w *run) model.Run { return d.run(w, target) })
+		err = add(&b.Runs, raw, func(w *run) model.Run { return w.convert(target) })
 	case model.Experiments:
-		err = add(&b.Experiments, raw, func(w *experiment) model.Run { return d.experiment(w, target) })
+		err = add(&b.Experiments, raw, func(w *experiment) model.Run { return w.convert(target) })
 	case model.Events:
-		err = add(&b.Events, raw, d.event)
+		err = add(&b.Events, raw, (*event).convert)
 	case model.Pods:
-		err = add(&b.Pods, raw, d.pod)
+		err = add(&b.Pods, raw, (*pod).convert)
 	case model.AnalysisPods:
-		err = add(&b.AnalysisPods, raw, d.pod)
+		err = add(&b.AnalysisPods, raw, (*pod).convert)
 	case model.PodEvents:
-		err = add(&b.PodEvents, raw, d.event)
+		err = add(&b.PodEvents, raw, (*event).convert)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot decode %s of %s: %w", b.Collection, target, err)
@@ -101,9 +101,9 @@ func Version(resourceVersion string) uint64 {
 	return version
 }
 
-// message bounds the length of a message from the cluster. It masks nothing: rules
+// clip bounds the length of a message from the cluster. It masks nothing: rules
 // must judge the real text, and secrets are masked where text leaves the program.
-func (*Decoder) message(s string) string { return sanitize.Clip(s, maxMessage) }
+func clip(s string) string { return sanitize.Clip(s, maxMessage) }
 
 // expectedAnnotations keeps only the annotations that the user asked about: others may hold secrets.
 func (d *Decoder) expectedAnnotations(annotations map[string]string) map[string]string {

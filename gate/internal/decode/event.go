@@ -18,9 +18,9 @@ type event struct {
 	FirstTimestamp, LastTimestamp time.Time
 }
 
-func (d *Decoder) event(w *event) model.Event {
+func (w *event) convert() model.Event {
 	e := model.Event{
-		Meta: w.Metadata.meta(), Reason: w.Reason, Warning: w.Type == warningType, Message: d.message(w.Message), Count: max(w.Count, 1),
+		Meta: w.Metadata.meta(), Reason: w.Reason, Warning: w.Type == warningType, Message: clip(w.Message), Count: max(w.Count, 1),
 		First: cmp.Or(w.FirstTimestamp, w.Metadata.CreationTimestamp), Last: cmp.Or(w.LastTimestamp, w.Metadata.CreationTimestamp),
 	}
 	e.Owner, e.UID, e.Created = w.InvolvedObject.UID, "", time.Time{}

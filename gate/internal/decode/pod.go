@@ -67,15 +67,15 @@ type pod struct {
 	}
 }
 
-func (d *Decoder) pod(w *pod) model.Pod {
+func (w *pod) convert() model.Pod {
 	p := model.Pod{
 		Meta: w.Metadata.meta(), Scheduled: w.Spec.NodeName != "",
 		Disrupted: w.Status.Phase == "Failed" || w.Status.Phase == "Succeeded",
 	}
 	if cause, rejected := strings.CutPrefix(w.Status.Message, "Pod was rejected: "); rejected && p.Disrupted {
-		p.Rejected = d.message(w.Status.Reason + ": " + cause)
+		p.Rejected = clip(w.Status.Reason + ": " + cause)
 	}
-	p.ClosedGate = d.closedGate(w)
+	p.ClosedGate = w.closedGate()
 	if p.Hash = w.Metadata.Labels[RevisionHashLabel]; p.Hash != "" {
 		p.Node = w.Spec.NodeName
 	}
@@ -86,13 +86,13 @@ func (d *Decoder) pod(w *pod) model.Pod {
 		case c.Type == "DisruptionTarget" && holds:
 			p.Disrupted = true
 		case c.Type == "PodScheduled" && !holds:
-			p.Unschedulable = d.message(cmp.Or(c.Message, c.Reason))
+			p.Unschedulable = clip(cmp.Or(c.Message, c.Reason))
 		}
 	}
 	statuses := slices.Concat(w.Status.InitContainerStatuses, w.Status.ContainerStatuses)
 	for i, c := range slices.Concat(w.Spec.InitContainers, w.Spec.Containers) {
 		if at := slices.IndexFunc(statuses, func(s containerStatus) bool { return s.Name == c.Name }); at >= 0 {
-			state := d.container(c.container, statuses[at], i < len(w.Spec.InitContainers))
+			state := statuses[at].convert(c.container, i < len(w.Spec.InitContainers))
 			state.Sidecar = state.Init && c.RestartPolicy == "Always"
 			state.Batch = !state.Init && (w.Spec.RestartPolicy == "Never" || w.Spec.RestartPolicy == "OnFailure")
 			p.Containers = append(p.Containers, state)
@@ -101,25 +101,25 @@ func (d *Decoder) pod(w *pod) model.Pod {
 	return p
 }
 
-func (d *Decoder) closedGate(w *pod) *model.ReadinessGate {
+func (w *pod) closedGate() *model.ReadinessGate {
 	for _, gate := range w.Spec.ReadinessGates {
 		at := slices.IndexFunc(w.Status.Conditions, func(c condition) bool { return c.Type == gate.ConditionType })
 		if at < 0 {
 			return &model.ReadinessGate{Name: gate.ConditionType}
 		}
 		if c := w.Status.Conditions[at]; c.Status != "True" {
-			return &model.ReadinessGate{Name: c.Type, Message: d.message(cmp.Or(c.Message, c.Reason))}
+			return &model.ReadinessGate{Name: c.Type, Message: clip(cmp.Or(c.Message, c.Reason))}
 		}
 	}
 	return nil
 }
 
-func (d *Decoder) container(c container, s containerStatus, init bool) model.ContainerState {
+func (s containerStatus) convert(c container, init bool) model.ContainerState {
 	state := model.ContainerState{
 		Container:   model.Container{Name: c.Name, Image: c.Image, Init: init},
 		MemoryLimit: string(c.Resources.Limits.Memory), Probe: c.ReadinessProbe.String(),
 		Ready: s.Ready, Restarts: s.RestartCount,
-		Waiting: s.State.Waiting.Reason, Message: d.message(s.State.Waiting.Message),
+		Waiting: s.State.Waiting.Reason, Message: clip(s.State.Waiting.Message),
 		Exited: s.State.Terminated != nil,
 	}
 	if running := s.State.Running; running != nil {
@@ -129,7 +129,7 @@ func (d *Decoder) container(c container, s containerStatus, init bool) model.Con
 		state.Exit = &model.Exit{Code: exit.ExitCode, Reason: exit.Reason}
 		// Any other termination message is the application's own output.
 		if state.Exit.NeverRan() {
-			state.Exit.Message = d.message(exit.Message)
+			state.Exit.Message = clip(exit.Message)
 		}
 	}
 	return state

@@ -76,7 +76,7 @@ func (d *Decoder) rollout(w *rollout, target model.Ref) model.Rollout {
 		RunHistoryLimit: new(valueOr(spec.Analysis.SuccessfulRunHistoryLimit, 5)),
 	}
 	if r.WorkloadRef == nil {
-		r.Template = d.comparedTemplate(spec.Template, d.manifests[target], d.Schemas.rolloutField("template"))
+		r.Template = d.comparedTemplate(spec.Template, target, d.Schemas.rolloutField("template"))
 	}
 	r.StrategyUnmet, r.StrategyPruned = d.compareStrategy(spec.Strategy, target)
 	if selector, err := metav1.LabelSelectorAsSelector(spec.Selector); err == nil {
@@ -93,7 +93,7 @@ func (d *Decoder) rollout(w *rollout, target model.Ref) model.Rollout {
 	} else if c := spec.Strategy.Canary; c != nil {
 		maxUnavailable = c.MaxUnavailable
 		r.EphemeralAnnotations = len(c.CanaryMetadata.Annotations)+len(c.StableMetadata.Annotations) > 0
-		r.Canary = d.canary(c)
+		r.Canary = c.convert()
 	}
 	r.MaxUnavailable = intOrPercent(valueOr(maxUnavailable, "25%"), r.Replicas)
 	for _, field := range w.Metadata.ManagedFields {
@@ -105,7 +105,7 @@ func (d *Decoder) rollout(w *rollout, target model.Ref) model.Rollout {
 			r.StrategyWritten = field.Time
 		}
 	}
-	r.Status = d.status(w.Status)
+	r.Status = w.Status.convert()
 	return r
 }
 
@@ -124,7 +124,7 @@ var routerNames = map[string]string{
 	"appMesh": "App Mesh", "traefik": "Traefik", "apisix": "APISIX", "plugins": "router plugin",
 }
 
-func (d *Decoder) canary(w *canary) *model.Canary {
+func (w *canary) convert() *model.Canary {
 	c := &model.Canary{MaxWeight: 100, StableService: w.StableService, Background: w.Analysis.declared(), BackgroundFrom: w.Analysis.StartingStep}
 	if limit := number(string(w.TrafficRouting["maxTrafficWeight"])); limit > 0 {
 		c.MaxWeight = limit
@@ -145,14 +145,14 @@ func (d *Decoder) canary(w *canary) *model.Canary {
 		}
 	}
 	for _, s := range w.Steps {
-		c.Steps = append(c.Steps, d.step(s))
+		c.Steps = append(c.Steps, s.convert())
 	}
 	return c
 }
 
-// step names a step for its pause, weight, experiment or analysis. The controller
+// convert names a step for its pause, weight, experiment or analysis. The controller
 // allows one of those, and beside it any of the other kinds, which must not hide it.
-func (d *Decoder) step(s step) model.Step {
+func (s step) convert() model.Step {
 	switch {
 	case s.Pause != nil && s.Pause.Duration != nil:
 		return model.Step{Kind: model.StepTimed, Seconds: seconds(string(*s.Pause.Duration))}

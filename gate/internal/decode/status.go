@@ -47,17 +47,17 @@ type rolloutStatus struct {
 	}
 }
 
-func (d *Decoder) status(w rolloutStatus) model.Status {
+func (w *rolloutStatus) convert() model.Status {
 	s := model.Status{
 		ObservedGeneration: int64(number(w.ObservedGeneration)), WorkloadGeneration: int64(number(w.WorkloadObservedGeneration)),
-		Phase: w.Phase, Message: d.message(w.Message),
+		Phase: w.Phase, Message: clip(w.Message),
 		Hash: w.CurrentPodHash, StableHash: w.StableRS, ActiveHash: w.BlueGreen.ActiveSelector,
 		StepIndex: w.CurrentStepIndex, StepHash: w.CurrentStepHash, ControllerPause: w.ControllerPause,
 		Abort: w.Abort, AbortedAt: w.AbortedAt, PromoteFull: w.PromoteFull, RestartedAt: w.RestartedAt,
 		Pods: w.Replicas, Updated: w.UpdatedReplicas, Available: w.AvailableReplicas,
 		Current: map[model.Role]model.RunRef{},
 	}
-	s.Conditions = d.conditions(w.Conditions)
+	s.Conditions = usefulConditions(w.Conditions)
 	for _, p := range w.PauseConditions {
 		s.Pauses = append(s.Pauses, model.Pause{Reason: p.Reason, Since: p.StartTime})
 	}
@@ -70,7 +70,7 @@ func (d *Decoder) status(w rolloutStatus) model.Status {
 	}
 	for _, p := range w.Canary.StepPluginStatuses {
 		if p.Operation == "Run" && !p.Disabled {
-			p.Message = d.message(p.Message)
+			p.Message = clip(p.Message)
 			s.Plugins = append(s.Plugins, p.Plugin)
 		}
 	}
@@ -88,13 +88,13 @@ func (d *Decoder) status(w rolloutStatus) model.Status {
 	return s
 }
 
-// conditions keeps those that the judge reads.
-func (d *Decoder) conditions(all []condition) model.Conditions {
+// usefulConditions keeps those that the judge reads.
+func usefulConditions(all []condition) model.Conditions {
 	var kept model.Conditions
 	for _, c := range all {
 		if kind := model.ConditionType(c.Type); kind.Useful() {
 			kept = append(kept, model.Condition{
-				Type: kind, True: c.Status == "True", Reason: c.Reason, Message: d.message(c.Message),
+				Type: kind, True: c.Status == "True", Reason: c.Reason, Message: clip(c.Message),
 				Updated: c.LastUpdateTime, Changed: c.LastTransitionTime,
 			})
 		}

@@ -56,14 +56,9 @@ func (t *podTemplate) UnmarshalJSON(raw []byte) error {
 	return json.Unmarshal(raw, &t.fields)
 }
 
-// specTemplate is comparedTemplate for the built-in kinds.
-func (d *Decoder) specTemplate(w podTemplate, want expect.TemplateJSON) model.Template {
-	return d.comparedTemplate(w, want, d.Schemas.PodTemplate)
-}
-
 // comparedTemplate decodes the template that an update is made from, and compares it with the user's manifest.
-func (d *Decoder) comparedTemplate(w podTemplate, manifest expect.TemplateJSON, schema expect.SchemaFunc) model.Template {
-	t, want := d.template(w), manifest.Decode()
+func (d *Decoder) comparedTemplate(w podTemplate, target model.Ref, schema expect.SchemaFunc) model.Template {
+	t, want := d.template(w), d.manifests[target].Decode()
 	var live map[string]any
 	_ = json.Unmarshal(w.raw, &live) // decoded once already; no template counts as an empty one
 	t.Unmet, t.Pruned = want.Diff(live, schema)

@@ -19,7 +19,7 @@ func (d *Decoder) workload(w *workload, target model.Ref) model.Workload {
 	}
 	return model.Workload{
 		Meta: w.Metadata.meta(), Generation: w.Metadata.Generation, GitOps: w.Metadata.gitOps(), Restoration: w.Metadata.restoration(),
-		Template: d.specTemplate(template, d.manifests[target]),
+		Template: d.comparedTemplate(template, target, d.Schemas.PodTemplate),
 	}
 }
 
@@ -48,7 +48,7 @@ func (d *Decoder) replicaSet(w *replicaSet) model.ReplicaSet {
 	}
 	for _, c := range w.Status.Conditions {
 		if c.Type == string(model.ReplicaFailure) && c.Status == "True" {
-			rs.Failure = d.message(c.Message)
+			rs.Failure = clip(c.Message)
 		}
 	}
 	return rs

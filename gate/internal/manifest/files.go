@@ -1,5 +1,3 @@
-// Package manifest finds the Rollouts in Kubernetes manifests, and the pod
-// template that each is expected to get.
 package manifest
 
 import (
@@ -18,7 +16,7 @@ const maxInput = 64 << 20
 
 var extensions = []string{".yaml", ".yml", ".json"}
 
-// reader holds the limits that span all inputs.
+// reader collects the objects of all inputs, within limits that span them.
 type reader struct {
 	// namespace is that of objects which name none, and kinds are those to gate.
 	namespace                string

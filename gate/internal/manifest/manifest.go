@@ -1,3 +1,5 @@
+// Package manifest finds the workloads in Kubernetes manifests, and the pod
+// template that each is expected to get.
 package manifest
 
 import (

@@ -36,8 +36,8 @@ func (r *reader) parseDocument(name string, d document) error {
 	if err != nil {
 		return r.explain(name, d, err)
 	}
-	// Where a --- is missing, the decoder silently keeps one of the two objects. A kind
-	// that has gone shows that, or that a comment has the word; only then is a second look needed.
+	// Where a --- is missing, the decoder silently keeps one of the two objects. The word
+	// "kind" then occurs less often in its output than in the text, and only then is a second look needed.
 	if kind := []byte("kind"); !hasAliases && bytes.Count(bytes.Join(values, nil), kind) < bytes.Count(d.text, kind) {
 		if _, err := r.inspect(d); err != nil {
 			return err

@@ -18,9 +18,9 @@ type Player struct {
 	rest   []Entry
 	length time.Duration
 	now    time.Duration
-	// reading holds the Rollouts for which a recorded read is under way.
+	// reading holds the workloads for which a recorded read is under way.
 	reading map[model.Ref]bool
-	// answers are the player's own, in order of time.
+	// answers are those that the player makes up for the loop's requests, in order of time.
 	answers []Entry
 }
 
@@ -57,26 +57,26 @@ func (p *Player) Next(_ context.Context, wake time.Duration) (model.Change, time
 }
 
 // Read is answered by the recorded run's own read if it made one about now.
-func (p *Player) Read(key model.Ref) {
+func (p *Player) Read(ref model.Ref) {
 	soon := p.now + catchUp
 	for _, e := range p.rest {
-		if p.reading[key] || e.at() > soon {
+		if p.reading[ref] || e.at() > soon {
 			break
 		}
-		p.reading[key] = e.Op == model.OpAsk && e.Target == key
+		p.reading[ref] = e.Op == model.OpAsk && e.Target == ref
 	}
-	if !p.reading[key] {
-		p.answer(min(soon, p.length), model.Change{Op: model.OpRead, Target: key})
+	if !p.reading[ref] {
+		p.answer(min(soon, p.length), model.Change{Op: model.OpRead, Target: ref})
 	}
 }
 
 // Write does nothing. If the recorded run made the same write, its answer is in the recording.
 func (*Player) Write(model.Ref, model.Write) {}
 
-// Logs answers that there are none.
-func (p *Player) Logs(key model.Ref, refs []model.LogRef) {
+// Logs answers that there are none, ahead of any recorded change of the same moment.
+func (p *Player) Logs(ref model.Ref, refs []model.LogRef) {
 	p.answer(p.now-time.Millisecond, model.Change{
-		Op: model.OpLogs, Target: key, Logs: slices.Repeat([]model.Log{{Missing: "recordings hold none"}}, len(refs)),
+		Op: model.OpLogs, Target: ref, Logs: slices.Repeat([]model.Log{{Missing: "recordings hold none"}}, len(refs)),
 	})
 }
 

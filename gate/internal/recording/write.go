@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"io"
 	"reflect"
 	"time"
@@ -45,9 +46,11 @@ func (r *Recorder) Save(w io.Writer, h Header, length time.Duration, mask func(s
 	if err := writeLine(&first); err != nil {
 		return err
 	}
-	for in := json.NewDecoder(r.spool.content()); in.More(); {
+	for in := json.NewDecoder(r.spool.content()); ; {
 		var e entry
-		if err := in.Decode(&e); err != nil {
+		if err := in.Decode(&e); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
 			return err
 		}
 		if err := writeLine(&e); err != nil {

@@ -157,7 +157,7 @@ func (c *Client) getAtStart(ctx context.Context, r request, into any, settled fu
 	return err
 }
 
-// lasting returns a *result.Problem if the error is one of the user's settings, and otherwise nil.
+// lasting returns a *result.Problem if the error comes from the user's settings, so that no retry can help. Otherwise it returns nil.
 func (c *Client) lasting(app model.Ref, err error) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	foreign, isForeign := errors.AsType[*foreignAnswer](err)

@@ -96,7 +96,7 @@ func (w *workload) readNeed(ctx context.Context, need access.Need, earlier []lis
 		key := objectKey{need.Resource.Group, need.Resource.Kind, w.ref.Namespace, need.Name}
 		if n := objects.find(key); n != nil {
 			nodes = []node{*n}
-		} else if _, managed := w.poller.app.expected.digests[key.name()]; !managed && !w.poller.app.rendersWithoutNamespace(key) {
+		} else if !w.poller.app.renders(key) {
 			l.Unreadable = fmt.Sprintf("%s is not part of the app, so Argo CD does not show it", key.name())
 		}
 	case w.hidden[need.Resource.Kind]:
@@ -106,7 +106,8 @@ func (w *workload) readNeed(ctx context.Context, need access.Need, earlier []lis
 			return !need.Owns(w.ref.Name, access.Owner{Kind: n.ParentRefs[0].Kind, Name: n.ParentRefs[0].Name})
 		})
 	}
-	// The tree shows every change to what a workload owns, if a moment late. A verdict does not allow for that moment.
+	// The tree shows every change to what a workload owns, but a moment late. So a fresh read, on which
+	// a verdict rests, does not use the cache, except for ControllerRevisions, whose templates never change.
 	if fresh && need.Collection != model.Revisions || moved && (need.Collection == model.Events || need.Name != "") {
 		maxAge = 0
 	}
@@ -129,12 +130,14 @@ func (w *workload) readNeed(ctx context.Context, need access.Need, earlier []lis
 
 const forever = time.Duration(1<<63 - 1)
 
-func (a *App) rendersWithoutNamespace(key objectKey) bool {
-	_, renders := a.expected.digests[model.ObjectName{Kind: key.Kind, Name: key.Name}]
-	return renders && key.Namespace == a.namespace
+// renders reports whether the app's manifests have the object. There it may lack its namespace.
+func (a *App) renders(key objectKey) bool {
+	_, withNamespace := a.expected.digests[key.name()]
+	_, without := a.expected.digests[model.ObjectName{Kind: key.Kind, Name: key.Name}]
+	return withNamespace || without && key.Namespace == a.namespace
 }
 
-// unreadyPods returns the newest few.
+// unreadyPods returns the newest few of the pods that are not ready, going by the lists read so far.
 func (w *workload) unreadyPods(lists []list) []node {
 	nodes := slices.DeleteFunc(w.owned(access.Pods), func(n node) bool {
 		return !slices.ContainsFunc(lists, func(l list) bool {

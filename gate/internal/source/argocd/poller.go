@@ -23,7 +23,7 @@ type poller struct {
 	source    *Source
 	app       *App
 	workloads []*workload
-	// asked and forgotten are sets of model.Ref, which the loop adds to. nudge then starts a poll.
+	// asked and forgotten are sets of model.Ref, to which the loop adds by Read and Forget. nudge starts a poll at once.
 	asked, forgotten sync.Map
 	nudge            chan struct{}
 	// hookLogs holds the lines of failed hooks, by model.LogRef.

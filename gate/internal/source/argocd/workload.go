@@ -37,7 +37,7 @@ func (w *workload) key() objectKey {
 	return objectKey{w.plan.Resource.Group, w.plan.Resource.Kind, w.ref.Namespace, w.ref.Name}
 }
 
-// inTree sums up the workload's part of the tree.
+// inTree returns a text that changes whenever the workload's part of the tree does.
 func (w *workload) inTree() string {
 	own := w.poller.tree.find(w.key())
 	if own == nil {
@@ -50,6 +50,7 @@ func (w *workload) inTree() string {
 	return versions
 }
 
+// due reports whether the tree shows a change, or it is time to read by the clock.
 func (w *workload) due() bool {
 	return w.inTree() != w.treeAtLastRead || time.Since(w.readAt) >= min(max(w.readAt.Sub(w.movedAt)/2, leastReread), mostReread)
 }
@@ -77,6 +78,7 @@ func (w *workload) lackingKinds(own *model.Objects) []string {
 	return kinds
 }
 
+// statusShows reports whether the workload's status counts or names objects of the collection.
 func statusShows(own *model.Objects, collection model.Collection) bool {
 	pods, runs := 0, map[model.Collection]bool{}
 	for _, r := range own.Rollouts {
