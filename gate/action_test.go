@@ -176,6 +176,8 @@ func TestActionInputsAndOutputs(t *testing.T) {
 	}
 	runGate(append(env, "INPUT_ROLLOUT=web", "INPUT_ON-PAUSE=x"), "").expect(t, 2, "input on-pause")
 	runGate(append(env, "INPUT_ROLLOUT=web", "INPUT_ON_PAUSE=x", "ROLLOUT_GATE_ON_PAUSE=wait"), "").expect(t, 2, "input on-pause")
+	// A runner may set an omitted input under both spellings.
+	runGate(append(env, "INPUT_ROLLOUT=web api", "INPUT_REVISION=3", "INPUT_ARGOCD-APP=<unset>", "INPUT_ARGOCD_APP="), "").expect(t, 2, "fits 2")
 	// Another action's inputs must not leak into a plain command line.
 	runGate(append(env, "INPUT_ON_PAUSE=exit"), "", "replay", recordingPath("pause-outlasts-deadline")).expect(t, 0, "::notice title=")
 	runGate([]string{"GITHUB_ACTIONS=true", "GITHUB_OUTPUT=" + dir}, "", "replay", recordingPath("analysis-fails")).expect(t, 1, "GITHUB_OUTPUT cannot be written")
