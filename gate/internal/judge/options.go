@@ -20,7 +20,7 @@ type Options struct {
 	ProgressDeadline time.Duration
 	Grace            time.Duration
 	// OldRecording is set for the replay of format 1. Such a run did not wait for the kubelet's
-	// retry of a fault, nor for an event about background analysis, so the replay cannot either.
+	// retry of a fault, for an event about background analysis, or long for its last read, so the replay cannot either.
 	OldRecording bool
 	OnPause      OnPause
 	Until        Until

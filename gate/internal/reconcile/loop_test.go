@@ -55,7 +55,8 @@ func TestTimeout(t *testing.T) {
 		"before the first list": {func(c *cluster) {
 			c.slow = map[model.Collection]time.Duration{model.Rollouts: horizon}
 		}, result.ClusterUnreachable, timeout},
-		"when the last read is not answered": {func(c *cluster) { c.readsHang = true }, result.ClusterUnreachable, timeout + 6*second},
+		"when the last read is not answered":  {func(c *cluster) { c.readsHang = true }, result.ClusterUnreachable, timeout + minute},
+		"the same in a recording of format 1": {func(c *cluster) { c.readsHang, c.options.OldRecording = true, true }, result.ClusterUnreachable, timeout + 6*second},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(t)

@@ -18,8 +18,9 @@ import (
 
 const (
 	heartbeat = 30 * time.Second
-	// lastRead is how long the read that confirms a timeout may take.
-	lastRead = 6 * time.Second
+	// lastReads is how long the reads that confirm a timeout may take while the cluster answers: many
+	// workloads over a slow link need a while. The gate that wrote format 1 gave them lastReadsOfFormat1.
+	lastReads, lastReadsOfFormat1 = time.Minute, 6 * time.Second
 )
 
 // Source is where changes and the time come from.
@@ -162,11 +163,18 @@ func (l *loop) enforceLimits() {
 	if timeout == 0 || l.now < timeout {
 		return
 	}
-	// The judge of a workload that has been read gets lastRead to confirm a verdict of its own.
-	for _, ref := range l.release.Undecided(l.outage == "" && l.now < timeout+lastRead) {
+	// The judge of a workload that has been read gets some time to confirm a verdict of its own.
+	for _, ref := range l.release.Undecided(l.outage == "" && l.now < l.endOfLastReads()) {
 		l.stop(ref, result.Problem{Reason: result.ClusterUnreachable, Message: fmt.Sprintf("--timeout %s ran out with no view of the %s: %s",
 			result.Duration(timeout), ref.Kind, cmp.Or(l.outage, "no answer from the API server, or from the credential plugin"))})
 	}
+}
+
+func (l *loop) endOfLastReads() time.Duration {
+	if l.Options.OldRecording {
+		return l.Options.Timeout + lastReadsOfFormat1
+	}
+	return l.Options.Timeout + lastReads
 }
 
 func (l *loop) nextWake() time.Duration {
@@ -178,7 +186,7 @@ func (l *loop) nextWake() time.Duration {
 	}
 	sooner(l.blindSince+l.MaxOutage, l.outage != "")
 	sooner(l.Options.Timeout, l.Options.Timeout > 0)
-	sooner(l.Options.Timeout+lastRead, l.Options.Timeout > 0)
+	sooner(l.endOfLastReads(), l.Options.Timeout > 0)
 	return wake
 }
 
