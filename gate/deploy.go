@@ -48,7 +48,7 @@ func (d *deployer) start(ctx context.Context) {
 	d.command = shell.Command{
 		Line: s.options.deploy, Say: d.say, Env: commandEnv(s.Env),
 		Signal: func() os.Signal {
-			if hasReason(context.Cause(ctx), result.Interrupted) {
+			if result.HasReason(context.Cause(ctx), result.Interrupted) {
 				return syscall.SIGINT
 			}
 			return syscall.SIGTERM

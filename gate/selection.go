@@ -3,7 +3,6 @@ package gate
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -28,7 +27,7 @@ func (s *session) chosenBySelector(ctx context.Context, client *kube.Client) (*c
 				return
 			}
 			matches[i], errs[i] = client.Select(ctx, k, client.Namespace, o.selector)
-			if len(gated) > 1 && hasReason(errs[i], result.CRDMissing) {
+			if len(gated) > 1 && result.HasReason(errs[i], result.CRDMissing) {
 				errs[i] = nil // a cluster without Argo Rollouts has no Rollouts to gate
 			}
 		})
@@ -54,7 +53,7 @@ func (s *session) chosenBySelector(ctx context.Context, client *kube.Client) (*c
 // referrer returns the Rollout that takes its pod template from the workload, or nil.
 func referrer(candidates []kube.Match, workload model.Ref) *kube.Match {
 	at := slices.IndexFunc(candidates, func(m kube.Match) bool {
-		return m.WorkloadRef != nil && *m.WorkloadRef == model.WorkloadRef{Kind: string(workload.Kind), Name: workload.Name}
+		return m.Namespace == workload.Namespace && m.WorkloadRef != nil && *m.WorkloadRef == model.WorkloadRef{Kind: string(workload.Kind), Name: workload.Name}
 	})
 	if at < 0 {
 		return nil
@@ -65,22 +64,20 @@ func referrer(candidates []kube.Match, workload model.Ref) *kube.Match {
 // followReferrers replaces each Deployment that is a Rollout's workloadRef with that
 // Rollout. The Rollout runs its pods, and the Deployment, scaled to zero, would always pass.
 func (s *session) followReferrers(ctx context.Context, client *kube.Client, c *choice) error {
-	rollouts := map[string][]kube.Match{}
+	var namespaces []string
+	for _, w := range c.workloads {
+		if w.Kind == model.KindDeployment && !slices.Contains(namespaces, w.Namespace) {
+			namespaces = append(namespaces, w.Namespace)
+		}
+	}
+	rollouts, err := client.RolloutsIn(ctx, namespaces)
+	if err != nil {
+		return err
+	}
 	var kept []manifest.Workload
 	for _, w := range c.workloads {
-		if w.Kind != model.KindDeployment {
-			kept = append(kept, w)
-			continue
-		}
-		if _, listed := rollouts[w.Namespace]; !listed {
-			found, err := client.Select(ctx, model.KindRollout, w.Namespace, "")
-			if err != nil && !hasReason(err, result.CRDMissing, result.Forbidden) {
-				return err
-			}
-			rollouts[w.Namespace] = found
-		}
-		r := referrer(rollouts[w.Namespace], w.Ref)
-		if r == nil {
+		r := referrer(rollouts, w.Ref)
+		if r == nil || w.Kind != model.KindDeployment {
 			kept = append(kept, w)
 			continue
 		}
@@ -91,9 +88,4 @@ func (s *session) followReferrers(ctx context.Context, client *kube.Client, c *c
 	}
 	c.workloads = kept
 	return nil
-}
-
-func hasReason(err error, reasons ...result.Reason) bool {
-	problem, ok := errors.AsType[*result.Problem](err)
-	return ok && slices.Contains(reasons, problem.Reason)
 }

@@ -39,6 +39,17 @@ type Objects struct {
 	Revisions    []ControllerRevision
 }
 
+// WorkloadVersion returns the resourceVersion of the workload itself, or 0 if it is not among the objects.
+func (o *Objects) WorkloadVersion() uint64 {
+	switch {
+	case len(o.Rollouts) > 0:
+		return o.Rollouts[0].Version
+	case len(o.Builtins) > 0:
+		return o.Builtins[0].Version
+	}
+	return 0
+}
+
 // Batch is one answer of the API server about one collection.
 type Batch struct {
 	Collection Collection

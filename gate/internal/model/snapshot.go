@@ -122,22 +122,12 @@ func (s *Snapshot) Apply(c Change, now time.Duration) {
 	if c.Op == OpRead {
 		s.Nearby, s.NoNamespace = c.Nearby, c.NoNamespace
 	}
-	before := s.workloadVersion()
+	before := s.WorkloadVersion()
 	for _, b := range c.Batches {
 		s.revised = s.revised || c.Op != OpList || s.Answered(b.Collection)
 		s.applyBatch(c.Op, b)
 	}
-	if s.workloadVersion() != before {
+	if s.WorkloadVersion() != before {
 		s.Unbroken = c.Op == OpPut
 	}
-}
-
-func (s *Snapshot) workloadVersion() uint64 {
-	if r := s.Rollout(); r != nil {
-		return r.Version
-	}
-	if b := s.Builtin(); b != nil {
-		return b.Version
-	}
-	return 0
 }

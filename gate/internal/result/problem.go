@@ -1,6 +1,10 @@
 package result
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
 
 // Problem is an error that ends a run with a reason of its own.
 type Problem struct {
@@ -13,4 +17,10 @@ func (p *Problem) Error() string { return p.Message }
 // Problemf returns a Problem with a formatted message.
 func Problemf(reason Reason, format string, args ...any) error {
 	return &Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// HasReason reports whether err is a Problem with one of the reasons.
+func HasReason(err error, reasons ...Reason) bool {
+	problem, ok := errors.AsType[*Problem](err)
+	return ok && slices.Contains(reasons, problem.Reason)
 }

@@ -4,24 +4,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"html"
 	"net/http"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
-const (
-	maxMessage = 1024
-	maxExcerpt = 200
-)
+const maxMessage = 1024
 
-var (
-	rpcWrapping = regexp.MustCompile(`rpc error: code = \w+ desc = `)
-	pageTitle   = regexp.MustCompile(`(?i)<title[^>]*>([^<]+)`)
-)
+var rpcWrapping = regexp.MustCompile(`rpc error: code = \w+ desc = `)
 
 // apiError is a refusal in Argo CD's own words.
 type apiError struct {
@@ -60,7 +52,7 @@ func refusal(response *http.Response, body []byte) error {
 			return &apiError{status, answer.Code, tidy(answer.Message)}
 		}
 	}
-	text := fmt.Sprintf("it answers %s with %s, and not as the Argo CD API does", response.Status, excerpt(string(body)))
+	text := fmt.Sprintf("it answers %s with %s, and not as the Argo CD API does", response.Status, sanitize.Excerpt(string(body)))
 	switch to, err := response.Location(); {
 	case err == nil:
 		text = fmt.Sprintf("it redirects to %s://%s%s, and the gate follows no redirect", to.Scheme, to.Host, to.Path)
@@ -70,22 +62,6 @@ func refusal(response *http.Response, body []byte) error {
 		text += "; is the root path right?"
 	}
 	return &foreignAnswer{status, sanitize.Clip(text, maxMessage)}
-}
-
-// excerpt describes a body. Of a web page it shows only the title, since a login form may hold a token.
-func excerpt(body string) string {
-	quote := func(text string) string {
-		return `"` + sanitize.Clip(strings.Join(strings.Fields(text), " "), maxExcerpt) + `"`
-	}
-	switch body = strings.TrimSpace(body); {
-	case body == "":
-		return "nothing"
-	case pageTitle.MatchString(body):
-		return "the web page " + quote(html.UnescapeString(pageTitle.FindStringSubmatch(body)[1]))
-	case strings.HasPrefix(body, "<"):
-		return "a web page"
-	}
-	return quote(body)
 }
 
 // tidy drops the gRPC wrapping that Argo CD leaves in its messages.

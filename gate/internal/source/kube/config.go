@@ -109,9 +109,10 @@ func Connect(c Config) (*Client, error) {
 }
 
 func (c *Client) open(config *rest.Config, from Config) error {
+	config.Wrap(pingIdleConnections)
 	learnCredentials(config, from.Secrets)
 	from.Plugins.mark(config)
-	c.dialer = connrotation.NewDialer((&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext)
+	c.dialer = connrotation.NewDialer(c.link.counting((&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext))
 	config.Dial, config.UserAgent = c.dialer.DialContext, from.UserAgent
 	var err error
 	if c.server, _, err = rest.DefaultServerUrlFor(config); err != nil {

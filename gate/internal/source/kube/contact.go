@@ -3,9 +3,13 @@ package kube
 import (
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
+
+// startingServer is how long an API server that is starting may refuse some requests while it allows others.
+const startingServer = 2 * time.Second
 
 // contact is the state of the gate's contact with the API server: which requests
 // are failing, and which it has allowed or denied. A request is known by its
@@ -18,6 +22,7 @@ type contact struct {
 	failing   map[*retrier]bool
 	lastError string
 	allowed   map[permission]bool
+	allowedAt time.Time // of the latest request that went through
 	denials   map[query]error
 }
 
@@ -34,6 +39,7 @@ func newContact(emit func(model.Change)) *contact {
 func (c *contact) answered(request *retrier, q query, watch bool) {
 	c.mu.Lock()
 	c.contacted, c.allowed[permission{q.forRBAC(), watch}] = true, true
+	c.allowedAt, request.refusal = time.Now(), refusal{}
 	c.mu.Unlock()
 	c.forget(request)
 }
@@ -67,16 +73,32 @@ func (c *contact) failed(request *retrier, err error, message string) {
 	c.emit(change)
 }
 
-// noteDenial reports whether err is a lasting refusal, and remembers it if so. An API
-// server that is starting refuses, for a moment, what it allowed before.
-func (c *contact) noteDenial(q query, watch bool, err error) bool {
+// refusal is the history of a request that is being refused, though it was allowed before.
+type refusal struct {
+	since time.Time
+	// alone is set once other requests are known to have gone through meanwhile.
+	alone bool
+}
+
+// noteDenial reports whether err is a lasting refusal, and remembers it if so. An API server
+// that is starting refuses everything for a moment. So a right that the gate had counts
+// as withdrawn only when the request is refused both before and after another is allowed.
+func (c *contact) noteDenial(request *retrier, q query, watch bool, err error) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !denied(err) || c.allowed[permission{q.forRBAC(), watch}] {
-		return false
+	r, q := &request.refusal, q.forRBAC()
+	switch {
+	case !denied(err):
+		*r = refusal{}
+	case !c.allowed[permission{q, watch}], c.denials[q] != nil, r.alone:
+		c.contacted, c.denials[q] = true, err
+		return true
+	case r.since.IsZero():
+		r.since = time.Now()
+	default:
+		r.alone = c.allowedAt.Sub(r.since) >= startingServer
 	}
-	c.contacted, c.denials[q.forRBAC()] = true, err
-	return true
+	return false
 }
 
 // denial returns the lasting refusal that the query has met before, or nil.

@@ -20,6 +20,14 @@ type watchGroup struct {
 
 	mu      sync.Mutex
 	watches map[watchKey]*runningWatch
+	// latest holds what each workload needed when it was last seen.
+	latest map[model.Ref]versionedNeeds
+}
+
+// versionedNeeds is what one resourceVersion of a workload needs.
+type versionedNeeds struct {
+	version uint64
+	needs   []access.Need
 }
 
 // watchKey has the resource too, since workloadRefs may name several.
@@ -46,7 +54,7 @@ func (g *watchGroup) watchEachByName() {
 
 func (g *watchGroup) launch(s subscription) *runningWatch {
 	ctx, stop := context.WithCancel(g.source.ctx)
-	lw := &listWatch{source: g.source, group: g, subscription: s, retry: newRetrier()}
+	lw := &listWatch{source: g.source, group: g, subscription: s, retry: newRetrier(), longLength: longWatch()}
 	g.source.workers.Go(func() { lw.run(ctx) })
 	return &runningWatch{s, stop}
 }
@@ -58,7 +66,8 @@ func (g *watchGroup) watchNeeds(states map[model.Ref]*model.Batch) {
 	defer g.mu.Unlock()
 	changed := map[watchKey]subscription{}
 	for workload, state := range states {
-		for _, need := range g.plan.Needs(workload.Name, &state.Objects) {
+		g.latest[workload] = versionedNeeds{state.WorkloadVersion(), g.plan.Needs(workload.Name, &state.Objects)}
+		for _, need := range g.latest[workload].needs {
 			key := watchKey{need.Collection, need.Resource}
 			current, exists := changed[key]
 			if running := g.watches[key]; !exists && running != nil {
@@ -75,6 +84,12 @@ func (g *watchGroup) watchNeeds(states map[model.Ref]*model.Batch) {
 	for key, wanted := range changed {
 		g.replace(key, wanted)
 	}
+}
+
+func (g *watchGroup) latestNeeds(workload model.Ref) versionedNeeds {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.latest[workload]
 }
 
 // extend returns a subscription that also serves this need, and whether it differs from the current one.

@@ -12,8 +12,12 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
-// steadyWatch is how long a quiet watch must live to count as having worked.
-const steadyWatch = time.Second
+const (
+	// steadyWatch is how long a quiet watch must live to count as having worked.
+	steadyWatch = time.Second
+	// maxDrops is how many watches in a row may be dropped before a list shows what they missed.
+	maxDrops = 5
+)
 
 var errWatchDropped = errors.New("the watch ended as soon as it began")
 
@@ -25,11 +29,15 @@ type listWatch struct {
 	retry  *retrier
 	// version is the resourceVersion to watch from; empty when a list is due.
 	version string
+	// longLength is how long each watch lasts while the heartbeat vouches for it.
+	longLength time.Duration
+	drops      int
 }
 
 func (lw *listWatch) run(ctx context.Context) {
 	defer lw.source.contact.forget(lw.retry)
-	// The server ends each watch after watchLength. One that worked is renewed with no delay.
+	defer lw.source.heartbeat.ended(lw)
+	// The server ends each watch when its time is up. One that worked is renewed with no delay.
 	for ctx.Err() == nil {
 		if lw.retry.do(ctx, func() error { return lw.try(ctx) }) != nil {
 			return
@@ -48,9 +56,17 @@ func (lw *listWatch) try(ctx context.Context) error {
 	switch err := lw.watch(ctx); {
 	case err == nil && lw.version == from && time.Since(began) < steadyWatch:
 		// Connecting proves nothing: a proxy may accept every watch and drop it at once.
+		if lw.drops++; lw.drops%maxDrops == 0 {
+			lw.version = ""
+		}
 		return errWatchDropped
 	case err == nil:
+		lw.drops = 0
 		return nil
+	case errors.Is(err, errNotTheAPI):
+		// A watch counts as answered once it begins, so only a list can show that this has ended.
+		lw.version = ""
+		return lw.handleError(ctx, true, err)
 	case apierrors.IsResourceExpired(err), apierrors.IsGone(err), apierrors.IsTimeout(err):
 		// The version is too old, or too new for a restarted server.
 		lw.version = ""
@@ -61,7 +77,8 @@ func (lw *listWatch) try(ctx context.Context) error {
 }
 
 func (lw *listWatch) handleError(ctx context.Context, watching bool, err error) error {
-	if lw.source.contact.noteDenial(lw.query, watching, err) {
+	lw.source.heartbeat.failed(lw)
+	if lw.source.contact.noteDenial(lw.retry, lw.query, watching, err) {
 		lw.reportDenial(err)
 		return backoff.Permanent(err)
 	}
@@ -87,10 +104,21 @@ func (lw *listWatch) list(ctx context.Context) error {
 }
 
 func (lw *listWatch) watch(ctx context.Context) (err error) {
-	lw.version, err = lw.source.client.watch(ctx, lw.request(), lw.version, watchHandler{
-		connected: func() { lw.source.contact.answered(lw.retry, lw.query, true) },
-		changed:   lw.deliver,
+	length, vouchedFor := lw.source.heartbeat.lease(lw)
+	ctx, renew := context.WithCancel(ctx)
+	defer renew()
+	defer context.AfterFunc(vouchedFor, renew)()
+	began := time.Now()
+	lw.version, err = lw.source.client.watch(ctx, lw.request(), lw.version, length, watchHandler{
+		connected: func(multiplexed bool) {
+			lw.source.heartbeat.connected(lw, multiplexed, time.Since(began))
+			lw.source.contact.answered(lw.retry, lw.query, true)
+		},
+		changed: lw.deliver,
 	})
+	if vouchedFor.Err() != nil && errors.Is(err, context.Canceled) {
+		return nil
+	}
 	return err
 }
 

@@ -5,63 +5,28 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"k8s.io/client-go/util/connrotation"
-
-	"github.com/OWNER/rollout-gate/gate/internal/decode"
-	"github.com/OWNER/rollout-gate/gate/internal/kind"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
-	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
-// These tests run on a virtual clock, against a server that has no Rollouts.
-
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
-// follow starts a source whose nth watch, counted from 1, is served by watch.
+// follow starts a source on a server with no Rollouts, whose nth watch, counted from 1, is served by watch.
 func follow(t *testing.T, watch func(n int, r *http.Request, stream *io.PipeWriter) error) (*Source, *atomic.Int32) {
 	var watches atomic.Int32
-	transport := roundTripper(func(r *http.Request) (*http.Response, error) {
-		if r.URL.Query().Get("watch") == "" {
-			return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(`{"metadata":{"resourceVersion":"1"},"items":[]}`))}, nil
+	s := &server{instead: func(c *call) (*http.Response, error) {
+		if !c.watch {
+			return nil, nil
 		}
-		body, stream := io.Pipe()
-		go func() {
-			<-r.Context().Done()
-			stream.CloseWithError(r.Context().Err())
-		}()
-		return &http.Response{StatusCode: http.StatusOK, Body: body}, watch(int(watches.Add(1)), r, stream)
-	})
-	secrets := &sanitize.Secrets{}
-	client := &Client{
-		server: &url.URL{Scheme: "https", Host: "127.0.0.1"}, http: &http.Client{Transport: transport},
-		dialer: connrotation.NewDialer(nil), plans: kind.PlanOf, silenceLimit: 10 * time.Second,
-	}
-	source := client.Follow([]model.Ref{{Kind: model.KindRollout, Namespace: "shop", Name: "web"}}, decode.New(secrets, nil, nil), time.Now(), 0)
-	t.Cleanup(source.Close)
-	return source, &watches
-}
-
-// awaitOp returns the next change of that kind, and its time.
-func awaitOp(t *testing.T, source *Source, op model.Op, limit time.Duration) (model.Change, time.Duration) {
-	t.Helper()
-	for {
-		change, at := source.Next(t.Context(), limit)
-		if change.Op == op {
-			return change, at
+		response, stream := c.stream()
+		if err := watch(int(watches.Add(1)), c.Request, stream); err != nil {
+			return nil, err
 		}
-		if change.Op == model.OpFault || at >= limit {
-			t.Fatalf("got %+v at %s, and no %q", change, at, op)
-		}
-	}
+		return response, nil
+	}}
+	return s.follow(t, web), &watches
 }
 
 func bookmark(stream io.Writer, version int) {
@@ -104,33 +69,20 @@ func TestSilentWatchIsNoticed(t *testing.T) {
 		source, _ := follow(t, func(int, *http.Request, *io.PipeWriter) error { return nil })
 		change, _ := awaitOp(t, source, model.OpBlind, 20*time.Second)
 		awaitOp(t, source, model.OpSight, 20*time.Second)
-		if change.Stale != watchSilenceLimit {
-			t.Errorf("got %s of stale view, want %s", change.Stale, watchSilenceLimit)
+		if change.Stale != shortWatch+watchSlack {
+			t.Errorf("got %s of stale view, want %s", change.Stale, shortWatch+watchSlack)
 		}
 	})
 }
 
-func TestRequestRates(t *testing.T) {
-	for name, c := range map[string]struct {
-		lives   time.Duration
-		perHour int32
-	}{
-		"quiet watch":             {watchLength, 6 * 60},
-		"proxy that drops it all": {0, 40 * 60},
-	} {
-		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				source, watches := follow(t, func(_ int, _ *http.Request, stream *io.PipeWriter) error {
-					time.AfterFunc(c.lives, func() { _ = stream.Close() })
-					return nil
-				})
-				awaitOp(t, source, model.OpTick, time.Hour)
-				if n := watches.Load(); n < 100 || n > c.perHour {
-					t.Errorf("got %d watches in an hour, want at most %d", n, c.perHour)
-				}
-			})
-		})
-	}
+func TestDroppedWatchesAreRetriedAtAPace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		source, watches := follow(t, func(_ int, _ *http.Request, stream *io.PipeWriter) error { return stream.Close() })
+		lists := len(changesUntil(t, source, time.Hour))
+		if n := int(watches.Load()); n < 100 || n > 40*60 || lists < n/maxDrops {
+			t.Errorf("got %d watches and %d lists in an hour", n, lists)
+		}
+	})
 }
 
 func TestWorkloadAddedLaterIsListed(t *testing.T) {

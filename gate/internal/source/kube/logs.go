@@ -70,7 +70,7 @@ func (s *Source) readLog(ctx context.Context, ref model.LogRef) ([]string, error
 	err := s.client.do(ctx, request{
 		method: http.MethodGet, path: resourcePath(access.Pods, ref.Namespace, ref.Pod, "log"), accept: "*/*,",
 		query: url.Values{"container": {ref.Container}, "previous": {strconv.FormatBool(ref.Previous)}, "tailLines": {strconv.Itoa(s.logLines)}},
-	}, func(body io.Reader, _ time.Time) error {
+	}, func(body *answer) error {
 		in := bufio.NewScanner(io.LimitReader(body, maxLogBytes))
 		in.Buffer(nil, maxLogBytes+1)
 		for in.Scan() {

@@ -9,6 +9,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/access"
 	"github.com/OWNER/rollout-gate/gate/internal/decode"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
 	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
@@ -36,6 +37,18 @@ func (c *Client) Select(ctx context.Context, kind model.Kind, namespace, selecto
 		return nil, c.explainDenial(plan, err)
 	}
 	return matches, err
+}
+
+// RolloutsIn returns the Rollouts in the namespaces. It leaves out those that may not be listed, and a missing CRD is no error.
+func (c *Client) RolloutsIn(ctx context.Context, namespaces []string) ([]Match, error) {
+	found, err := inParallel(c, namespaces, func(namespace string) ([]Match, error) {
+		matches, err := c.Select(ctx, model.KindRollout, namespace, "")
+		if result.HasReason(err, result.CRDMissing, result.Forbidden) {
+			return nil, nil
+		}
+		return matches, err
+	})
+	return slices.Concat(found...), err
 }
 
 // Glance is Select for a kind that no verdict depends on. It tries once, and returns nothing if that fails.

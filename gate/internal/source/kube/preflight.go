@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/OWNER/rollout-gate/gate/internal/access"
@@ -24,55 +25,52 @@ type attributes struct {
 // CheckWrites makes sure that the status of each workload may be patched, and
 // its template too if restore is set. An hour's wait is too late to find out.
 func (c *Client) CheckWrites(ctx context.Context, workloads []model.Ref, restore bool) error {
-	answers := map[attributes]bool{}
-	for _, w := range workloads {
-		plan, err := c.plans(w.Kind)
-		if err != nil {
+	needsOfEach, err := inParallel(c, workloads, func(w model.Ref) ([]attributes, error) { return c.writesTo(ctx, w, restore) })
+	if err != nil {
+		return err
+	}
+	needs := slices.Concat(needsOfEach...)
+	if len(workloads) > 1 {
+		// One question about a whole namespace may save many.
+		if needs, err = c.refused(ctx, needs, func(a attributes) attributes { a.Name = ""; return a }); err != nil {
 			return err
 		}
-		var needs []attributes
-		if len(plan.StatusPatches) > 0 {
-			needs = append(needs, attributes{w.Namespace, "patch", plan.Resource.Group, plan.Resource.Name, "status", w.Name})
-		}
-		if restore && plan.History != (access.Resource{}) {
-			holder, name, err := c.templateHolder(ctx, plan, w)
-			if err != nil {
-				return err
-			}
-			needs = append(needs, attributes{w.Namespace, "patch", holder.Group, holder.Name, "", name})
-		}
-		for _, need := range needs {
-			if err := c.require(ctx, need, len(workloads) > 1, answers); err != nil {
-				return err
-			}
-		}
 	}
-	return nil
-}
-
-// require asks about the whole namespace first when that may save many questions.
-func (c *Client) require(ctx context.Context, need attributes, many bool, answers map[attributes]bool) error {
-	questions := []attributes{need}
-	if many {
-		wide := need
-		wide.Name = ""
-		questions = []attributes{wide, need}
+	if needs, err = c.refused(ctx, needs, func(a attributes) attributes { return a }); err != nil || len(needs) == 0 {
+		return err
 	}
-	for _, question := range questions {
-		allowed, asked := answers[question]
-		if !asked {
-			var err error
-			if allowed, err = c.review(ctx, question); err != nil {
-				return err
-			}
-			answers[question] = allowed
-		}
-		if allowed {
-			return nil
-		}
-	}
+	need := needs[0]
 	return result.Problemf(result.Forbidden, "these flags make the gate write, and it may not patch %s %q in namespace %q",
 		strings.TrimSuffix(need.Resource+"/"+need.Subresource, "/"), need.Name, need.Namespace)
+}
+
+// writesTo lists the rights that the writes to one workload need.
+func (c *Client) writesTo(ctx context.Context, w model.Ref, restore bool) ([]attributes, error) {
+	plan, err := c.plans(w.Kind)
+	if err != nil {
+		return nil, err
+	}
+	var needs []attributes
+	if len(plan.StatusPatches) > 0 {
+		needs = append(needs, attributes{w.Namespace, "patch", plan.Resource.Group, plan.Resource.Name, "status", w.Name})
+	}
+	if !restore || plan.History == (access.Resource{}) {
+		return needs, nil
+	}
+	holder, name, err := c.templateHolder(ctx, plan, w)
+	return append(needs, attributes{w.Namespace, "patch", holder.Group, holder.Name, "", name}), err
+}
+
+// refused returns the needs whose question the API server answers with no. It asks each question once.
+func (c *Client) refused(ctx context.Context, needs []attributes, question func(attributes) attributes) ([]attributes, error) {
+	var questions []attributes
+	for _, need := range needs {
+		if !slices.Contains(questions, question(need)) {
+			questions = append(questions, question(need))
+		}
+	}
+	allowed, err := inParallel(c, questions, func(q attributes) (bool, error) { return c.review(ctx, q) })
+	return slices.DeleteFunc(needs, func(need attributes) bool { return allowed[slices.Index(questions, question(need))] }), err
 }
 
 func (c *Client) review(ctx context.Context, question attributes) (bool, error) {

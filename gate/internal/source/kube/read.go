@@ -16,10 +16,19 @@ import (
 // evidenceTime bounds the reading of anything that a failure does not wait for.
 const evidenceTime = 5 * time.Second
 
-// Read lists a workload afresh, and then all that it needs. In that order, what
-// it owns is never older than its status.
+var errLate = errors.New("no answer in time")
+
+// Read lists a workload afresh, and all that it needs. What it owns must not be older than
+// its status. That holds if the needs are listed after the workload, and also if they are
+// listed beside it and it has not changed since it was last seen, which saves a round trip.
 func (s *Source) Read(workload model.Ref) {
 	s.runAsync(workload, func(plan access.Plan) (model.Change, bool) {
+		seen := s.groupOf(workload).latestNeeds(workload)
+		beside, abandon := context.WithCancel(s.ctx)
+		defer abandon()
+		listedBeside := make(chan []model.Batch, 1)
+		s.workers.Go(func() { listedBeside <- s.readNeeds(beside, workload, seen.needs) })
+
 		change := model.Change{Op: model.OpRead}
 		own, l, err := s.listUntilAnswered(s.ctx, subscribeToWorkloads(plan, workload), workload)
 		if denied(err) {
@@ -28,12 +37,17 @@ func (s *Source) Read(workload model.Ref) {
 		if err != nil {
 			return change, false
 		}
-		change.ServerTime = l.serverTime
+		change.ServerTime, change.Batches = l.serverTime, []model.Batch{own}
+		if seen.version != 0 && own.WorkloadVersion() == seen.version {
+			change.Batches = append(change.Batches, <-listedBeside...)
+			return change, s.ctx.Err() == nil
+		}
+		abandon()
 		if !plan.Exists(&own.Objects) {
 			change.Nearby = s.similarNames(workload)
 			change.NoNamespace = s.namespaceIsMissing(workload.Namespace)
 		}
-		change.Batches = append([]model.Batch{own}, s.readNeeds(workload, plan.Needs(workload.Name, &own.Objects))...)
+		change.Batches = append(change.Batches, s.readNeeds(s.ctx, workload, plan.Needs(workload.Name, &own.Objects))...)
 		return change, s.ctx.Err() == nil
 	})
 }
@@ -41,7 +55,7 @@ func (s *Source) Read(workload model.Ref) {
 // readNeeds lists the needs side by side. The optional ones get only a little
 // longer than the rest, so that a slow list of pods cannot hold back a failure.
 // A pass waits for them all the same, so each read that they miss gives the next one longer.
-func (s *Source) readNeeds(workload model.Ref, needs []access.Need) []model.Batch {
+func (s *Source) readNeeds(ctx context.Context, workload model.Ref, needs []access.Need) []model.Batch {
 	var required, optional, podEvents []access.Need
 	for _, need := range needs {
 		switch {
@@ -53,20 +67,20 @@ func (s *Source) readNeeds(workload model.Ref, needs []access.Need) []model.Batc
 			required = append(required, need)
 		}
 	}
-	ctx, cancel := context.WithCancel(s.ctx)
-	defer cancel()
+	inTime, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	optionalBatches := make(chan []model.Batch, 1)
-	go func() { optionalBatches <- s.listAll(ctx, workload, optional) }()
-	batches := s.listAll(s.ctx, workload, required)
+	go func() { optionalBatches <- s.listAll(inTime, workload, optional) }()
+	batches := s.listAll(ctx, workload, required)
 	limit := evidenceTime + time.Duration(s.extraEvidenceTime.Load())
-	defer time.AfterFunc(limit, cancel).Stop()
+	defer time.AfterFunc(limit, func() { cancel(errLate) }).Stop()
 	batches = append(batches, <-optionalBatches...)
-	if ctx.Err() != nil {
+	if errors.Is(context.Cause(inTime), errLate) {
 		s.extraEvidenceTime.Store(int64(2*limit - evidenceTime))
 	}
 	// Pod events cost a scan of the namespace, and explain only pods that are not ready.
 	if slices.ContainsFunc(batches, hasUnreadyPod) {
-		batches = append(batches, s.listAll(ctx, workload, podEvents)...)
+		batches = append(batches, s.listAll(inTime, workload, podEvents)...)
 	}
 	return batches
 }
@@ -87,7 +101,7 @@ func (s *Source) listAll(ctx context.Context, workload model.Ref, needs []access
 				return
 			}
 			batches[i] = model.Batch{Collection: need.Collection, Unreadable: s.client.describe(err)}
-			if need.Optional && s.contact.denial(sub.query) == nil {
+			if errors.Is(context.Cause(ctx), errLate) && s.contact.denial(sub.query) == nil {
 				batches[i].Late = true
 				// The snapshot now drops these objects, and a watch would bring only changes.
 				s.groupOf(workload).relist(sub.query)
@@ -105,7 +119,7 @@ func (s *Source) listUntilAnswered(ctx context.Context, sub subscription, worklo
 	}
 	retry := newRetrier()
 	defer s.contact.forget(retry)
-	last := errors.New("no answer in time")
+	last := errLate
 	err = retry.do(ctx, func() error {
 		batches, answer, err := s.fetch(ctx, sub, retry.silenceLimit)
 		if err == nil {
@@ -116,7 +130,7 @@ func (s *Source) listUntilAnswered(ctx context.Context, sub subscription, worklo
 		if ctx.Err() == nil {
 			last = err // the context's own error would hide the real one
 		}
-		if s.contact.noteDenial(sub.query, false, err) {
+		if s.contact.noteDenial(retry, sub.query, false, err) {
 			return backoff.Permanent(err)
 		}
 		return s.handleError(ctx, retry, sub, err)

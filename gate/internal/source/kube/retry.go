@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	// firstContact is how long a cluster may take to answer at all.
-	firstContact    = 20 * time.Second
 	maxRetryAfter   = time.Minute
 	maxSilenceLimit = time.Minute
 	// A 401 makes client-go run the credential plugin again, so it is worth a
@@ -31,6 +29,7 @@ type retrier struct {
 	delays        *backoff.ExponentialBackOff
 	lastError     error
 	loginFailures int
+	refusal       refusal
 	// silenceLimit grows while a list times out, since the server may only be slow.
 	silenceLimit time.Duration
 }
@@ -83,7 +82,7 @@ func (r *retrier) countFailure(err error, contacted bool) result.Reason {
 	switch {
 	case r.loginFailures >= loginTriesLater, r.loginFailures >= loginTriesAtStart && !contacted:
 		return result.Unauthorized
-	case !contacted && (badCertificate || errors.Is(err, errNotAList) || errors.Is(err, http.ErrSchemeMismatch)):
+	case !contacted && (badCertificate || errors.Is(err, errNotTheAPI) || errors.Is(err, http.ErrSchemeMismatch)):
 		return result.BadKubeconfig
 	}
 	return ""
@@ -111,7 +110,7 @@ func (c *Client) cannotReach(err error) string {
 // retryAtStart retries a request that is made before the watches start, for up to
 // firstContact. A denial is returned as it is, and any other error as a *result.Problem.
 func (c *Client) retryAtStart(ctx context.Context, try func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, firstContact)
+	ctx, cancel := c.link.untilFirstContact(ctx)
 	defer cancel()
 	var last error = &silenceError{firstContact}
 	retry := newRetrier()

@@ -16,7 +16,7 @@ import (
 )
 
 // maxAsync bounds the fresh reads and writes under way, when many workloads end at once.
-const maxAsync = 8
+const maxAsync = 16
 
 // Source feeds the loop from a live cluster.
 type Source struct {
@@ -31,6 +31,7 @@ type Source struct {
 	changes    chan model.Change
 	asyncSlots chan struct{}
 	contact    *contact
+	heartbeat  *heartbeat
 	// extraEvidenceTime is how much longer than evidenceTime optional lists have been found to need.
 	extraEvidenceTime atomic.Int64
 
@@ -41,7 +42,7 @@ type Source struct {
 // Follow starts to watch the workloads. Times are counted from start.
 func (c *Client) Follow(workloads []model.Ref, decoder *decode.Decoder, start time.Time, logLines int) *Source {
 	s := &Source{
-		client: c, decoder: decoder, start: start, logLines: logLines,
+		client: c, decoder: decoder, start: start, logLines: logLines, heartbeat: newHeartbeat(),
 		changes: make(chan model.Change, 64), asyncSlots: make(chan struct{}, maxAsync), groups: map[model.Ref]*watchGroup{},
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
@@ -70,7 +71,7 @@ func (s *Source) Add(workloads []model.Ref) {
 		}
 		key := model.Ref{Kind: w.Kind, Namespace: w.Namespace}
 		if added[key] == nil {
-			added[key] = &watchGroup{source: s, plan: plan, watches: map[watchKey]*runningWatch{}}
+			added[key] = &watchGroup{source: s, plan: plan, watches: map[watchKey]*runningWatch{}, latest: map[model.Ref]versionedNeeds{}}
 		}
 		added[key].workloads = append(added[key].workloads, w)
 		s.groups[w] = added[key]
@@ -129,13 +130,12 @@ func (s *Source) fault(workload model.Ref, problem *result.Problem) {
 
 // awaitContact ends the run if the cluster has not answered once within firstContact.
 func (s *Source) awaitContact() {
-	select {
-	case <-time.After(firstContact):
-		if contacted, lastError := s.contact.status(); !contacted {
-			message := cmp.Or(lastError, s.client.cannotReach(&silenceError{firstContact}))
-			s.fault(model.Ref{}, &result.Problem{Reason: result.ClusterUnreachable, Message: message})
-		}
-	case <-s.ctx.Done():
+	allowed, cancel := s.client.link.untilFirstContact(s.ctx)
+	defer cancel()
+	<-allowed.Done()
+	if contacted, lastError := s.contact.status(); !contacted && s.ctx.Err() == nil {
+		message := cmp.Or(lastError, s.client.cannotReach(&silenceError{firstContact}))
+		s.fault(model.Ref{}, &result.Problem{Reason: result.ClusterUnreachable, Message: message})
 	}
 }
 

@@ -4,9 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -14,14 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/OWNER/rollout-gate/gate/internal/decode"
-)
-
-const (
-	// watchLength makes the server end each watch, as proof of life. Nothing
-	// else notices a proxy that stays up while its upstream hangs. It costs five
-	// requests a minute, and finds a dead connection within watchSilenceLimit.
-	watchLength       = 12 * time.Second
-	watchSilenceLimit = watchLength + 4*time.Second
 )
 
 // listing is what a list says beside its items.
@@ -33,11 +25,14 @@ type listing struct {
 // list calls each for every item, holding one at a time.
 func (c *Client) list(ctx context.Context, r request, each func(head decode.Head, raw []byte) error) (listing, error) {
 	var l listing
-	err := c.do(ctx, r, func(body io.Reader, serverTime time.Time) error {
-		l.serverTime = serverTime
-		in := json.NewDecoder(body)
-		if open, err := in.Token(); err != nil || open != json.Delim('{') {
-			return errors.Join(errNotAList, err)
+	err := c.do(ctx, r, func(a *answer) error {
+		l.serverTime = a.serverTime
+		in := json.NewDecoder(a)
+		switch open, err := in.Token(); {
+		case err != nil && !errors.Is(err, io.EOF):
+			return a.orUnexpected(err)
+		case open != json.Delim('{'):
+			return a.unexpected()
 		}
 		for in.More() {
 			key, err := in.Token()
@@ -58,15 +53,13 @@ func (c *Client) list(ctx context.Context, r request, each func(head decode.Head
 				return err
 			}
 		}
-		if _, err := in.Token(); err != nil || l.version == "" {
-			return errors.Join(errNotAList, err)
+		if _, err := in.Token(); err != nil || l.version != "" {
+			return err
 		}
-		return nil
+		return a.unexpected()
 	})
 	return l, err
 }
-
-var errNotAList = errors.New("the server's answer is not a Kubernetes list")
 
 func items(in *json.Decoder, each func(decode.Head, []byte) error) error {
 	if open, err := in.Token(); err != nil || open == nil {
@@ -91,30 +84,39 @@ func items(in *json.Decoder, each func(decode.Head, []byte) error) error {
 
 // watchHandler receives what one watch request yields.
 type watchHandler struct {
-	connected func()
+	connected func(multiplexed bool)
 	// changed gets each object that is added, modified or deleted.
 	changed func(deleted bool, head decode.Head, raw []byte) error
 }
 
 // watch follows a query from a version until the stream ends, and returns the
 // version to go on from. A stream that breaks off is routine, and no error.
-func (c *Client) watch(ctx context.Context, r request, version string, w watchHandler) (string, error) {
+func (c *Client) watch(ctx context.Context, r request, version string, length time.Duration, w watchHandler) (string, error) {
 	r.query.Set("watch", "true")
 	r.query.Set("allowWatchBookmarks", "true")
 	r.query.Set("resourceVersion", version)
-	r.query.Set("timeoutSeconds", strconv.Itoa(int(watchLength.Seconds())))
-	r.silenceLimit = watchSilenceLimit
-	err := c.do(ctx, r, func(body io.Reader, _ time.Time) error {
-		w.connected()
+	r.query.Set("timeoutSeconds", strconv.Itoa(int(length.Seconds())))
+	// A proxy that buffers sends the head of a watch only at its end.
+	r.silenceLimit, r.watchSilenceLimit = shortWatch+watchSlack, length+watchSlack
+	err := c.do(ctx, r, func(a *answer) error {
+		w.connected(a.multiplexed)
 		var event struct {
 			Type   string
 			Object json.RawMessage
 		}
-		for in := json.NewDecoder(body); ; {
-			if err := in.Decode(&event); err != nil {
-				return fmt.Errorf("%w: %w", errStreamEnded, err)
+		in := json.NewDecoder(a)
+		for first := true; ; first = false {
+			event.Type, event.Object = "", event.Object[:0]
+			err := a.orUnexpected(in.Decode(&event))
+			if err == nil && !slices.Contains([]string{"ADDED", "MODIFIED", "DELETED", "BOOKMARK", "ERROR"}, event.Type) {
+				err = a.unexpected()
 			}
-			if event.Type == "ERROR" {
+			switch {
+			case first && errors.Is(err, errNotTheAPI):
+				return err
+			case err != nil:
+				return errStreamEnded
+			case event.Type == "ERROR":
 				status := metav1.Status{Code: http.StatusInternalServerError, Message: "the watch failed"}
 				_ = json.Unmarshal(event.Object, &status) // the defaults stand for a malformed one
 				return &apierrors.StatusError{ErrStatus: status}
