@@ -29,8 +29,8 @@ type part struct {
 
 // The parts that leave thousands of objects behind come last.
 var parts = []part{
-	{"size", (*bench).size}, {"quiet", (*bench).quiet}, {"deployment", (*bench).deployment}, {"latency", (*bench).latency}, {"requests", (*bench).requests},
-	{"events", (*bench).events}, {"many", (*bench).many}, {"mixed", (*bench).mixed}, {"pods", (*bench).busy}, {"clutter", (*bench).clutter},
+	{"size", (*bench).size}, {"quiet", (*bench).quiet}, {"deployment", (*bench).deployment}, {"latency", (*bench).latency}, {"distant", (*bench).distant},
+	{"events", (*bench).events}, {"many", (*bench).many}, {"mixed", (*bench).mixed}, {"requests", (*bench).requests}, {"pods", (*bench).busy}, {"clutter", (*bench).clutter},
 }
 
 func main() {

@@ -2,9 +2,7 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -67,7 +65,7 @@ func (b *bench) oneLatency(ns *cluster.Namespace, tag, strategy string) (time.Du
 }
 
 // behindProxy runs a gate on a paused update until wait returns, and gives its cost.
-func (b *bench) behindProxy(ns *cluster.Namespace, hook faultproxy.Hook, wait func(*faultproxy.Proxy)) (sample, error) {
+func (b *bench) behindProxy(ns *cluster.Namespace, hook faultproxy.Hook, wait func(*faultproxy.Proxy), args ...string) (sample, error) {
 	access := ns.Admin()
 	proxy, err := faultproxy.Interpose(&access)
 	if err != nil {
@@ -79,7 +77,7 @@ func (b *bench) behindProxy(ns *cluster.Namespace, hook faultproxy.Hook, wait fu
 	if err != nil {
 		return sample{}, err
 	}
-	p, err := b.start(kubeconfig, b.gate, "wait", "web")
+	p, err := b.start(kubeconfig, append([]string{b.gate, "wait"}, args...)...)
 	if err != nil {
 		return sample{}, err
 	}
@@ -97,32 +95,6 @@ func (b *bench) paused(name string) (*cluster.Namespace, *cluster.Object, error)
 	}
 	r, err := pauseUpdate(ns, "v2", pausedCanary)
 	return ns, r, err
-}
-
-func (b *bench) requests() error {
-	heading("Requests in one minute of a pause")
-	ns, _, err := b.paused("requests")
-	if err != nil {
-		return err
-	}
-	counts := map[string]int{}
-	_, err = b.behindProxy(ns, nil, func(proxy *faultproxy.Proxy) {
-		time.Sleep(3 * time.Second)
-		before := len(proxy.Requests())
-		time.Sleep(time.Minute)
-		for _, r := range proxy.Requests()[before:] {
-			counts[r.Path+r.Query.Get("fieldSelector")]++
-		}
-	})
-	if err != nil {
-		return err
-	}
-	if len(counts) == 0 {
-		return errors.New("no request was seen")
-	}
-	most := slices.Max(slices.Collect(maps.Values(counts)))
-	target(most <= 6, "at most 6 for each", "%d watches, the busiest with %d requests", len(counts), most)
-	return nil
 }
 
 // events has the proxy send versions of a real Rollout, since a controller takes hours to make so many.
@@ -148,7 +120,7 @@ func (b *bench) events() error {
 			}
 			flood(w, paused.DeepCopy(), first, n)
 			return true
-		}, func(*faultproxy.Proxy) { <-taken })
+		}, func(*faultproxy.Proxy) { <-taken }, "web")
 		if err != nil {
 			return err
 		}
