@@ -38,7 +38,7 @@ func TestDistantCluster(t *testing.T) {
 		g := s.prepare(checkout, "--strict", "--image", a.image(), "--soak", "1s", "--request-timeout", "3s")
 		g.over(&faultproxy.Link{RoundTrip: 50 * time.Millisecond, BitsPerSecond: 1e6}).start()
 		s.Timeout = 3 * time.Minute
-		g.ends(passed, "AlreadyStable").sawNoOutage()
+		g.ends(passed, "Completed").sawNoOutage()
 	}, v110)
 	on(t, "right-withdrawn", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(manualPause)}).at("v2")
