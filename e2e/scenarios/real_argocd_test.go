@@ -27,6 +27,7 @@ func TestRealArgoCD(t *testing.T) {
 	argoCDReleases(t)
 	argoCDSyncs(t)
 	argoCDCommits(t)
+	argoCDWorkloads(t)
 }
 
 // TestRealArgoCDWithoutItsController runs alone, since every other scenario needs the controller.
