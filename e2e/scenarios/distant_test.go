@@ -24,10 +24,9 @@ func (g *gate) over(link *faultproxy.Link) *gate {
 	return g
 }
 
-func (v verdict) sawNoOutage() verdict {
+func (v verdict) sawNoOutage() {
 	v.Helper()
 	v.check(!strings.Contains(v.stderr.String(), "retrying"), "the gate reported an outage")
-	return v
 }
 
 func TestDistantCluster(t *testing.T) {

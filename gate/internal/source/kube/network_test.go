@@ -200,20 +200,19 @@ func FuzzAnswer(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body string) {
 		client := (&server{instead: func(*call) (*http.Response, error) { return reply(http.StatusOK, "application/json", body), nil }}).client()
 		r := subscribeToNeed(access.Need{Resource: access.Pods}, web).request()
-		checkObject := func(_ decode.Head, raw []byte) error {
+		check := func(raw []byte) {
 			if !json.Valid(raw) {
 				t.Errorf("got the object %q", raw)
 			}
-			return nil
 		}
-		if l, err := client.list(t.Context(), r, checkObject); err == nil {
+		if l, err := client.list(t.Context(), r, func(_ decode.Head, raw []byte) error { check(raw); return nil }); err == nil {
 			if err := json.NewDecoder(strings.NewReader(body)).Decode(new(json.RawMessage)); err != nil || l.version == "" {
 				t.Errorf("a list with version %q was taken for whole: %v", l.version, err)
 			}
 		}
 		_, _ = client.watch(t.Context(), r, "1", shortWatch, watchHandler{
 			connected: func(bool) {},
-			changed:   func(_ bool, head decode.Head, raw []byte) error { return checkObject(head, raw) },
+			changed:   func(_ bool, _ decode.Head, raw []byte) error { check(raw); return nil },
 		})
 	})
 }
