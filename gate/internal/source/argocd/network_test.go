@@ -194,6 +194,9 @@ func TestManyReadsAtALongRoundTrip(t *testing.T) {
 			for i := range rollouts {
 				unanswered[rolloutRef(i)] = true
 				s.Read(rolloutRef(i))
+				if i == rollouts*4/5 {
+					synctest.Wait() // a poll begins before the last ones have asked
+				}
 			}
 			began := time.Since(s.start)
 			for last := began; len(unanswered) > 0; {

@@ -100,14 +100,20 @@ func (p *poller) askedNow() map[model.Ref]bool {
 	return asked
 }
 
-// readWorkloads reads those that were asked for or may have changed, a group at a time.
+// readWorkloads reads, a group at a time, first those for which a verdict waits, and then those that may have changed.
 // asked holds the reads that were asked for before the tree was read.
 func (p *poller) readWorkloads(ctx context.Context, state *model.App, asked map[model.Ref]bool) error {
-	due := slices.DeleteFunc(slices.Clone(p.workloads), func(w *workload) bool {
-		_, over := p.forgotten.Load(w.ref)
-		return over || !asked[w.ref] && !w.due() && syncState(state, w.ref) == syncState(p.state, w.ref)
-	})
-	for group := range slices.Chunk(due, maxReadsAtOnce) {
+	var awaited, due []*workload
+	for _, w := range p.workloads {
+		switch _, over := p.forgotten.Load(w.ref); {
+		case over:
+		case asked[w.ref]:
+			awaited = append(awaited, w)
+		case w.due() || syncState(state, w.ref) != syncState(p.state, w.ref):
+			due = append(due, w)
+		}
+	}
+	for group := range slices.Chunk(append(awaited, due...), maxReadsAtOnce) {
 		// The poll of a large app is long. A read that is asked for meanwhile need not wait for the next.
 		if now := p.askedNow(); slices.ContainsFunc(group, func(w *workload) bool { return now[w.ref] && !asked[w.ref] }) {
 			if err := p.readTree(ctx); err != nil {
