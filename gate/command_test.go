@@ -77,6 +77,17 @@ func TestHelpVersionAndCompletion(t *testing.T) {
 	runGate(nil, "", "__complete", "wait", "--on-failure", "").expect(t, 0, "none\nabort\nrollback\n")
 }
 
+func TestHelpOffersArgoCDOnlyWhereItWorks(t *testing.T) {
+	for command, works := range map[string]bool{"wait": true, "rbac": true, "abort": false, "retry": false, "rollback": false} {
+		help := runGate(nil, "", command, "--help").stdout
+		for _, name := range []string{"--argocd-app [", "--git-revision SHA", "--argocd-token TOKEN"} {
+			if offered := strings.Contains(help, name); offered != works {
+				t.Errorf("the help of %s has %q: %t", command, name, offered)
+			}
+		}
+	}
+}
+
 func TestSignalWhileReadingInput(t *testing.T) {
 	stdin, open, err := os.Pipe()
 	if err != nil {

@@ -3,6 +3,8 @@ package gate
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -113,6 +115,10 @@ func (in *invocation) commands() *cobra.Command {
 		for _, f := range flagsOf(scope) {
 			if f.choices != nil {
 				_ = command.RegisterFlagCompletionFunc(f.name, cobra.FixedCompletions(f.choices, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+			}
+			// A command that writes parses these only to say why it cannot go through Argo CD.
+			if slices.Contains([]string{"abort", "retry", "rollback"}, command.Name()) && (strings.HasPrefix(f.name, "argocd-") || f.name == "git-revision") {
+				command.Flags().Lookup(f.name).Hidden = true
 			}
 		}
 		root.AddCommand(command)
