@@ -16,6 +16,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
+	"github.com/OWNER/rollout-gate/gate/internal/source/logtail"
 )
 
 // FuzzAnswer puts any status and body in the place of one sort of answer. The source must then
@@ -66,7 +67,7 @@ func FuzzAnswer(f *testing.F) {
 					read = true
 				case model.OpLogs:
 					logged = true
-					log, unsafe := change.Logs[0], func(line string) bool { return len(line) > maxLogLine || strings.ContainsAny(line, "\n\r\x1b") }
+					log, unsafe := change.Logs[0], func(line string) bool { return len(line) > logtail.MaxLine || strings.ContainsAny(line, "\n\r\x1b") }
 					if len(log.Lines) == 0 && log.Missing == "" || len(log.Lines) > 2 || slices.ContainsFunc(log.Lines, unsafe) {
 						t.Errorf("got the log %+v", log)
 					}

@@ -11,10 +11,8 @@ import (
 	"sync"
 
 	"github.com/OWNER/rollout-gate/gate/internal/model"
-	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
+	"github.com/OWNER/rollout-gate/gate/internal/source/logtail"
 )
-
-const maxLogLine = 400
 
 // Logs reads the tail of each log.
 func (s *Source) Logs(about model.Ref, refs []model.LogRef) {
@@ -46,14 +44,8 @@ func (a *App) tail(ctx context.Context, ref model.LogRef, count int) ([]string, 
 			return nil, err
 		}
 	}
-	lines, err := a.readLog(ctx, ref, count)
-	if err != nil && silence(err) == 0 && ref.Job == "" {
-		ref.Previous = !ref.Previous // the container has restarted, or stopped, since it was seen
-		if other, otherErr := a.readLog(ctx, ref, count); otherErr == nil {
-			return other, nil
-		}
-	}
-	return lines, err
+	answered := func(err error) bool { return silence(err) == 0 }
+	return logtail.Read(ctx, ref, func(run model.LogRef) ([]string, error) { return a.readLog(ctx, run, count) }, answered)
 }
 
 func (a *App) readLog(ctx context.Context, ref model.LogRef, count int) (lines []string, err error) {
@@ -80,8 +72,7 @@ func (a *App) readLog(ctx context.Context, ref model.LogRef, count int) (lines [
 			case entry.Result.PodName == "": // how Argo CD passes on a refusal by Kubernetes
 				return errors.New(tidy(entry.Result.Content))
 			}
-			line := sanitize.Line(sanitize.Clip(entry.Result.Content, 16*maxLogLine))
-			lines = append(lines[max(len(lines)+1-count, 0):], sanitize.Clip(line, maxLogLine))
+			lines = logtail.Append(lines, entry.Result.Content, count)
 		}
 	})
 	return lines, err

@@ -16,13 +16,10 @@ import (
 
 	"github.com/OWNER/rollout-gate/gate/internal/access"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
-	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
+	"github.com/OWNER/rollout-gate/gate/internal/source/logtail"
 )
 
-const (
-	maxLogLine  = 400
-	maxLogBytes = 4 << 20
-)
+const maxLogBytes = 4 << 20
 
 // Logs reads the tail of each log, within evidenceTime.
 func (s *Source) Logs(workload model.Ref, refs []model.LogRef) {
@@ -55,14 +52,7 @@ func (s *Source) tail(ctx context.Context, ref model.LogRef) ([]string, error) {
 			return nil, err
 		}
 	}
-	lines, err := s.readLog(ctx, ref)
-	if apierrors.IsBadRequest(err) && ref.Job == "" {
-		ref.Previous = !ref.Previous // the container has restarted, or stopped, since it was seen
-		if other, otherErr := s.readLog(ctx, ref); otherErr == nil {
-			return other, nil
-		}
-	}
-	return lines, err
+	return logtail.Read(ctx, ref, func(run model.LogRef) ([]string, error) { return s.readLog(ctx, run) }, apierrors.IsBadRequest)
 }
 
 func (s *Source) readLog(ctx context.Context, ref model.LogRef) ([]string, error) {
@@ -74,8 +64,7 @@ func (s *Source) readLog(ctx context.Context, ref model.LogRef) ([]string, error
 		in := bufio.NewScanner(io.LimitReader(body, maxLogBytes))
 		in.Buffer(nil, maxLogBytes+1)
 		for in.Scan() {
-			line := sanitize.Line(sanitize.Clip(in.Text(), 16*maxLogLine))
-			lines = append(lines[max(len(lines)+1-s.logLines, 0):], sanitize.Clip(line, maxLogLine))
+			lines = logtail.Append(lines, in.Text(), s.logLines)
 		}
 		return in.Err()
 	})
