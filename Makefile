@@ -62,13 +62,13 @@ endif
 bench: tools ## Measure the gate on a local cluster
 	cd e2e && go run ./cmd/bench
 
-# go test fuzzes only one function at a time.
+# go test fuzzes only one function at a time. By default it would spend a minute on shrinking each large input.
 fuzz: ## Run each fuzz test for FUZZTIME
 	@set -e; packages=$$(go list ./...); for package in $$packages; do \
 		listed=$$(go test -list '^Fuzz' "$$package") || { echo "$$listed"; exit 1; }; \
 		for name in $$(grep '^Fuzz' <<<"$$listed"); do \
 			echo "$$name in $$package"; \
-			go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) "$$package"; \
+			go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s "$$package"; \
 		done; \
 	done
 
