@@ -51,8 +51,6 @@ func TestAudit(t *testing.T) {
 		s.must(s.Patch(cluster.Rollout, checkout, "{spec: {strategy: {blueGreen: {prePromotionAnalysis: null}}}}"))
 		g.ends(passed, "Completed")
 	}, v110)
-	// The controller accepts such a step, and ends it as soon as the pods are scaled.
-	scaled := func(step string) string { return "{setCanaryScale: {replicas: 1}, " + strings.TrimPrefix(step, "{") }
 	on(t, "analysis-shares-its-step", func(s *scenario) {
 		a := s.deploy(app{strategy: canaryWith(s.istio(), scaled(analysis(s.webMetric("success-rate", 1, lengthy))))})
 		s.follow(a.at("slow-1s")).ends(unverified, "AnalysisCutShort", "the analysis of step 1", "setCanaryScale").metrics("success-rate=cut short")
@@ -67,12 +65,6 @@ func TestAudit(t *testing.T) {
 		s.must(s.Patch(cluster.Node, node.Name, "{metadata: {labels: {shared: step}}}"))
 		g.ends(unverified, "AnalysisInconclusive", "setCanaryScale")
 	}, v17)
-	on(t, "experiment-shares-its-step", func(s *scenario) {
-		s.needsAtLeast(v17, "1.6 lets such an experiment run to its end")
-		s.webMetric("compare", 1, lengthy)
-		a := s.deploy(app{strategy: canaryWith(s.istio(), scaled(experiment("duration: 10m", "")), manualPause)})
-		s.follow(a.at("slow-1s"), aborting...).ends(unverified, "AnalysisCutShort", "the experiment of step 1", "setCanaryScale").acted(1, "abort")
-	}, v110)
 	on(t, "background-starts-past-the-end", func(s *scenario) {
 		background := fmt.Sprintf("analysis: {startingStep: 3, templates: [{templateName: %s}]}", s.webMetric("errors", 0, endless))
 		a := s.deploy(app{strategy: canaryWith(background, half, pause(1))})
@@ -135,4 +127,9 @@ func TestAudit(t *testing.T) {
 		s.must(s.PromoteFull(checkout))
 		g.ends(unverified, "AnalysisSkipped")
 	}, v110)
+}
+
+// scaled adds setCanaryScale to a step. The controller accepts that, and ends the step as soon as the pods are scaled.
+func scaled(step string) string {
+	return "{setCanaryScale: {replicas: 1}, " + strings.TrimPrefix(step, "{")
 }

@@ -7,8 +7,9 @@ import (
 	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
 )
 
+// TestExperiments does not run beside the other tests. Under that load the controller's cache
+// can lack a ReplicaSet that it has just made, and it then fails the experiment.
 func TestExperiments(t *testing.T) {
-	t.Parallel()
 	on(t, "experiment-passes", func(s *scenario) {
 		s.webMetric("compare", 1, endless)
 		a := s.deploy(app{strategy: canary(experiment("duration: 8s", ""), half)}).at("v2")
@@ -39,6 +40,12 @@ func TestExperiments(t *testing.T) {
 		g.ends(unverified, "AnalysisCutShort", `metric "compare"`)
 		s.gate(checkout).named("late").ends(unverified, "AnalysisCutShort", `metric "compare"`)
 	}, v110, v17)
+	on(t, "experiment-shares-its-step", func(s *scenario) {
+		s.needsAtLeast(v17, "1.6 lets such an experiment run to its end")
+		s.webMetric("compare", 1, lengthy)
+		a := s.deploy(app{strategy: canaryWith(s.istio(), scaled(experiment("duration: 10m", "")), manualPause)})
+		s.follow(a.at("slow-1s"), aborting...).ends(unverified, "AnalysisCutShort", "the experiment of step 1", "setCanaryScale").acted(1, "abort")
+	}, v110)
 	on(t, "experiment-never-ended", func(s *scenario) {
 		step := fmt.Sprintf("{experiment: {templates: [{name: trial, specRef: canary}], analyses: [{name: a, templateName: %s, requiredForCompletion: true}, {name: b, templateName: %s}]}}",
 			s.webMetric("required", 1, thrice), s.webMetric("optional", 1, endless))
