@@ -53,7 +53,10 @@ func TestDistantCluster(t *testing.T) {
 		s.eventually("a refusal", func() bool {
 			g.proxy.EndWatches() // an open watch keeps its rights
 			time.Sleep(time.Second)
-			return g.sent(func(r faultproxy.Request) bool { return r.Status == http.StatusForbidden })
+			// The watch of pod events may be refused first, and that alone is no outage.
+			return g.sent(func(r faultproxy.Request) bool {
+				return r.Status == http.StatusForbidden && strings.Contains(r.Query.Get("fieldSelector"), "involvedObject.uid")
+			})
 		})
 		g.await("the cluster is back")
 		s.must(s.Promote(checkout))
