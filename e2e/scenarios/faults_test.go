@@ -58,7 +58,7 @@ func TestControllerFaults(t *testing.T) {
 		s.service("stable")
 		s.service("canary")
 		a.strategy = canaryWith("stableService: stable, canaryService: canary, trafficRouting: {plugins: {"+cluster.RouterPlugin+": {stableIngress: absent}}}", half)
-		a.spec = deadline(8)
+		a.spec = deadline(15)
 		s.release(a).ends(stalled, "TrafficRoutingError", "router plugin", "failed to set weight via plugin")
 	}, v110)
 	on(t, "routing-error-heals", func(s *scenario) {

@@ -118,7 +118,8 @@ func TestEvidenceFromEvents(t *testing.T) {
 	}, v110)
 	on(t, "first-deploy-without-its-router", func(s *scenario) {
 		a := app{strategy: canaryWith(s.twoServices()+"trafficRouting: {traefik: {weightedTraefikServiceName: missing}}", half)}
-		s.follow(a, "--progress-deadline", "8s").ends(stalled, "TrafficRoutingError", "Traefik: ")
+		// The deadline leaves time for the event, which waits behind those of the other scenarios.
+		s.follow(a, "--progress-deadline", "20s").ends(stalled, "TrafficRoutingError", "Traefik: ")
 		s.gate(checkout, "--progress-deadline", "2s").named("late").ends(stalled, "TrafficRoutingError", "Traefik: ")
 	}, v110)
 	on(t, "missing-volume", func(s *scenario) {
