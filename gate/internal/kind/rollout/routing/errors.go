@@ -43,7 +43,11 @@ func (t Traffic) repeatsFor(e *model.Event) time.Duration {
 // rate-limited, so its silence is no recovery. A status that has moved on is,
 // and so is one that shows the wanted weight, unless the error keeps coming.
 func (t Traffic) Error() *model.Event {
-	if e := t.lastError(); e != nil && (t.hash != "" && t.WeightPending() || t.repeatsFor(e) > 0 || !t.rollout.Observed()) {
+	pending := t.WeightPending()
+	if t.hash == "" { // no weight is wanted before an update is pinned, but the router may never have taken any
+		pending = t.neverRouted()
+	}
+	if e := t.lastError(); e != nil && (pending || t.repeatsFor(e) > 0 || !t.rollout.Observed()) {
 		return e
 	}
 	return nil
