@@ -38,6 +38,17 @@ func TestPromotedWhileTheRouterServesOldPods(t *testing.T) {
 	w.pass(time.Hour).ends(result.TrafficNotShifted)
 }
 
+func TestRouterErrorIsTheCauseBeforeAnUpdateIsPinned(t *testing.T) {
+	w := newWorld(t, judge.Options{}, weightStep)
+	w.rollout.Canary.Router = "Traefik"
+	w.promote()
+	w.rollout.Revision++ // the status is frozen behind it
+	w.addEvent("TrafficRoutingError", "no such TraefikService")
+	if r := w.pass(time.Hour).ends(result.TrafficRoutingError); r.Revision != 0 {
+		t.Errorf("pinned revision %d", r.Revision)
+	}
+}
+
 func TestChurnAfterPromotion(t *testing.T) {
 	for available, want := range map[int]result.Reason{3: result.AlreadyStable, 2: result.PodsNotReady} {
 		w := newWorld(t, judge.Options{})
