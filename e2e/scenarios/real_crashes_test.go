@@ -9,6 +9,9 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
 	"github.com/OWNER/rollout-gate/e2e/internal/registry"
 )
@@ -55,8 +58,11 @@ func TestRealCrashesBetweenLooks(t *testing.T) {
 		s.apply(a.yaml())
 		g := s.prepare(checkout, "--image", a.image(), "--grace", "12s", "--on-pause", "promote")
 		s.awaitRestart(2)
-		up := time.Now()
+		// The kubelet may report the restart seconds later, so the time is the container's own.
+		var pod corev1.Pod
+		s.must(runtime.DefaultUnstructuredConverter.FromUnstructured(s.currentPods()[0].Object, &pod))
+		up := pod.Status.ContainerStatuses[0].State.Running.StartedAt.Time
 		patches := g.start().ends(passed, "Completed").did("promote").patches()
-		s.check(patches[0].Time.Sub(up) > 6*time.Second, "it promoted %s after the restart", patches[0].Time.Sub(up))
+		s.check(patches[0].Time.Sub(up) > 10*time.Second, "it promoted %s after the restart", patches[0].Time.Sub(up))
 	})
 }
