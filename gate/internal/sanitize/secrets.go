@@ -177,6 +177,7 @@ func blank(text string, secret []span) string {
 	for _, phrase := range judgedPhrases {
 		set(indexAll(text, phrase), false)
 	}
+	set([]span{{0, len(judgedNames.FindString(text))}}, false)
 	var masked strings.Builder
 	for i := range len(text) {
 		if !hidden[i] {

@@ -120,3 +120,17 @@ func FuzzMask(f *testing.F) {
 		}
 	})
 }
+
+func TestNamesThatARuleReadsInAnEventStay(t *testing.T) {
+	var s Secrets
+	s.Add("shop-x7k2p")
+	for text, want := range map[string]string{
+		`Created pod: migrate-shop-x7k2p`:                      `Created pod: migrate-shop-x7k2p`,
+		`Pulling image "shop-x7k2p/migrate:v1" for shop-x7k2p`: `Pulling image "shop-x7k2p/migrate:v1" for ***`,
+		`bad image "shop-x7k2p"`:                               `bad image "***"`,
+	} {
+		if got := s.Mask(text); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package sanitize
 
 import (
 	_ "embed"
+	"regexp"
 	"strings"
 	"sync"
 )
@@ -32,7 +33,11 @@ var judgedPhrases = []string{
 	"Failed to pull image", "Readiness probe", "Liveness probe", "Startup probe", `secret "`, `configmap "`, `" not found`,
 	"references non-existent secret key", "references non-existent config key",
 	"couldn't find key", "failed to sync secret cache", "failed to sync configmap cache", "Unable to attach or mount volumes",
+	"pruning confirmation", "sync window",
 }
+
+// judgedNames matches the events in which a rule reads a name. They alone tell which image a deleted Job ran.
+var judgedNames = regexp.MustCompile(`^(Created pod: [a-z0-9.-]+$|(Pulling|Successfully pulled|Container) image "[\w.:/@-]+")`)
 
 // isOwnWord reports whether the span lies within one ordinary word of the text. A
 // secret that is such a word cannot be told from the gate's own use of it.
