@@ -28,6 +28,7 @@ func FuzzAnswer(f *testing.F) {
 	for _, part := range parts {
 		add(part, 200, usual.body(httptest.NewRequest(http.MethodGet, "/"+part+"?resourceName=web0", nil)))
 		add(part, 200, "<title>Sign in</title>")
+		add(part, 200, "{}")
 		add(part, 403, `{"error":{"code":7,"message":"rpc error: code = Unknown desc = events is forbidden"}}`)
 	}
 	add("shop", 200, `{"metadata":{"name":"shop"},"spec":{"sources":[{"chart":"db"},{"targetRevision":"main"}]},"status":{

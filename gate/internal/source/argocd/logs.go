@@ -1,6 +1,7 @@
 package argocd
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -68,14 +69,18 @@ func (a *App) readLog(ctx context.Context, ref model.LogRef, count int) (lines [
 			case err != nil:
 				return err
 			case entry.Error != nil:
-				return errors.New(tidy(entry.Error.Message))
+				return logRefusal(entry.Error.Message)
 			case entry.Result.PodName == "": // how Argo CD passes on a refusal by Kubernetes
-				return errors.New(tidy(entry.Result.Content))
+				return logRefusal(entry.Result.Content)
 			}
 			lines = logtail.Append(lines, entry.Result.Content, count)
 		}
 	})
 	return lines, err
+}
+
+func logRefusal(message string) error {
+	return errors.New(cmp.Or(tidy(message), "the answer is not a log"))
 }
 
 // findFailedContainer points ref at the container that made a Job or a pod fail.
