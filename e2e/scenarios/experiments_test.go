@@ -10,6 +10,11 @@ import (
 // TestExperiments does not run beside the other tests. Under that load the controller's cache
 // can lack a ReplicaSet that it has just made, and it then fails the experiment.
 func TestExperiments(t *testing.T) {
+	// A run that ends before the experiment has recorded it may be started again, and then does not count.
+	terminateItsRun := func(s *scenario) {
+		s.awaitKind(cluster.Experiment, "", mentions("status.analysisRuns", "analysisRun:"))
+		s.terminate(s.awaitKind(cluster.AnalysisRun, "", measuring))
+	}
 	on(t, "experiment-passes", func(s *scenario) {
 		s.webMetric("compare", 1, endless)
 		a := s.deploy(app{strategy: canary(experiment("duration: 8s", ""), half)}).at("v2")
@@ -30,13 +35,13 @@ func TestExperiments(t *testing.T) {
 	on(t, "experiment-run-terminated", func(s *scenario) {
 		s.webMetric("compare", 1, lengthy)
 		g := s.release(s.deploy(app{strategy: canary(experiment("", "requiredForCompletion: true"))}).at("v2"))
-		s.terminate(s.awaitKind(cluster.AnalysisRun, "", measuring))
+		terminateItsRun(s)
 		g.ends(unverified, "AnalysisCutShort", `metric "compare"`)
 	}, v110)
 	on(t, "experiment-optional-run-terminated", func(s *scenario) {
 		s.webMetric("compare", 1, lengthy)
 		g := s.release(s.deploy(app{strategy: canary(experiment("duration: 10m", ""))}).at("v2"))
-		s.terminate(s.awaitKind(cluster.AnalysisRun, "", measuring))
+		terminateItsRun(s)
 		g.ends(unverified, "AnalysisCutShort", `metric "compare"`)
 		s.gate(checkout).named("late").ends(unverified, "AnalysisCutShort", `metric "compare"`)
 	}, v110, v17)
