@@ -125,7 +125,7 @@ inputs:
 
 outputs:
   verdict:
-    description: passed, failed, error, paused, stalled, unverified, superseded, timeout or cancelled
+    description: passed, failed, error, paused, stalled, unverified, superseded, timeout or cancelled; done after abort or rollback
     value: ${{ steps.gate.outputs.verdict }}
   reason:
     description: Stable name of the cause, such as AnalysisFailed
