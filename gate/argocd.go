@@ -17,7 +17,6 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/kind"
-	"github.com/OWNER/rollout-gate/gate/internal/manifest"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 	"github.com/OWNER/rollout-gate/gate/internal/source/argocd"
@@ -148,9 +147,7 @@ func (s *session) prepareArgoCD(ctx context.Context, args []string) (*argoPlan, 
 
 // addWorkloads adds those of an app that names and --kinds leave, Rollouts first.
 func (p *argoPlan) addWorkloads(app *argocd.App, names []model.Ref, o *options, c *choice) {
-	workloads := slices.SortedStableFunc(slices.Values(app.Manifests.Workloads), func(a, b manifest.Workload) int {
-		return slices.Index(kind.Names(), a.Kind) - slices.Index(kind.Names(), b.Kind)
-	})
+	workloads := slices.SortedStableFunc(slices.Values(app.Manifests.Workloads), byKind)
 	var leftOut []string
 	for _, w := range workloads {
 		if len(names) > 0 && !slices.Contains(names, model.Ref{Kind: w.Kind, Name: w.Name}) {

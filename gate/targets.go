@@ -147,6 +147,11 @@ func (c *choice) checkNotEmpty(format string, args ...any) error {
 	return result.Problemf(result.NoRollouts, "%s", strings.Join(parts, "; "))
 }
 
+// byKind puts Rollouts first, so that the outputs about one workload stay theirs when --kinds adds others.
+func byKind(a, b manifest.Workload) int {
+	return slices.Index(kind.Names(), a.Kind) - slices.Index(kind.Names(), b.Kind)
+}
+
 // gatedKinds returns the kinds that -f and -l choose.
 func (o *options) gatedKinds() []model.Kind {
 	switch {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/OWNER/rollout-gate/gate/internal/decode"
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
-	"github.com/OWNER/rollout-gate/gate/internal/kind"
 	"github.com/OWNER/rollout-gate/gate/internal/manifest"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -108,10 +107,7 @@ func (s *session) choose(ctx context.Context, client *kube.Client, c *choice, pr
 		return nil, err
 	}
 	p := &plan{client: client, templates: map[model.Ref]expect.TemplateJSON{}, strategies: map[model.Ref]expect.Strategy{}}
-	// Rollouts come first, so that the outputs about one workload stay theirs when --kinds adds others.
-	slices.SortStableFunc(c.workloads, func(a, b manifest.Workload) int {
-		return slices.Index(kind.Names(), a.Kind) - slices.Index(kind.Names(), b.Kind)
-	})
+	slices.SortStableFunc(c.workloads, byKind)
 	for _, w := range c.workloads {
 		target := model.Target{Ref: w.Ref, Manifest: w.Template != nil, Hook: w.Hook, Expires: w.Expires}
 		if w.Kind == model.KindJob {

@@ -34,8 +34,9 @@ func state(v builtin.View) builtin.State {
 	}
 	if pod := stuckPod(v, s); pod != nil && s.Hold == nil {
 		remedy := fmt.Sprintf("kubectl delete pod %s -n %s", pod.Name, v.Ref.Namespace)
-		s.Blocked = fmt.Sprintf("pod %s, of an earlier revision, is not ready, and the controller replaces no pod until it is; run %s", pod.Name, remedy)
-		s.Obstacle = rule.End(result.PodStuck, "pod %s, of an earlier revision, is not ready, and the controller replaces no pod until it is", pod.Name).
+		stuck := fmt.Sprintf("pod %s, of an earlier revision, is not ready, and the controller replaces no pod until it is", pod.Name)
+		s.Blocked = stuck + "; run " + remedy
+		s.Obstacle = rule.End(result.PodStuck, "%s", stuck).
 			With("Pod", pod.Name, describeStuck(pod)).Advising("delete the pod, so that it comes back with the new template: `" + remedy + "`")
 	}
 	return s
