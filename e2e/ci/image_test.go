@@ -68,7 +68,7 @@ func TestImage(t *testing.T) {
 			"--env", "INPUT_ROLLOUT=checkout", "--env", "INPUT_IMAGE=" + repository + ":v2", "--env", "INPUT_ON-PAUSE=exit", "--env", "INPUT_TIMEOUT=90s",
 		}
 		s.deploy("v2")
-		wantText(t, wantExit(t, 3, image.start(t, options)), "cannot write to the GitHub runner")
+		wantText(t, wantExit(t, 3, image.start(t, options)), "GITHUB_OUTPUT cannot be written")
 		if got := read(t, output); got != "" {
 			t.Errorf("the default user wrote %q", got)
 		}
