@@ -73,7 +73,7 @@ func role(namespace string, workloads []manifest.Workload, o *options) string {
 		use := access.Use{FromManifests: len(o.filenames) > 0, Logs: o.logLines > 0, Writes: o.writes(), Rollback: o.rollsBack()}
 		for _, w := range workloads {
 			if w.Kind == k.Name {
-				use.Workloads = append(use.Workloads, access.Workload{Name: w.Name, WorkloadRef: w.WorkloadRef})
+				use.Workloads = append(use.Workloads, access.NamedWorkload{Name: w.Name, WorkloadRef: w.WorkloadRef})
 			}
 		}
 		if inUse := len(use.Workloads) > 0 || len(workloads) == 0 && slices.Contains(o.gatedKinds(), k.Name); !inUse {

@@ -9,7 +9,7 @@ import (
 // Use is what a command line asks of one kind of workload, in one namespace.
 type Use struct {
 	// Workloads is empty when they are chosen by a label selector, or not at all.
-	Workloads []Workload
+	Workloads []NamedWorkload
 	// FromManifests is set under -f, which shows each workload's WorkloadRef.
 	FromManifests bool
 	// Logs is set if container logs are shown, Writes if any flag makes the gate
@@ -17,8 +17,8 @@ type Use struct {
 	Logs, Writes, Rollback bool
 }
 
-// Workload is a workload that the command line names.
-type Workload struct {
+// NamedWorkload is a workload that the command line names.
+type NamedWorkload struct {
 	Name        string
 	WorkloadRef *model.WorkloadRef
 }

@@ -53,7 +53,7 @@ func (d *Decoder) Append(b *model.Batch, target model.Ref, raw []byte) error {
 	case model.Rollouts:
 		err = add(&b.Rollouts, raw, func(w *rollout) model.Rollout { return d.rollout(w, target) })
 	case model.Workloads:
-		err = add(&b.Workloads, raw, func(w *workload) model.Workload { return d.workload(w, target) })
+		err = add(&b.Workloads, raw, func(w *workload) model.TemplateHolder { return d.workload(w, target) })
 	case model.ReplicaSets:
 		if target.Kind == model.KindDeployment {
 			err = add(&b.ReplicaSets, raw, d.deploymentReplicaSet)

@@ -12,12 +12,12 @@ type workload struct {
 	Template podTemplate // a PodTemplate has no spec
 }
 
-func (d *Decoder) workload(w *workload, target model.Ref) model.Workload {
+func (d *Decoder) workload(w *workload, target model.Ref) model.TemplateHolder {
 	template := w.Spec.Template
 	if template.raw == nil {
 		template = w.Template
 	}
-	return model.Workload{
+	return model.TemplateHolder{
 		Meta: w.Metadata.meta(), Generation: w.Metadata.Generation, GitOps: w.Metadata.gitOps(), Restoration: w.Metadata.restoration(),
 		Template: d.comparedTemplate(template, target, d.Schemas.PodTemplate),
 	}

@@ -34,7 +34,7 @@ type mandate struct {
 	restored bool
 }
 
-func mandateOf(opts Options, snapshot *model.Snapshot, s *Subject, w Workload) mandate {
+func mandateOf(opts Options, snapshot *model.Snapshot, s *Subject, w KindRules) mandate {
 	if opts.Command == Wait || s == nil {
 		return mandate{}
 	}

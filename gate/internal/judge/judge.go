@@ -67,7 +67,7 @@ type Decision struct {
 type Judge struct {
 	ref      model.Ref
 	opts     Options
-	workload Workload
+	workload KindRules
 
 	pin      *pin.Tracker
 	stall    stallWatch
@@ -101,8 +101,8 @@ type Judge struct {
 	done       bool
 }
 
-// New returns a Judge for a workload. The Workload must be a new one of its kind.
-func New(ref model.Ref, workload Workload, opts Options) *Judge {
+// New returns a Judge for a workload. The KindRules must be new.
+func New(ref model.Ref, workload KindRules, opts Options) *Judge {
 	config := pin.Config{Ref: ref, Revision: opts.Expect.Revision, Await: opts.AwaitRollout, SyncTimeout: opts.SyncTimeout}
 	if opts.Command.Undoes() {
 		config.Revision = 0 // a later revision may be the gate's own restore

@@ -6,7 +6,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
-// Transient is a Workload that may be deleted once it has done its work, as a Job may.
+// Transient is the KindRules of a workload that may be deleted once it has done its work, as a Job may.
 type Transient interface {
 	// Absent is asked when the workload is missing, or is not the expected one. It
 	// returns false to leave that to the usual rules. It must change nothing.

@@ -14,10 +14,10 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// Workload is what a kind knows about one of its workloads. At each look the judge
+// KindRules is what a kind knows about one of its workloads. At each look the judge
 // calls Describe, Access, Verify, Track and Assess in that order, Track only once an
-// update is pinned. Only Verify and Track may change the Workload's state.
-type Workload interface {
+// update is pinned. Only Verify and Track may change its state.
+type KindRules interface {
 	// Describe says which update the object holds now. It returns nil if the object does not exist.
 	Describe(*model.Snapshot) *Subject
 	// Access rules on what the gate may not read.

@@ -25,11 +25,11 @@ type Kind struct {
 	// Plan says what to read and write. It also gives the kind its Loaded method.
 	access.Plan
 	// Follow returns the judging half for one workload.
-	Follow func(model.Target) judge.Workload
+	Follow func(model.Target) judge.KindRules
 }
 
 var table = []Kind{
-	{Name: model.KindRollout, Short: "ro", Plan: rollout.Plan, Follow: func(model.Target) judge.Workload { return rollout.New() }},
+	{Name: model.KindRollout, Short: "ro", Plan: rollout.Plan, Follow: func(model.Target) judge.KindRules { return rollout.New() }},
 	{Name: model.KindDeployment, Short: "deploy", Plan: deployment.Plan, Follow: deployment.New},
 	{Name: model.KindStatefulSet, Short: "sts", Plan: statefulset.Plan, Follow: statefulset.New},
 	{Name: model.KindDaemonSet, Short: "ds", Plan: daemonset.Plan, Follow: daemonset.New},

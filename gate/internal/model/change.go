@@ -26,7 +26,7 @@ const (
 // Objects holds objects that belong to one workload, each list in name order.
 type Objects struct {
 	Rollouts     []Rollout
-	Workloads    []Workload
+	Workloads    []TemplateHolder
 	ReplicaSets  []ReplicaSet
 	Services     []Service
 	Runs         []Run

@@ -38,8 +38,8 @@ type ReplicaSet struct {
 	Failure string
 }
 
-// Workload is the object that a Rollout's workloadRef names. It only holds the template, and is not judged itself.
-type Workload struct {
+// TemplateHolder is the object that a Rollout's workloadRef names. It only holds the template, and is not judged itself.
+type TemplateHolder struct {
 	Meta
 	Generation int64
 	Template   Template

@@ -41,7 +41,7 @@ func (s *Snapshot) Rollout() *Rollout {
 }
 
 // Workload returns the object that the Rollout's workloadRef names, or nil.
-func (s *Snapshot) Workload() *Workload {
+func (s *Snapshot) Workload() *TemplateHolder {
 	r := s.Rollout()
 	if r == nil || r.WorkloadRef == nil {
 		return nil

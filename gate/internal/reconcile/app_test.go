@@ -18,7 +18,7 @@ type app struct {
 	rollout model.Rollout
 	deleted bool
 	// workload holds the template if the Rollout has a workloadRef.
-	workload    *model.Workload
+	workload    *model.TemplateHolder
 	replicaSets []*model.ReplicaSet
 	services    []model.Service
 	runs        []*model.Run
@@ -73,7 +73,7 @@ func (c *cluster) add(name string, r model.Rollout) *app {
 // useWorkloadRef moves the template into a Deployment.
 func (a *app) useWorkloadRef() *app {
 	r := &a.rollout
-	a.workload = &model.Workload{Meta: model.Meta{Name: r.Name + "-template", UID: "deployment-uid"}, Generation: 1, Template: r.Template}
+	a.workload = &model.TemplateHolder{Meta: model.Meta{Name: r.Name + "-template", UID: "deployment-uid"}, Generation: 1, Template: r.Template}
 	r.Template, r.WorkloadRef = model.Template{}, &model.WorkloadRef{Kind: "Deployment", Name: a.workload.Name}
 	r.Status.WorkloadGeneration = 1
 	return a
@@ -194,7 +194,7 @@ func (a *app) objects() model.Objects {
 		}
 	}
 	if a.workload != nil {
-		o.Workloads = []model.Workload{*a.workload}
+		o.Workloads = []model.TemplateHolder{*a.workload}
 	}
 	if !a.deleted {
 		o.Rollouts = []model.Rollout{r}

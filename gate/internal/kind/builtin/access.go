@@ -11,8 +11,8 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// Access implements judge.Workload.
-func (w *Workload) Access(look judge.Look) rule.Outcome {
+// Access implements judge.KindRules.
+func (w *Follower) Access(look judge.Look) rule.Outcome {
 	if why := look.Snapshot.Unreadable(w.read(look.Snapshot).History); why != "" {
 		return rule.Outcome{Verdict: rule.End(result.Forbidden, "the revisions of a %s cannot be told apart without this right: %s", w.ref.Kind, why)}
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// Assess implements judge.Workload.
-func (w *Workload) Assess(look judge.Look) judge.Standing {
+// Assess implements judge.KindRules.
+func (w *Follower) Assess(look judge.Look) judge.Standing {
 	r := w.read(look.Snapshot)
 	s := judge.Standing{Warnings: look.Pods.Warnings(), Troubles: look.Pods.Evidence(), LikelyCause: r.Obstacle}
 	if r.Obstacle != nil {

@@ -4,7 +4,7 @@
 // copy of each pod template, and replace the pods of the older ones with those of
 // the newest. None of them gives up or goes back, and none says which revision was
 // the last good one. Each kind reads its controller's status into a State, and
-// Workload does the rest.
+// Follower does the rest.
 package builtin
 
 import (

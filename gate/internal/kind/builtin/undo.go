@@ -8,9 +8,9 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
-// Undo implements judge.Workload. It puts back the template of the revision that was
+// Undo implements judge.KindRules. It puts back the template of the revision that was
 // seen to be good. kubectl rollout undo takes the one before, good or not.
-func (w *Workload) Undo(look judge.Look, progress recovery.Progress) recovery.Step {
+func (w *Follower) Undo(look judge.Look, progress recovery.Progress) recovery.Step {
 	r := w.read(look.Snapshot)
 	if progress.Restored != "" {
 		return followRestore(r)
@@ -51,8 +51,8 @@ func followRestore(r reading) recovery.Step {
 	return recovery.Restoring()
 }
 
-// History implements judge.Workload. No built-in controller says which revisions were good.
-func (w *Workload) History(s *model.Snapshot) []recovery.Revision {
+// History implements judge.KindRules. No built-in controller says which revisions were good.
+func (w *Follower) History(s *model.Snapshot) []recovery.Revision {
 	var all []recovery.Revision
 	for _, r := range w.read(s).Revisions {
 		all = append(all, recovery.Revision{Number: r.Number, Hash: r.Hash, Template: r.Template})

@@ -12,8 +12,8 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// Workload is the judge.Workload of a Deployment, a StatefulSet or a DaemonSet.
-type Workload struct {
+// Follower is the judge.KindRules of a Deployment, a StatefulSet or a DaemonSet.
+type Follower struct {
 	ref        model.Ref
 	controller Controller
 	// uid is the workload that the rest was seen of.
@@ -28,9 +28,9 @@ type Workload struct {
 	firstNumbers map[string]int
 }
 
-// New returns the Workload for a kind with that controller.
-func New(ref model.Ref, controller Controller) *Workload {
-	return &Workload{ref: ref, controller: controller}
+// New returns the Follower for a kind with that controller.
+func New(ref model.Ref, controller Controller) *Follower {
+	return &Follower{ref: ref, controller: controller}
 }
 
 // reading is a View together with its State.
@@ -40,7 +40,7 @@ type reading struct {
 	newest Revision
 }
 
-func (w *Workload) read(s *model.Snapshot) reading {
+func (w *Follower) read(s *model.Snapshot) reading {
 	r := reading{View: View{Builtin: s.Builtin(), Ref: w.ref, Snapshot: s, SeenEmpty: w.seenEmpty}}
 	r.State = w.controller(r.View)
 	if r.newest = r.Newest(); !r.Observed() {
@@ -71,7 +71,7 @@ func (r reading) unfinished() string {
 
 // stable returns the revision that is known to be good. No controller records
 // that, so it is one that the gate saw finished, or the only other one that still serves.
-func (w *Workload) stable(r reading) pin.Stable {
+func (w *Follower) stable(r reading) pin.Stable {
 	if r.unfinished() == "" {
 		return pin.Stable{Hash: r.newest.Hash, Revision: r.newest.Number, Down: r.Desired == 0}
 	}
@@ -96,8 +96,8 @@ func (w *Workload) stable(r reading) pin.Stable {
 	return pin.Stable{Hash: only.Hash, Revision: only.Number}
 }
 
-// Describe implements judge.Workload.
-func (w *Workload) Describe(s *model.Snapshot) *judge.Subject {
+// Describe implements judge.KindRules.
+func (w *Follower) Describe(s *model.Snapshot) *judge.Subject {
 	if s.Builtin() == nil {
 		return nil
 	}
@@ -119,11 +119,11 @@ func (w *Workload) Describe(s *model.Snapshot) *judge.Subject {
 	return subject
 }
 
-// Verify implements judge.Workload. It also notes what was good, while that can still be seen.
-func (w *Workload) Verify(look judge.Look, _ bool) judge.Freshness {
+// Verify implements judge.KindRules. It also notes what was good, while that can still be seen.
+func (w *Follower) Verify(look judge.Look, _ bool) judge.Freshness {
 	r := w.read(look.Snapshot)
 	if w.uid != r.UID {
-		*w = Workload{ref: w.ref, controller: w.controller, uid: r.UID, firstNumbers: map[string]int{}}
+		*w = Follower{ref: w.ref, controller: w.controller, uid: r.UID, firstNumbers: map[string]int{}}
 	}
 	maps.DeleteFunc(w.firstNumbers, func(hash string, _ int) bool { _, kept := r.revision(hash); return !kept })
 	for _, each := range r.Revisions {
@@ -140,8 +140,8 @@ func (w *Workload) Verify(look judge.Look, _ bool) judge.Freshness {
 	return judge.Freshness{Stale: r.Stale}
 }
 
-// Track implements judge.Workload.
-func (w *Workload) Track(look judge.Look) judge.Progress {
+// Track implements judge.KindRules.
+func (w *Follower) Track(look judge.Look) judge.Progress {
 	r := w.read(look.Snapshot)
 	if w.doneWith == 0 && r.unfinished() == "" && r.podsProofs(look, r.Desired).Outstanding() == "" {
 		w.doneWith = r.Desired
@@ -153,5 +153,5 @@ func (w *Workload) Track(look judge.Look) judge.Progress {
 	}
 }
 
-// Analyses implements judge.Workload. The built-in kinds have no checks.
-func (*Workload) Analyses(judge.Look, string) []result.Analysis { return nil }
+// Analyses implements judge.KindRules. The built-in kinds have no checks.
+func (*Follower) Analyses(judge.Look, string) []result.Analysis { return nil }

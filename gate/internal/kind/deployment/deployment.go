@@ -18,7 +18,7 @@ import (
 )
 
 // New returns the judging half of the kind.
-func New(target model.Target) judge.Workload { return builtin.New(target.Ref, state) }
+func New(target model.Target) judge.KindRules { return builtin.New(target.Ref, state) }
 
 func state(v builtin.View) builtin.State {
 	d := v.Deployment

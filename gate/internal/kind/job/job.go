@@ -28,7 +28,7 @@ type workload struct {
 }
 
 // New returns the judging half of the kind.
-func New(target model.Target) judge.Workload { return &workload{target: target} }
+func New(target model.Target) judge.KindRules { return &workload{target: target} }
 
 func complete(b *model.Builtin) bool { return b.Conditions.Get(model.JobComplete).True }
 
@@ -49,7 +49,7 @@ func finished(b *model.Builtin) bool {
 	return failed || complete(b)
 }
 
-// Describe implements judge.Workload.
+// Describe implements judge.KindRules.
 func (w *workload) Describe(s *model.Snapshot) *judge.Subject {
 	b := s.Builtin()
 	if b == nil || w.leftOverHook(b) {
@@ -77,12 +77,12 @@ func counts(j *model.Job) string {
 	return fmt.Sprintf("%d of %d succeeded, %d active, %d failed", j.Succeeded, max(j.Completions, 1), j.Active, j.Failed)
 }
 
-// Access implements judge.Workload.
+// Access implements judge.KindRules.
 func (*workload) Access(look judge.Look) rule.Outcome {
 	return rule.Outcome{Warnings: builtin.Warnings(look)}
 }
 
-// Verify implements judge.Workload. A Job's status cannot be about another template.
+// Verify implements judge.KindRules. A Job's status cannot be about another template.
 func (w *workload) Verify(look judge.Look, _ bool) judge.Freshness {
 	if b := look.Snapshot.Builtin(); !finished(b) {
 		w.sawUnfinished = b.UID
@@ -90,7 +90,7 @@ func (w *workload) Verify(look judge.Look, _ bool) judge.Freshness {
 	return judge.Freshness{}
 }
 
-// Track implements judge.Workload.
+// Track implements judge.KindRules.
 func (w *workload) Track(look judge.Look) judge.Progress {
 	b := look.Snapshot.Builtin()
 	if finished(b) {
@@ -119,7 +119,7 @@ func working(s *model.Snapshot, b *model.Builtin) bool {
 	return backingOff || pods.Where(atWork).Len() > 0
 }
 
-// Assess implements judge.Workload.
+// Assess implements judge.KindRules.
 func (w *workload) Assess(look judge.Look) judge.Standing {
 	b := look.Snapshot.Builtin()
 	if finished(b) {
@@ -176,13 +176,13 @@ func completed(pass *rule.Verdict, evidence string) judge.Standing {
 	return judge.Standing{Activity: rule.Waiting("the Job is complete"), Goal: goal}
 }
 
-// Analyses implements judge.Workload.
+// Analyses implements judge.KindRules.
 func (*workload) Analyses(judge.Look, string) []result.Analysis { return nil }
 
-// History implements judge.Workload.
+// History implements judge.KindRules.
 func (*workload) History(*model.Snapshot) []recovery.Revision { return nil }
 
-// Undo implements judge.Workload. Subject.Irreversible keeps the judge from asking.
+// Undo implements judge.KindRules. Subject.Irreversible keeps the judge from asking.
 func (*workload) Undo(judge.Look, recovery.Progress) recovery.Step {
 	return recovery.GiveUp("nothing was changed")
 }

@@ -2,7 +2,7 @@
 // to tell a fresh status from a stale one, and how an update stands in its
 // steps, pauses, routing and analysis.
 //
-// Workload owns the state, and only Verify and Track change it.
+// Follower owns the state, and only Verify and Track change it.
 // The rules are functions of one value, facts, and change nothing.
 package rollout
 
@@ -17,8 +17,8 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// Workload follows one Rollout. It implements judge.Workload.
-type Workload struct {
+// Follower follows one Rollout. It implements judge.KindRules.
+type Follower struct {
 	freshness freshness
 	audit     audit.Audit
 	history   history
@@ -26,8 +26,8 @@ type Workload struct {
 	timers    timers
 }
 
-// New returns a Workload that has seen nothing.
-func New() judge.Workload { return &Workload{} }
+// New returns a Follower that has seen nothing.
+func New() judge.KindRules { return &Follower{} }
 
 // timers measure how long the controller has left something undone.
 type timers struct {
@@ -52,7 +52,7 @@ type facts struct {
 	timers  timers
 }
 
-func (w *Workload) facts(look judge.Look) facts {
+func (w *Follower) facts(look judge.Look) facts {
 	f := facts{Look: look, r: look.Snapshot.Rollout(), history: w.history, others: w.others.otherPodsReport, timers: w.timers, traffic: routing.Of(look.Snapshot, look.Now, "")}
 	if p := look.Pin; p != nil {
 		f.rs, f.traffic, f.checks = look.Snapshot.ReplicaSet(p.Hash), routing.Of(look.Snapshot, look.Now, p.Hash), w.audit.Report(auditInput(look))
@@ -68,13 +68,13 @@ func auditInput(look judge.Look) audit.Input {
 }
 
 // Describe says which update the Rollout holds now.
-func (*Workload) Describe(s *model.Snapshot) *judge.Subject { return describe(s) }
+func (*Follower) Describe(s *model.Snapshot) *judge.Subject { return describe(s) }
 
 // Access rules on what the gate may not read.
-func (*Workload) Access(look judge.Look) rule.Outcome { return missingAccess(look) }
+func (*Follower) Access(look judge.Look) rule.Outcome { return missingAccess(look) }
 
 // Verify says whether the status describes the present template.
-func (w *Workload) Verify(look judge.Look, needed bool) judge.Freshness {
+func (w *Follower) Verify(look judge.Look, needed bool) judge.Freshness {
 	r := look.Snapshot.Rollout()
 	if look.Pin == nil {
 		w.audit.NoteFullPromotion(r)
@@ -84,7 +84,7 @@ func (w *Workload) Verify(look judge.Look, needed bool) judge.Freshness {
 }
 
 // Track takes in a look at the pinned update.
-func (w *Workload) Track(look judge.Look) judge.Progress {
+func (w *Follower) Track(look judge.Look) judge.Progress {
 	r := look.Snapshot.Rollout()
 	if checkTarget(look.Options, r).Decisive() {
 		return judge.Progress{}
@@ -102,7 +102,7 @@ func (w *Workload) Track(look judge.Look) judge.Progress {
 }
 
 // Assess says how the update stands.
-func (w *Workload) Assess(look judge.Look) judge.Standing {
+func (w *Follower) Assess(look judge.Look) judge.Standing {
 	if look.Pin == nil {
 		return unpinnedStanding(w.facts(look))
 	}
@@ -110,14 +110,14 @@ func (w *Workload) Assess(look judge.Look) judge.Standing {
 }
 
 // Analyses lists the checks of the pinned update for the report.
-func (w *Workload) Analyses(look judge.Look, first string) []result.Analysis {
+func (w *Follower) Analyses(look judge.Look, first string) []result.Analysis {
 	return w.facts(look).checks.Analyses(first)
 }
 
 // History lists the revisions that a rollback could restore.
-func (*Workload) History(s *model.Snapshot) []recovery.Revision { return revisions(s) }
+func (*Follower) History(s *model.Snapshot) []recovery.Revision { return revisions(s) }
 
 // Undo chooses the next step of --on-failure.
-func (w *Workload) Undo(look judge.Look, done recovery.Progress) recovery.Step {
+func (w *Follower) Undo(look judge.Look, done recovery.Progress) recovery.Step {
 	return undo(w.facts(look), done)
 }
