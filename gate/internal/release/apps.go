@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/app"
+	"github.com/OWNER/rollout-gate/gate/internal/delivery/argocd"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -26,7 +26,7 @@ type WithApps struct {
 
 type appMember struct {
 	ref       model.Ref
-	judge     *app.Judge
+	judge     *argocd.Judge
 	workloads []*member
 	wake      time.Duration
 	done      bool
@@ -45,7 +45,7 @@ func NewWithApps(targets []model.Target, options judge.Options) *WithApps {
 		if !isApp(target) {
 			continue
 		}
-		a := &appMember{ref: target.Ref, judge: app.New(target, options), wake: judge.Never, cutAt: judge.Never}
+		a := &appMember{ref: target.Ref, judge: argocd.New(target, options), wake: judge.Never, cutAt: judge.Never}
 		for _, m := range r.members {
 			if m.target.App == target.App {
 				a.workloads, m.unapplied = append(a.workloads, m), a.judge.Awaited(m.ref)
@@ -74,7 +74,7 @@ func (r *WithApps) Observe(at Moment, change model.Change) []Decision {
 	decisions := r.Release.Observe(at, change)
 	for _, a := range r.apps {
 		if !a.done {
-			in := app.Input{Now: at.Now, Blind: at.Blind, Workloads: r.survey(a)}
+			in := argocd.Input{Now: at.Now, Blind: at.Blind, Workloads: r.survey(a)}
 			if change.Target == a.ref {
 				in.Change = change
 			}
@@ -116,8 +116,8 @@ func (a *appMember) note(d judge.Decision) Decision {
 }
 
 // survey tells an app how its workloads stand.
-func (r *WithApps) survey(a *appMember) app.Workloads {
-	w := app.Workloads{Unmet: r.images.awaited()}
+func (r *WithApps) survey(a *appMember) argocd.Workloads {
+	w := argocd.Workloads{Unmet: r.images.awaited()}
 	for _, m := range a.workloads {
 		if _, known := m.snapshot.Template(); !m.judge.Pinned() && m.options.Expect.Any() {
 			w.Unmet = w.Unmet || !known || len(m.options.Expect.Unmet(&m.snapshot)) > 0

@@ -1,10 +1,10 @@
-// Package app judges an Argo CD app: whether the expected commit was synced in
+// Package argocd judges an Argo CD app: whether the expected commit was synced in
 // full, and whether its hooks passed. It leaves the health of workloads to their
 // own judges, and ignores Argo CD's.
 //
 // As in package judge, a look updates the state, hears rules that change
 // nothing, and then acts.
-package app
+package argocd
 
 import (
 	"cmp"
