@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -78,34 +79,38 @@ func TestFormatCarriesTheWholeModel(t *testing.T) {
 	}
 }
 
-// v1-every-key.jsonl was written by the released program, from objects with every
+// Each fixture was written by a released program, from objects with every
 // field set. Each text in it is the name that its field had in the model.
-func TestFixtureHoldsEveryKeyOfFormat1(t *testing.T) {
-	declared := map[string]bool{}
-	declaredKeys(declared, "", reflect.TypeFor[header]())
-	declaredKeys(declared, "", reflect.TypeFor[entry]())
-	held := map[string]bool{}
-	for _, line := range jsonLines(t, load(t, filepath.Join(fixtures, "v1-every-key.jsonl"))) {
-		for path := range line {
-			held[strings.ReplaceAll(path, "[0]", "")] = true
+func TestFixtureHoldsEveryKeyOfItsFormat(t *testing.T) {
+	for _, released := range []int{1, 2} {
+		declared := map[string]bool{}
+		declaredKeys(declared, "", reflect.TypeFor[header](), released)
+		declaredKeys(declared, "", reflect.TypeFor[entry](), released)
+		held := map[string]bool{}
+		for _, line := range jsonLines(t, load(t, filepath.Join(fixtures, fmt.Sprintf("v%d-every-key.jsonl", released)))) {
+			for path := range line {
+				held[strings.ReplaceAll(path, "[0]", "")] = true
+			}
 		}
-	}
-	if diff := cmp.Diff(slices.Sorted(maps.Keys(held)), slices.Sorted(maps.Keys(declared))); diff != "" {
-		t.Errorf("the keys of format 1 have changed; a new key needs the tag since:\"%d\" (-released +declared):\n%s", version, diff)
+		if diff := cmp.Diff(slices.Sorted(maps.Keys(held)), slices.Sorted(maps.Keys(declared))); diff != "" {
+			t.Errorf("the keys of format %d have changed; a new key needs the tag since:\"%d\" (-released +declared):\n%s", released, version, diff)
+		}
 	}
 }
 
-// declaredKeys adds the path of each value that the type can hold in format 1.
-func declaredKeys(paths map[string]bool, path string, of reflect.Type) {
+// declaredKeys adds the path of each value that the type can hold in that format.
+func declaredKeys(paths map[string]bool, path string, of reflect.Type, format int) {
 	switch {
 	case of.Kind() == reflect.Pointer, of.Kind() == reflect.Slice:
-		declaredKeys(paths, path, of.Elem())
+		declaredKeys(paths, path, of.Elem(), format)
 	case of.Kind() == reflect.Map:
-		declaredKeys(paths, path+".*", of.Elem())
+		declaredKeys(paths, path+".*", of.Elem(), format)
 	case of.Kind() == reflect.Struct && of != reflect.TypeFor[time.Time]():
 		for _, field := range reflect.VisibleFields(of) {
-			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); !field.Anonymous && field.Tag.Get("since") == "" {
-				declaredKeys(paths, path+"."+key, field.Type)
+			key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			since, _ := strconv.Atoi(field.Tag.Get("since"))
+			if !field.Anonymous && since <= format {
+				declaredKeys(paths, path+"."+key, field.Type, format)
 			}
 		}
 	default:

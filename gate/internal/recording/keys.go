@@ -10,6 +10,8 @@ import "time"
 //     meaning is documented there. convert copies one to the other by that name.
 //   - A key that format 1 lacks has the tag since, with the format that added it. An
 //     older recording leaves its field zero, unless migrate.go says otherwise.
+//   - A run is written in format 3 only if it sets a key of format 3, or uses a word that
+//     version.go does not list. So a new key is omitted when zero, and zero must mean "not seen".
 
 // verbatim is a name, a hash or a constant. A plain string is free text, and is masked when it is written.
 type verbatim string

@@ -9,16 +9,12 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-const (
-	format = "rollout-gate-recording"
-	// version rises only when an older reader would misjudge the new format.
-	version = 2
-)
+const format = "rollout-gate-recording"
 
 // Header describes the recorded run.
 type Header struct {
 	// Version is the format that the file was written in, and so says what evidence
-	// it cannot hold. A Recorder ignores it, and writes the newest.
+	// it cannot hold. A Recorder ignores it, and writes the oldest that can hold the run.
 	Version int
 	// Gate is the version of the program that wrote it.
 	Gate  string

@@ -17,7 +17,9 @@ import (
 // over, because a message may hold a secret that only a later object reveals to be one.
 type Recorder struct {
 	spool spool
-	err   error
+	// format is the oldest that can hold the changes so far.
+	format int
+	err    error
 }
 
 // NewRecorder returns a Recorder that keeps a long run in a temporary file in
@@ -26,9 +28,14 @@ func NewRecorder(folder string) *Recorder { return &Recorder{spool: spool{folder
 
 // Add takes a change. Any error is kept for Save.
 func (r *Recorder) Add(at time.Duration, c model.Change) {
-	if r.err == nil {
-		r.err = json.NewEncoder(&r.spool).Encode(convert[entry](Entry{Millis: at.Milliseconds(), Change: c}))
+	if r.err != nil {
+		return
 	}
+	line := convert[entry](Entry{Millis: at.Milliseconds(), Change: c})
+	if r.format < version {
+		r.format = max(r.format, line.formatNeeded())
+	}
+	r.err = json.NewEncoder(&r.spool).Encode(line)
 }
 
 // Save writes the whole recording, with all free text passed through mask.
@@ -42,7 +49,7 @@ func (r *Recorder) Save(w io.Writer, h Header, length time.Duration, mask func(s
 		return json.NewEncoder(io.MultiWriter(out, sum)).Encode(line)
 	}
 	first := convert[header](h)
-	first.Format, first.Version = format, version
+	first.Format, first.Version = format, max(r.format, first.formatNeeded())
 	if err := writeLine(&first); err != nil {
 		return err
 	}
