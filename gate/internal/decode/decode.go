@@ -47,7 +47,7 @@ func New(secrets *sanitize.Secrets, annotations []string, manifests map[model.Re
 // Append decodes one object that belongs to the target workload into the batch.
 func (d *Decoder) Append(b *model.Batch, target model.Ref, raw []byte) error {
 	d.secrets.Keep(target.Namespace, target.Name)
-	d.learnSecrets(raw)
+	d.secrets.AddObject(raw)
 	var err error
 	switch b.Collection {
 	case model.Rollouts:

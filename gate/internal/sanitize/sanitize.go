@@ -65,3 +65,16 @@ func Clip(s string, limit int) string {
 	}
 	return s[:end] + cutMark
 }
+
+// ClipMiddle is Clip for a text whose end matters too, as that of a long error does. It keeps more of the end than of the start.
+func ClipMiddle(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	head := Clip(s, limit/3)
+	start := min(len(s)-limit+len(head), len(s))
+	for start < len(s) && !utf8.RuneStart(s[start]) {
+		start++
+	}
+	return head + s[start:]
+}

@@ -49,3 +49,10 @@ func TestNearest(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestClipMiddleKeepsTheEnd(t *testing.T) {
+	got := ClipMiddle("error: "+strings.Repeat("é", 100)+" is invalid", 31)
+	if want := "error: ...ééééé is invalid"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -13,8 +13,6 @@ const (
 	mask = "***"
 	// Masking a shorter value would blank out innocent text.
 	shortestSecret = 6
-	// shortestStart is how much of a secret must be left, before the mark of a cut, to be recognised.
-	shortestStart = 4
 )
 
 var (
@@ -28,26 +26,49 @@ var (
 // credential. What it masks does not depend on the order in which it was told.
 // The zero value is ready, and safe for concurrent use.
 type Secrets struct {
-	mu            sync.RWMutex
-	values, names map[string]bool
+	mu sync.RWMutex
+	// told holds the values as they were given, and forms all the ways in which they may be printed.
+	told  map[string]bool
+	forms index
+	// names are those given to Keep. allNames holds them one to a line, to search them all at once.
+	names    map[string]bool
+	allNames strings.Builder
 }
 
 // Add remembers a value that must never be shown, in the forms in which programs print it.
-func (s *Secrets) Add(value string) {
+func (s *Secrets) Add(value string) { s.add(value, shortestSecret) }
+
+func (s *Secrets) add(value string, shortest int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(value) < shortest || s.told[value] {
+		return
+	}
+	if s.told == nil {
+		s.told = map[string]bool{}
+	}
+	s.told[value] = true
 	// A log is read a line at a time, so each line is a secret too.
 	for _, part := range append(strings.Split(value, "\n"), value) {
-		if part = strings.TrimSpace(part); len(part) < shortestSecret {
+		part = strings.TrimSpace(part)
+		if len(part) < shortest {
 			continue
 		}
-		quoted := strconv.Quote(part)
-		for _, form := range []string{
-			part, Line(part), quoted[1 : len(quoted)-1], url.QueryEscape(part), url.PathEscape(part),
-			(&url.URL{Path: part}).EscapedPath(), base64.RawStdEncoding.EncodeToString([]byte(part)),
-		} {
-			if len(form) >= shortestSecret {
-				s.remember(&s.values, form)
+		for _, form := range printedForms(part) {
+			if len(form) >= shortest {
+				s.forms.add(form)
 			}
 		}
+	}
+}
+
+// printedForms returns the ways in which programs print a value.
+func printedForms(value string) []string {
+	unquoted := func(quoted string) string { return quoted[1 : len(quoted)-1] }
+	return []string{
+		value, Line(value), unquoted(strconv.Quote(value)),
+		url.QueryEscape(value), url.PathEscape(value), (&url.URL{Path: value}).EscapedPath(),
+		base64.RawStdEncoding.EncodeToString([]byte(value)),
 	}
 }
 
@@ -85,22 +106,18 @@ func (s *Secrets) AddWithin(setting string) {
 // Keep remembers names that the gate shows, such as a workload's or an image's. A value
 // that is part of one is public already, and masking it would only make reports unreadable.
 func (s *Secrets) Keep(names ...string) {
-	for _, name := range names {
-		s.remember(&s.names, name)
-	}
-}
-
-func (s *Secrets) remember(set *map[string]bool, text string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if *set == nil {
-		*set = map[string]bool{}
+	if s.names == nil {
+		s.names = map[string]bool{}
 	}
-	(*set)[text] = true
+	for _, name := range names {
+		if !s.names[name] {
+			s.names[name] = true
+			s.allNames.WriteString(name + "\n")
+		}
+	}
 }
-
-// span is a range of bytes in a text.
-type span struct{ start, end int }
 
 // Mask returns text with each secret replaced by asterisks. Call it where text
 // leaves the program: by then the most secrets are known, and no rule has to judge masked text.
@@ -108,11 +125,9 @@ func (s *Secrets) Mask(text string) string {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	var secret []span
-	for value := range s.values {
-		for _, found := range occurrences(text, value) {
-			if !isOwnWord(text, found) && !s.isPartOfAName(value) {
-				secret = append(secret, found)
-			}
+	for _, found := range s.forms.find(text) {
+		if !isOwnWord(text, found.span) && !s.isPartOfAName(found.value) {
+			secret = append(secret, found.span)
 		}
 	}
 	for _, found := range findShapes(text) {
@@ -128,27 +143,7 @@ func (s *Secrets) Mask(text string) string {
 }
 
 func (s *Secrets) isPartOfAName(value string) bool {
-	for name := range s.names {
-		if strings.Contains(name, value) {
-			return true
-		}
-	}
-	return false
-}
-
-// occurrences finds value in text. It also finds its start where the text was
-// cut short, which both the gate and the controller do to long messages.
-func occurrences(text, value string) []span {
-	found := indexAll(text, value)
-	for _, cut := range indexAll(text, cutMark) {
-		for length := min(len(value)-1, cut.start); length >= shortestStart; length-- {
-			if strings.HasSuffix(text[:cut.start], value[:length]) {
-				found = append(found, span{cut.start - length, cut.start})
-				break
-			}
-		}
-	}
-	return found
+	return !strings.Contains(value, "\n") && strings.Contains(s.allNames.String(), value)
 }
 
 func indexAll(text, part string) []span {

@@ -1,6 +1,7 @@
 package sanitize
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -132,5 +133,33 @@ func TestNamesThatARuleReadsInAnEventStay(t *testing.T) {
 		if got := s.Mask(text); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
+	}
+}
+
+func TestValueIsMaskedOnBothSidesOfACut(t *testing.T) {
+	const value = "Zq7-0123456789-Xj9"
+	var s Secrets
+	s.Add(value)
+	for padding := range 60 {
+		text := strings.Repeat("-", padding) + value + strings.Repeat("-", 60-padding)
+		got := s.Mask(ClipMiddle(text, 60))
+		if strings.Contains(got, "Zq7-") || strings.Contains(got, "-Xj9") {
+			t.Errorf("more than three characters are left in %q", got)
+		}
+	}
+}
+
+// The time for one line must not grow with the number of values.
+func BenchmarkMask(b *testing.B) {
+	for _, known := range []int{10, 1000, 100_000} {
+		var s Secrets
+		for i := range known {
+			s.Add(fmt.Sprintf("hunter-%d", i))
+		}
+		b.Run(fmt.Sprint(known, " values"), func(b *testing.B) {
+			for b.Loop() {
+				s.Mask("shop/deployment/web-17: 3 of 3 pods are available, and one of them printed hunter-7")
+			}
+		})
 	}
 }
