@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
@@ -34,6 +35,8 @@ type Decoder struct {
 	secrets     *sanitize.Secrets
 	annotations []string
 	manifests   map[model.Ref]expect.TemplateJSON
+	// expected holds a manifestOf for each model.Ref that Expect was called for. It wins over manifests and Strategies.
+	expected sync.Map
 	// key makes the digests of this run useless for guessing the values behind them.
 	key []byte
 }

@@ -15,6 +15,25 @@ type Schemas struct {
 	PodTemplate expect.SchemaFunc
 }
 
+// manifestOf is what a manifest gives for one workload. Either part may be nil.
+type manifestOf struct {
+	template expect.TemplateJSON
+	strategy expect.Strategy
+}
+
+// Expect sets what a workload is compared with from now on. It may be called while a source
+// is decoding. Objects that were decoded before keep their comparison, so read the workload again.
+func (d *Decoder) Expect(target model.Ref, template expect.TemplateJSON, strategy expect.Strategy) {
+	d.expected.Store(target, manifestOf{template, strategy})
+}
+
+func (d *Decoder) manifestOf(target model.Ref) manifestOf {
+	if given, ok := d.expected.Load(target); ok {
+		return given.(manifestOf)
+	}
+	return manifestOf{d.manifests[target], d.Strategies[target]}
+}
+
 // rolloutField returns the schema of a field of a Rollout's spec.
 func (s Schemas) rolloutField(name string) expect.SchemaFunc {
 	if s.Rollout == nil {
@@ -44,7 +63,7 @@ func (s *strategy) UnmarshalJSON(raw []byte) error {
 
 // compareStrategy compares a Rollout's strategy with that in the user's manifest, if there is one.
 func (d *Decoder) compareStrategy(s strategy, target model.Ref) (unmet, pruned []string) {
-	want := d.Strategies[target]
+	want := d.manifestOf(target).strategy
 	if want == nil {
 		return nil, nil
 	}

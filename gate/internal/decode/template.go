@@ -58,7 +58,7 @@ func (t *podTemplate) UnmarshalJSON(raw []byte) error {
 
 // comparedTemplate decodes the template that an update is made from, and compares it with the user's manifest.
 func (d *Decoder) comparedTemplate(w podTemplate, target model.Ref, schema expect.SchemaFunc) model.Template {
-	t, want := d.template(w), d.manifests[target].Decode()
+	t, want := d.template(w), d.manifestOf(target).template.Decode()
 	var live map[string]any
 	_ = json.Unmarshal(w.raw, &live) // decoded once already; no template counts as an empty one
 	t.Unmet, t.Pruned = want.Diff(live, schema)

@@ -22,6 +22,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/access"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
+	"github.com/OWNER/rollout-gate/gate/internal/source/feed"
 )
 
 const (
@@ -81,7 +82,7 @@ func (c *Client) stream(ctx context.Context, r request, read func(*json.Decoder)
 		err = c.receive(response, watchedReader{response.Body, c.silenceLimit, end}, read)
 		_ = response.Body.Close()
 	}
-	if cause := context.Cause(ctx); err != nil && silence(cause) > 0 {
+	if cause := context.Cause(ctx); err != nil && feed.Silence(cause) > 0 {
 		c.http.CloseIdleConnections() // they are likely to be as dead
 		return cause
 	}

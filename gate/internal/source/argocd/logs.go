@@ -12,30 +12,25 @@ import (
 	"sync"
 
 	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/source/feed"
 	"github.com/OWNER/rollout-gate/gate/internal/source/logtail"
 )
 
 // Logs reads the tail of each log.
 func (s *Source) Logs(about model.Ref, refs []model.LogRef) {
 	p := s.pollers[about]
-	s.workers.Go(func() {
-		logs := make([]model.Log, len(refs))
-		var all sync.WaitGroup
-		for i, ref := range refs {
-			all.Go(func() {
-				lines, err := p.app.tail(s.ctx, ref, s.logLines)
-				if kept, ok := p.hookLogs.Load(ref); ok && len(lines) == 0 {
-					lines, err = kept.([]string), nil
-				}
-				if logs[i].Lines = lines; err != nil {
-					logs[i].Missing = err.Error()
-				} else if len(lines) == 0 {
-					logs[i].Missing = "it is empty, or its pod is gone"
-				}
-			})
+	s.AnswerLogs(about, refs, func(ref model.LogRef) model.Log {
+		lines, err := p.app.tail(s.Context(), ref, s.logLines)
+		kept, wasKept := p.hookLogs.Load(ref)
+		switch {
+		case len(lines) == 0 && wasKept:
+			return model.Log{Lines: kept.([]string)}
+		case err != nil:
+			return model.Log{Lines: lines, Missing: err.Error()}
+		case len(lines) == 0:
+			return model.Log{Missing: "it is empty, or its pod is gone"}
 		}
-		all.Wait()
-		s.emit(model.Change{Op: model.OpLogs, Target: about, Logs: logs})
+		return model.Log{Lines: lines}
 	})
 }
 
@@ -45,7 +40,7 @@ func (a *App) tail(ctx context.Context, ref model.LogRef, count int) ([]string, 
 			return nil, err
 		}
 	}
-	answered := func(err error) bool { return silence(err) == 0 }
+	answered := func(err error) bool { return feed.Silence(err) == 0 }
 	return logtail.Read(ctx, ref, func(run model.LogRef) ([]string, error) { return a.readLog(ctx, run, count) }, answered)
 }
 

@@ -198,7 +198,7 @@ func TestManyReadsAtALongRoundTrip(t *testing.T) {
 					synctest.Wait() // a poll begins before the last ones have asked
 				}
 			}
-			began := time.Since(s.start)
+			began := s.Now()
 			for last := began; len(unanswered) > 0; {
 				change, now := s.Next(t.Context(), last+10*roundTrip)
 				if change.Op == model.OpTick || now > began+60*roundTrip {
@@ -209,7 +209,7 @@ func TestManyReadsAtALongRoundTrip(t *testing.T) {
 					last = now
 				}
 			}
-			t.Log("all were answered in", time.Since(s.start)-began)
+			t.Log("all were answered in", s.Now()-began)
 			if n := refreshes.Load(); n != 1 {
 				t.Errorf("got %d refreshes, want only that of Open", n)
 			}

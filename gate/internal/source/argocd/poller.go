@@ -32,17 +32,19 @@ type poller struct {
 	tree             tree
 	state            *model.App
 	moved, refreshed time.Time
+	// failures counts the polls that have failed in a row.
+	failures int
 }
 
 func (p *poller) run() {
-	ctx, retries := p.source.ctx, delays()
+	ctx, retries := p.source.Context(), delays()
 	p.refreshed = time.Now() // by Open
 	for {
 		err := p.poll(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		p.source.noteContact(p, err)
+		p.noteContact(err)
 		wait := busyPoll
 		if err != nil {
 			wait = retries.NextBackOff()
@@ -149,7 +151,7 @@ func (p *poller) give(change model.Change) {
 		p.asked.Delete(change.Target) // before the loop can ask again
 	}
 	if change.App != nil || len(change.Batches) > 0 {
-		p.source.emit(change)
+		p.source.Emit(change)
 	}
 }
 

@@ -185,7 +185,7 @@ func (f *fakeArgoCD) follow(t *testing.T) *Source {
 // await returns the next change of that sort about the target. An outage that is not awaited fails the test.
 func await(t *testing.T, s *Source, op model.Op, target model.Ref) model.Change {
 	t.Helper()
-	for limit := time.Since(s.start) + 10*time.Minute; ; {
+	for limit := s.Now() + 10*time.Minute; ; {
 		switch change, _ := s.Next(t.Context(), limit); {
 		case change.Op == op && change.Target == target:
 			return change

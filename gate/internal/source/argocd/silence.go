@@ -3,12 +3,12 @@ package argocd
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
+	"github.com/OWNER/rollout-gate/gate/internal/source/feed"
 )
 
 const (
@@ -17,19 +17,6 @@ const (
 	// probeEvery is how often, in that time, the gate checks that Argo CD is still there.
 	probeEvery = 4 * time.Second
 )
-
-// silenceError is a request that got no answer and no refusal.
-type silenceError struct{ lasted time.Duration }
-
-func (e *silenceError) Error() string { return "no answer for " + result.Duration(e.lasted) }
-
-// silence returns how long the request stayed silent, or 0 if it failed in another way.
-func silence(err error) time.Duration {
-	if silent, ok := errors.AsType[*silenceError](err); ok {
-		return silent.lasted
-	}
-	return 0
-}
 
 // watchedReader ends a request whose body stops coming. One that comes slowly may take any time.
 type watchedReader struct {
@@ -44,7 +31,7 @@ func (r watchedReader) Read(p []byte) (int, error) {
 }
 
 func endAfter(limit time.Duration, end context.CancelCauseFunc) *time.Timer {
-	return time.AfterFunc(limit, func() { end(&silenceError{limit}) })
+	return time.AfterFunc(limit, func() { end(&feed.SilenceError{Lasted: limit, Message: "no answer for " + result.Duration(limit)}) })
 }
 
 // probe tells an Argo CD that is busy with git from one that has gone silent. Until
@@ -56,7 +43,7 @@ func (c *Client) probe(ctx context.Context, app model.Ref, end context.CancelCau
 		case <-ctx.Done():
 			return
 		}
-		if err := c.get(ctx, request{app: app, path: "syncwindows"}, new(json.RawMessage)); silence(err) > 0 {
+		if err := c.get(ctx, request{app: app, path: "syncwindows"}, new(json.RawMessage)); feed.Silence(err) > 0 {
 			end(err)
 		}
 	}

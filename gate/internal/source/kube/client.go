@@ -15,6 +15,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/access"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
+	"github.com/OWNER/rollout-gate/gate/internal/source/feed"
 )
 
 // Client talks to one API server. It uses client-go's transport and streams
@@ -67,9 +68,9 @@ func (c *Client) do(ctx context.Context, r request, read func(*answer) error) er
 		}
 		_ = response.Body.Close()
 	}
-	if silence, ok := errors.AsType[*silenceError](context.Cause(ctx)); ok && err != nil {
+	if err != nil && feed.Silence(context.Cause(ctx)) > 0 {
 		c.dialer.CloseAll()
-		return silence
+		return context.Cause(ctx)
 	}
 	return err
 }

@@ -1,26 +1,22 @@
 package kube
 
 import (
-	"errors"
 	"sync"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/source/feed"
 )
 
 // startingServer is how long an API server that is starting may refuse some requests while it allows others.
 const startingServer = 2 * time.Second
 
 // contact is the state of the gate's contact with the API server: which requests
-// are failing, and which it has allowed or denied. A request is known by its
-// retrier. While any is failing, the gate is blind, and the loop is told so.
+// it has allowed or denied. A request is known by its retrier.
 type contact struct {
-	emit func(model.Change)
+	feed *feed.Feed
 
 	mu        sync.Mutex
 	contacted bool
-	failing   map[*retrier]bool
-	lastError string
 	allowed   map[permission]bool
 	allowedAt time.Time // of the latest request that went through
 	denials   map[query]error
@@ -31,8 +27,8 @@ type permission struct {
 	watch bool
 }
 
-func newContact(emit func(model.Change)) *contact {
-	return &contact{emit: emit, failing: map[*retrier]bool{}, allowed: map[permission]bool{}, denials: map[query]error{}}
+func newContact(f *feed.Feed) *contact {
+	return &contact{feed: f, allowed: map[permission]bool{}, denials: map[query]error{}}
 }
 
 // answered notes a request that went through.
@@ -41,36 +37,7 @@ func (c *contact) answered(request *retrier, q query, watch bool) {
 	c.contacted, c.allowed[permission{q.forRBAC(), watch}] = true, true
 	c.allowedAt, request.refusal = time.Now(), refusal{}
 	c.mu.Unlock()
-	c.forget(request)
-}
-
-// forget takes a request off the list of failing ones.
-func (c *contact) forget(request *retrier) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.failing[request] {
-		return
-	}
-	if delete(c.failing, request); len(c.failing) == 0 {
-		c.lastError = ""
-		c.emit(model.Change{Op: model.OpSight})
-	}
-}
-
-// failed notes that the view is incomplete until this request goes through.
-func (c *contact) failed(request *retrier, err error, message string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.failing[request] = true
-	if message == c.lastError {
-		return
-	}
-	c.lastError = message
-	change := model.Change{Op: model.OpBlind, Message: message}
-	if silence, ok := errors.AsType[*silenceError](err); ok {
-		change.Stale = silence.lasted
-	}
-	c.emit(change)
+	c.feed.Recovered(request)
 }
 
 // refusal is the history of a request that is being refused, though it was allowed before.
@@ -108,8 +75,9 @@ func (c *contact) denial(q query) error {
 	return c.denials[q.forRBAC()]
 }
 
-func (c *contact) status() (contacted bool, lastError string) {
+// made reports whether the API server has ever answered.
+func (c *contact) made() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.contacted, c.lastError
+	return c.contacted
 }

@@ -55,7 +55,7 @@ func (g *watchGroup) watchEachByName() {
 func (g *watchGroup) launch(s subscription) *runningWatch {
 	ctx, stop := context.WithCancel(g.source.ctx)
 	lw := &listWatch{source: g.source, group: g, subscription: s, retry: newRetrier(), longLength: longWatch()}
-	g.source.workers.Go(func() { lw.run(ctx) })
+	g.source.Go(func() { lw.run(ctx) })
 	return &runningWatch{s, stop}
 }
 

@@ -35,7 +35,7 @@ type listWatch struct {
 }
 
 func (lw *listWatch) run(ctx context.Context) {
-	defer lw.source.contact.forget(lw.retry)
+	defer lw.source.Recovered(lw.retry)
 	defer lw.source.heartbeat.ended(lw)
 	// The server ends each watch when its time is up. One that worked is renewed with no delay.
 	for ctx.Err() == nil {
@@ -94,7 +94,7 @@ func (lw *listWatch) list(ctx context.Context) error {
 	}
 	lw.source.contact.answered(lw.retry, lw.query, false)
 	for workload, b := range batches {
-		lw.source.emit(model.Change{Op: model.OpList, Target: workload, Batches: []model.Batch{*b}, ServerTime: l.serverTime})
+		lw.source.Emit(model.Change{Op: model.OpList, Target: workload, Batches: []model.Batch{*b}, ServerTime: l.serverTime})
 	}
 	if lw.watchesWorkloads() {
 		lw.group.watchNeeds(batches)
@@ -132,7 +132,7 @@ func (lw *listWatch) deliver(deleted bool, head decode.Head, raw []byte) error {
 		if err := lw.source.decoder.Append(&b, workload, raw); err != nil {
 			return err
 		}
-		lw.source.emit(model.Change{Op: op, Target: workload, Batches: []model.Batch{b}})
+		lw.source.Emit(model.Change{Op: op, Target: workload, Batches: []model.Batch{b}})
 		if lw.watchesWorkloads() {
 			lw.group.watchNeeds(map[model.Ref]*model.Batch{workload: &b})
 		}
@@ -150,9 +150,9 @@ func (lw *listWatch) reportDenial(err error) {
 	s := lw.source
 	for _, workload := range lw.workloads() {
 		if lw.watchesWorkloads() {
-			s.fault(workload, s.client.explainDenial(lw.group.plan, err))
+			s.Fault(workload, s.client.explainDenial(lw.group.plan, err))
 			continue
 		}
-		s.emit(model.Change{Op: model.OpList, Target: workload, Batches: []model.Batch{{Collection: lw.collection, Unreadable: s.client.describe(err)}}})
+		s.Emit(model.Change{Op: model.OpList, Target: workload, Batches: []model.Batch{{Collection: lw.collection, Unreadable: s.client.describe(err)}}})
 	}
 }

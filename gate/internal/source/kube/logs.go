@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -23,26 +22,20 @@ const maxLogBytes = 4 << 20
 
 // Logs reads the tail of each log, within evidenceTime.
 func (s *Source) Logs(workload model.Ref, refs []model.LogRef) {
-	s.workers.Go(func() {
+	s.AnswerLogs(workload, refs, func(ref model.LogRef) model.Log {
 		ctx, cancel := context.WithTimeout(s.ctx, evidenceTime)
 		defer cancel()
-		logs := make([]model.Log, len(refs))
-		var all sync.WaitGroup
-		for i, ref := range refs {
-			all.Go(func() {
-				lines, err := s.tail(ctx, ref)
-				switch logs[i].Lines = lines; {
-				case errors.Is(err, context.DeadlineExceeded):
-					logs[i].Missing = "it did not come within " + evidenceTime.String()
-				case err != nil:
-					logs[i].Missing = s.client.describe(err)
-				case len(lines) == 0:
-					logs[i].Missing = "it is empty"
-				}
-			})
+		lines, err := s.tail(ctx, ref)
+		log := model.Log{Lines: lines}
+		switch {
+		case errors.Is(err, context.DeadlineExceeded):
+			log.Missing = "it did not come within " + evidenceTime.String()
+		case err != nil:
+			log.Missing = s.client.describe(err)
+		case len(lines) == 0:
+			log.Missing = "it is empty"
 		}
-		all.Wait()
-		s.emit(model.Change{Op: model.OpLogs, Target: workload, Logs: logs})
+		return log
 	})
 }
 

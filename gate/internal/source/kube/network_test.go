@@ -3,7 +3,6 @@ package kube
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/decode"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
+	"github.com/OWNER/rollout-gate/gate/internal/source/feed"
 )
 
 func TestRequestQueuedOnABusyLinkIsNoSilence(t *testing.T) {
@@ -30,8 +30,8 @@ func TestRequestQueuedOnABusyLinkIsNoSilence(t *testing.T) {
 				for ; ctx.Err() == nil; time.Sleep(time.Second) {
 					l.received.Add(c.bytesASecond)
 				}
-				if silence, _ := errors.AsType[*silenceError](context.Cause(ctx)); silence.lasted != c.ends {
-					t.Errorf("ended after %s, want %s", silence.lasted, c.ends)
+				if silence := feed.Silence(context.Cause(ctx)); silence != c.ends {
+					t.Errorf("ended after %s, want %s", silence, c.ends)
 				}
 			})
 		})

@@ -27,12 +27,12 @@ func (s *Source) Read(workload model.Ref) {
 		beside, abandon := context.WithCancel(s.ctx)
 		defer abandon()
 		listedBeside := make(chan []model.Batch, 1)
-		s.workers.Go(func() { listedBeside <- s.readNeeds(beside, workload, seen.needs) })
+		s.Go(func() { listedBeside <- s.readNeeds(beside, workload, seen.needs) })
 
 		change := model.Change{Op: model.OpRead}
 		own, l, err := s.listUntilAnswered(s.ctx, subscribeToWorkloads(plan, workload), workload)
 		if denied(err) {
-			s.fault(workload, s.client.explainDenial(plan, err))
+			s.Fault(workload, s.client.explainDenial(plan, err))
 		}
 		if err != nil {
 			return change, false
@@ -118,7 +118,7 @@ func (s *Source) listUntilAnswered(ctx context.Context, sub subscription, worklo
 		return batch, l, err
 	}
 	retry := newRetrier()
-	defer s.contact.forget(retry)
+	defer s.Recovered(retry)
 	last := errLate
 	err = retry.do(ctx, func() error {
 		batches, answer, err := s.fetch(ctx, sub, retry.silenceLimit)

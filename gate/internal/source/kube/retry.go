@@ -13,6 +13,7 @@ import (
 
 	"github.com/OWNER/rollout-gate/gate/internal/access"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
+	"github.com/OWNER/rollout-gate/gate/internal/source/feed"
 )
 
 const (
@@ -64,8 +65,8 @@ func (r *retrier) NextBackOff() time.Duration {
 }
 
 func (r *retrier) allowLongerSilence(err error, _ time.Duration) {
-	if silence, ok := errors.AsType[*silenceError](err); ok {
-		r.silenceLimit = max(min(2*silence.lasted, maxSilenceLimit), silence.lasted)
+	if silence := feed.Silence(err); silence > 0 {
+		r.silenceLimit = max(min(2*silence, maxSilenceLimit), silence)
 	}
 }
 
@@ -112,7 +113,7 @@ func (c *Client) cannotReach(err error) string {
 func (c *Client) retryAtStart(ctx context.Context, try func(context.Context) error) error {
 	ctx, cancel := c.link.untilFirstContact(ctx)
 	defer cancel()
-	var last error = &silenceError{firstContact}
+	last := silentFor(firstContact)
 	retry := newRetrier()
 	err := retry.do(ctx, func() error {
 		err := try(ctx)

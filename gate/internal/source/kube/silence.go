@@ -10,6 +10,8 @@ import (
 	"time"
 
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+
+	"github.com/OWNER/rollout-gate/gate/internal/source/feed"
 )
 
 const (
@@ -22,11 +24,8 @@ const (
 	maxQueued = time.Minute
 )
 
-// silenceError is a request that got no answer and no refusal.
-type silenceError struct{ lasted time.Duration }
-
-func (e *silenceError) Error() string {
-	return fmt.Sprintf("no answer from the API server, or from the credential plugin, for %s", e.lasted)
+func silentFor(lasted time.Duration) error {
+	return &feed.SilenceError{Lasted: lasted, Message: fmt.Sprintf("no answer from the API server, or from the credential plugin, for %s", lasted)}
 }
 
 // link tells a slow link to the API server from a dead one.
@@ -71,7 +70,7 @@ func (l *link) endIfSilent(limit time.Duration, end context.CancelCauseFunc) (st
 		case now-before >= busyBytes && waited < maxQueued:
 			time.AfterFunc(limit, func() { check(waited+limit, now) })
 		default:
-			end(&silenceError{waited})
+			end(silentFor(waited))
 		}
 	}
 	before := l.received.Load()
