@@ -11,6 +11,8 @@ func (r Run) Map(clean func(string) string) Run {
 	}
 	one := func(text *string) { all(text) }
 	all(&r.Message, &r.Next)
+	part := func(p *Part) { all(&p.What, &p.Detail) }
+	r.TakenBack, r.NotTakenBack = each(r.TakenBack, part), each(r.NotTakenBack, part)
 	r.Warnings = each(r.Warnings, func(w *Warning) { all(&w.Message) })
 	r.Rollouts = each(r.Rollouts, func(o *Rollout) {
 		all(&o.Cluster, &o.Namespace, &o.Name, &o.Message, &o.Next, &o.PodHash)

@@ -43,6 +43,7 @@ type Run struct {
 	Reason        Reason  `json:"reason"`
 	Message       string  `json:"message"`
 	Next          string  `json:"next"`
+	Undo
 	// Warnings are about the run as a whole, and not about one workload.
 	Warnings []Warning `json:"warnings"`
 	Rollouts []Rollout `json:"rollouts"`

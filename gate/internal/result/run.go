@@ -51,6 +51,6 @@ func (r Run) Unless(reason Reason, message string) Run {
 		return r
 	}
 	ended := Ended(reason, message)
-	ended.Warnings, ended.Rollouts = r.Warnings, r.Rollouts
+	ended.Undo, ended.Warnings, ended.Rollouts = r.Undo, r.Warnings, r.Rollouts
 	return ended
 }
