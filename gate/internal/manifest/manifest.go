@@ -64,6 +64,15 @@ func Read(paths []string, stdin io.Reader, namespace string, kinds []model.Kind)
 	return r.resolve()
 }
 
+// ReadStream is Read for what a tool has printed. source names that in errors.
+func ReadStream(source string, in io.Reader, namespace string, kinds []model.Kind) (Set, error) {
+	r := &reader{bytesLeft: maxInput, expansionLeft: spareExpansion, namespace: namespace, kinds: kinds}
+	if err := r.read(source, in); err != nil {
+		return Set{}, err
+	}
+	return r.resolve()
+}
+
 // add takes in one document. One that is no Kubernetes object, such as a values
 // file, is passed over unless it looks like a workload.
 func (r *reader) add(source string, document any) error {

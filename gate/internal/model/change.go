@@ -105,4 +105,5 @@ type Change struct {
 	Wrote    *Wrote
 	Logs     []Log
 	Deployed *Deployed
+	Contents []ReleaseObject
 }

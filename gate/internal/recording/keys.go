@@ -60,18 +60,19 @@ type target struct {
 }
 
 type change struct {
-	Op          verbatim      `json:"op"`
-	Target      ref           `json:"for,omitzero"`
-	Batches     []batch       `json:"batches,omitempty"`
-	App         *app          `json:"app,omitempty" since:"2"`
-	ServerTime  time.Time     `json:"serverTime,omitzero"`
-	Nearby      []verbatim    `json:"nearby,omitempty"`
-	NoNamespace bool          `json:"noNamespace,omitempty" since:"2"`
-	Stale       time.Duration `json:"stale,omitempty"`
-	Reason      verbatim      `json:"reason,omitempty"`
-	Message     string        `json:"message,omitempty"`
-	Wrote       *wrote        `json:"wrote,omitempty"`
-	Deployed    *deployed     `json:"deployed,omitempty" since:"2"`
+	Op          verbatim        `json:"op"`
+	Target      ref             `json:"for,omitzero"`
+	Batches     []batch         `json:"batches,omitempty"`
+	App         *app            `json:"app,omitempty" since:"2"`
+	ServerTime  time.Time       `json:"serverTime,omitzero"`
+	Nearby      []verbatim      `json:"nearby,omitempty"`
+	NoNamespace bool            `json:"noNamespace,omitempty" since:"2"`
+	Stale       time.Duration   `json:"stale,omitempty"`
+	Reason      verbatim        `json:"reason,omitempty"`
+	Message     string          `json:"message,omitempty"`
+	Wrote       *wrote          `json:"wrote,omitempty"`
+	Deployed    *deployed       `json:"deployed,omitempty" since:"2"`
+	Contents    []releaseObject `json:"contents,omitempty" since:"3"`
 }
 
 type deployed struct {

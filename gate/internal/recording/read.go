@@ -136,6 +136,8 @@ func wellFormed(c model.Change) bool {
 		return true
 	case model.OpDeployed:
 		return c.Deployed != nil && distinct(c.Deployed.Targets)
+	case model.OpContents:
+		return true
 	case model.OpWrote:
 		return c.Wrote != nil
 	case model.OpBlind, model.OpSight:

@@ -32,6 +32,7 @@ type Client struct {
 	plans  func(model.Kind) (access.Plan, error)
 	// silenceLimit is how long an answer may stay silent.
 	silenceLimit time.Duration
+	discovery    discovery
 }
 
 // Server returns the API server's address.

@@ -1,0 +1,6 @@
+package result
+
+// The warnings about what a release changed beside its pod templates.
+var (
+	ConfigUntried = warning("ConfigUntried")
+)
