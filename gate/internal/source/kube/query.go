@@ -16,7 +16,11 @@ func resourcePath(r access.Resource, namespace string, rest ...string) string {
 	if r.Group != "" {
 		root = "/apis/" + r.Group
 	}
-	return path.Join(append([]string{root, r.Version, "namespaces", namespace, r.Name}, rest...)...)
+	scope := ""
+	if namespace != "" {
+		scope = "namespaces/" + namespace
+	}
+	return path.Join(append([]string{root, r.Version, scope, r.Name}, rest...)...)
 }
 
 // query selects objects of one resource in a namespace.
