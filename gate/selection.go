@@ -70,7 +70,7 @@ func (s *session) followReferrers(ctx context.Context, client *kube.Client, c *c
 			namespaces = append(namespaces, w.Namespace)
 		}
 	}
-	rollouts, err := client.RolloutsIn(ctx, namespaces)
+	rollouts, err := client.AllIn(ctx, model.KindRollout, namespaces)
 	if err != nil {
 		return err
 	}

@@ -53,6 +53,8 @@ type Need struct {
 	Optional bool
 	// OnDemand objects are not watched. Only a fresh read lists them, and they must be Optional.
 	OnDemand bool
+	// InStatus is set if the workload's status counts or names such objects. A source that is shown none is not shown everything.
+	InStatus bool
 }
 
 // Selector is a label selector and a field selector, as the API takes them.

@@ -13,6 +13,7 @@ var (
 	Deployments         = Resource{"apps", "v1", "deployments", "Deployment"}
 	ReplicaSets         = Resource{"apps", "v1", "replicasets", "ReplicaSet"}
 	ControllerRevisions = Resource{"apps", "v1", "controllerrevisions", "ControllerRevision"}
+	Jobs                = Resource{"batch", "v1", "jobs", "Job"}
 	PodTemplates        = Resource{"", "v1", "podtemplates", "PodTemplate"}
 	Services            = Resource{"", "v1", "services", "Service"}
 	Events              = Resource{"", "v1", "events", "Event"}

@@ -72,7 +72,7 @@ func (w *run) convert(target model.Ref) model.Run {
 	name, attempt, _ := strings.Cut(strings.TrimPrefix(r.Name, target.Name+"-"), ".")
 	r.Attempt = number(attempt)
 	// analysisRunMetadata and the Rollout's selector can overwrite the label.
-	if r.Role == "" && w.Metadata.OwnerReferences.controller().Kind == "Rollout" {
+	if r.Role == "" && w.Metadata.OwnerReferences.controller().Kind == string(target.Kind) {
 		r.Role = cmp.Or(rolesByName[namePart(name, 2)], model.RoleStep)
 	}
 	for _, spec := range w.Spec.Metrics {

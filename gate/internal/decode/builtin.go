@@ -63,28 +63,8 @@ func (d *Decoder) builtin(w *builtin, target model.Ref) model.Builtin {
 	if selector, err := metav1.LabelSelectorAsSelector(spec.Selector); err == nil {
 		b.Selector = selector.String()
 	}
-	switch target.Kind {
-	case model.KindDeployment:
-		b.Deployment = &model.Deployment{
-			Revision: number(w.Metadata.Annotations[deploymentRevisionAnnotation]), Paused: spec.Paused,
-			Recreate: spec.Strategy.Type == "Recreate", DeadlineSeconds: spec.ProgressDeadlineSeconds,
-		}
-	case model.KindStatefulSet:
-		b.StatefulSet = &model.StatefulSet{
-			UpdateRevision: status.UpdateRevision,
-			Partition:      spec.UpdateStrategy.RollingUpdate.Partition, FirstOrdinal: spec.Ordinals.Start, Parallel: spec.PodManagementPolicy == "Parallel",
-		}
-	case model.KindDaemonSet:
-		b.Desired, b.Pods = status.DesiredNumberScheduled, status.CurrentNumberScheduled
-		b.Updated, b.Available = status.UpdatedNumberScheduled, status.NumberAvailable
-	case model.KindJob:
-		b.Job = &model.Job{
-			Suspended: spec.Suspend, Parallelism: spec.Parallelism, Completions: spec.Completions,
-			Active: status.Active, Succeeded: status.Succeeded, Failed: status.Failed,
-		}
-		if spec.ManagedBy != "kubernetes.io/job-controller" {
-			b.Job.ManagedBy = spec.ManagedBy
-		}
+	if ownFields := kinds[target.Kind].ownFields; ownFields != nil {
+		ownFields(w, &b)
 	}
 	b.MaxUnavailable = intOrPercent(valueOr(cmp.Or(spec.Strategy.RollingUpdate.MaxUnavailable, spec.UpdateStrategy.RollingUpdate.MaxUnavailable), "0"), b.Desired)
 	b.Conditions = usefulConditions(status.Conditions)

@@ -58,11 +58,7 @@ func (d *Decoder) Append(b *model.Batch, target model.Ref, raw []byte) error {
 	case model.Workloads:
 		err = add(&b.Workloads, raw, func(w *workload) model.TemplateHolder { return d.workload(w, target) })
 	case model.ReplicaSets:
-		if target.Kind == model.KindDeployment {
-			err = add(&b.ReplicaSets, raw, d.deploymentReplicaSet)
-		} else {
-			err = add(&b.ReplicaSets, raw, d.replicaSet)
-		}
+		err = add(&b.ReplicaSets, raw, func(w *replicaSet) model.ReplicaSet { return d.replicaSetOf(target.Kind, w) })
 	case model.Builtins:
 		err = add(&b.Builtins, raw, func(w *builtin) model.Builtin { return d.builtin(w, target) })
 	case model.Revisions:

@@ -32,7 +32,7 @@ func OriginalTemplate(kind model.Kind, revision []byte) (map[string]any, error) 
 	if t == nil {
 		return nil, errors.New("the revision has no pod template")
 	}
-	if kind != model.KindRollout {
+	if kinds[kind].isBuiltin() {
 		removeControllerFields(t)
 		return t, nil
 	}

@@ -30,7 +30,9 @@ type App struct {
 	// Sync is the last sync. It is nil if there was none, or a dry run has replaced it.
 	Sync *Sync
 	// Deployed is the commit of the last sync that was full and successful.
-	Deployed  Commit
+	Deployed Commit
+	// InHistory is set if the expected commit is among the app's past syncs.
+	InHistory bool
 	Resources []AppResource
 	// Hooks names those that the expected commit declares.
 	Hooks []string
@@ -43,6 +45,19 @@ type Commit struct {
 	Relation Relation
 	// Differences names the objects of the expected commit that this one renders differently.
 	Differences []string
+	// Comparison holds the facts from which the judging side works out Relation. It is nil for the
+	// expected commit, for one that does not render, and in format 2 of recordings, which holds Relation itself.
+	Comparison *Comparison
+}
+
+// Comparison is what is known of a commit beside the expected one.
+type Comparison struct {
+	// KeepsWorkloads is set if it renders every expected workload with the same pod template and strategy.
+	KeepsWorkloads bool
+	// Ancestor is set if the expected commit is known to come from it, and Descendant if it is known to come from the expected one.
+	Ancestor, Descendant bool
+	// Authored is its author date. It is read only if neither of those is known.
+	Authored time.Time
 }
 
 // Relation is how a commit relates to the expected one.

@@ -14,12 +14,21 @@ type app struct {
 	Deployed    commit        `json:"deployed,omitzero"`
 	Resources   []appResource `json:"resources,omitempty"`
 	Hooks       []verbatim    `json:"hooks,omitempty"`
+	InHistory   bool          `json:"inHistory,omitempty" since:"3"`
 }
 
 type commit struct {
-	ID          verbatim   `json:"id,omitempty"`
-	Relation    verbatim   `json:"relation,omitempty"`
-	Differences []verbatim `json:"differences,omitempty"`
+	ID          verbatim    `json:"id,omitempty"`
+	Relation    verbatim    `json:"relation,omitempty"`
+	Differences []verbatim  `json:"differences,omitempty"`
+	Comparison  *comparison `json:"comparison,omitempty" since:"3"`
+}
+
+type comparison struct {
+	KeepsWorkloads bool      `json:"keepsWorkloads,omitempty"`
+	Ancestor       bool      `json:"ancestor,omitempty"`
+	Descendant     bool      `json:"descendant,omitempty"`
+	Authored       time.Time `json:"authored,omitzero"`
 }
 
 type appSync struct {

@@ -43,11 +43,12 @@ type Judge struct {
 	opts    judge.Options
 	journal *journal.Journal
 
-	now    clock.Time
-	blind  bool
-	app    *model.App
-	timers timers
-	proofs rule.Proofs
+	now     clock.Time
+	blind   bool
+	app     *model.App
+	commits commitOrder
+	timers  timers
+	proofs  rule.Proofs
 	// confirming is the verdict that the read under way is for.
 	confirming result.Reason
 
@@ -65,7 +66,9 @@ func New(target model.Target, opts judge.Options) *Judge {
 func (j *Judge) Observe(in Input) judge.Decision {
 	d := judge.Decision{Wake: judge.Never}
 	j.now, j.blind = j.now.Next(in.Now, time.Time{}, j.blind), in.Blind
-	j.app = cmp.Or(in.Change.App, j.app)
+	if in.Change.App != nil {
+		j.app = j.commits.relate(in.Change.App)
+	}
 	var confirmed result.Reason
 	if in.Change.Op == model.OpRead {
 		confirmed, j.confirming = j.confirming, ""

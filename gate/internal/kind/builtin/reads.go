@@ -13,7 +13,7 @@ func Exists(o *model.Objects) bool { return o.Builtin() != nil }
 // sharedLabel is a label that the controller puts on all such objects.
 func Selected(b *model.Builtin, collection model.Collection, resource access.Resource, sharedLabel string, owns func(string, access.Owner) bool) access.Need {
 	return access.Need{
-		Collection: collection, Resource: resource, Owns: owns, Optional: collection == model.Pods,
+		Collection: collection, Resource: resource, Owns: owns, Optional: collection == model.Pods, InStatus: b.Pods > 0,
 		Narrow: access.Selector{Labels: b.Selector}, Shared: access.Selector{Labels: sharedLabel},
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
-var resource = access.Resource{Group: "batch", Version: "v1", Name: "jobs", Kind: "Job"}
+var resource = access.Jobs
 
 // A pod is named JOB-RANDOM, or JOB-INDEX-RANDOM.
 var podEvents = access.PodEvents(1, 2)
@@ -31,8 +31,9 @@ var Plan = access.Plan{
 			traces.Optional = false // they tell this release's Job from the last one's
 			return []access.Need{events, traces}
 		}
-		return append(builtin.Causes(complete(b), events, podEvents),
-			builtin.Selected(b, model.Pods, access.Pods, "job-name", access.OwnedBy(resource.Kind, 0)))
+		pods := builtin.Selected(b, model.Pods, access.Pods, "job-name", access.OwnedBy(resource.Kind, 0))
+		pods.InStatus = b.Job != nil && b.Job.Active > 0
+		return append(builtin.Causes(complete(b), events, podEvents), pods)
 	},
 	Rules: func(use access.Use) []access.Rule { return builtin.Rules(use, resource) },
 }

@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"regexp"
+	"slices"
 
 	"github.com/OWNER/rollout-gate/gate/internal/access"
 	"github.com/OWNER/rollout-gate/gate/internal/decode"
@@ -83,7 +84,7 @@ func describeNeeds(_ string, objects *model.Objects) []access.Need {
 func describeNeed(collection model.Collection, r *model.Rollout) access.Need {
 	anyHash, thisHash := access.Selector{Labels: decode.HashLabel}, access.Selector{Labels: decode.HashLabel + "=" + r.Status.Hash}
 	ownLabels := access.Selector{Labels: cmp.Or(r.Selector, decode.HashLabel)}
-	need := access.Need{Collection: collection, Owns: ownedByRollout}
+	need := access.Need{Collection: collection, Owns: ownedByRollout, InStatus: inStatus(collection, r)}
 	switch collection {
 	case model.Workloads:
 		return referredTo(collection, templateHolders[r.WorkloadRef.Kind], r.WorkloadRef.Name)
@@ -112,6 +113,20 @@ func describeNeed(collection model.Collection, r *model.Rollout) access.Need {
 		need.Owns = access.OwnedBy(access.ReplicaSets.Kind, 1) // ROLLOUT-HASH
 	}
 	return need
+}
+
+// inStatus reports whether the Rollout's status counts or names objects of the collection.
+func inStatus(collection model.Collection, r *model.Rollout) bool {
+	for role, run := range r.Status.Current {
+		holder := model.Runs
+		if role == model.RoleExperiment {
+			holder = model.Experiments
+		}
+		if run.Name != "" && holder == collection {
+			return true
+		}
+	}
+	return r.Status.Pods > 0 && slices.Contains([]model.Collection{model.Pods, model.ReplicaSets}, collection)
 }
 
 func referredTo(collection model.Collection, resource access.Resource, name string) access.Need {

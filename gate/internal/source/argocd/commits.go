@@ -98,65 +98,49 @@ func (r rendering) has(w manifest.Workload) bool {
 	return slices.ContainsFunc(r.set.Workloads, func(own manifest.Workload) bool { return reflect.DeepEqual(own, w) })
 }
 
-// relate says how the commit that a field of the app holds relates to the expected one.
-// head is set for the commit that the app is at, as against one that it has synced.
-func (a *App) relate(ctx context.Context, live *application, field revisions, head bool) (model.Commit, error) {
+// describe gives the facts about the commit that a field of the app holds.
+func (a *App) describe(ctx context.Context, live *application, field revisions) (model.Commit, error) {
 	if a.commit == "" {
-		c, now := model.Commit{ID: field.of(0)}, live.Status.Sync.revisions
-		if c.ID != "" && field.Revision == now.Revision && slices.Equal(field.Revisions, now.Revisions) {
-			c.Relation = model.Expected
-		}
-		if head || c.Relation == model.Expected || a.multiSource || !IsCommit(c.ID) || now.of(0) != a.openedAt {
-			return c, nil
-		}
-		return a.compare(ctx, c.ID, false)
+		return a.describeWithoutCommit(ctx, live, field)
 	}
-	switch id := field.of(a.tracking[0]); {
+	id := field.of(a.tracking[0])
+	switch {
 	case !IsCommit(id): // Argo CD shows the branch's name if it cannot render its head
 		return model.Commit{}, nil
 	case sameCommit(id, a.commit):
-		a.reached = true
 		return model.Commit{ID: id, Relation: model.Expected}, nil
-	default:
-		return a.compare(ctx, id, head)
 	}
+	return a.compare(ctx, id)
 }
 
-type relationKey struct {
-	id   string
-	head bool
+// describeWithoutCommit takes the revision that the app is at for the expected one.
+func (a *App) describeWithoutCommit(ctx context.Context, live *application, field revisions) (model.Commit, error) {
+	id, head := field.of(0), live.Status.Sync.revisions
+	if id != "" && field.Revision == head.Revision && slices.Equal(field.Revisions, head.Revisions) {
+		return model.Commit{ID: id, Relation: model.Expected}, nil
+	}
+	if a.multiSource || !IsCommit(id) || head.of(0) != a.openedAt {
+		return model.Commit{ID: id}, nil
+	}
+	return a.compare(ctx, id)
 }
 
 // compare renders another commit, once.
-func (a *App) compare(ctx context.Context, id string, head bool) (model.Commit, error) {
-	if known := a.relations[relationKey{id, true}]; known.Carries() {
+func (a *App) compare(ctx context.Context, id string) (model.Commit, error) {
+	if known, ok := a.compared[id]; ok {
 		return known, nil
 	}
-	key := relationKey{id, head}
-	if known, ok := a.relations[key]; ok {
-		return known, nil
-	}
-	c := model.Commit{ID: id}
 	other, err := a.render(ctx, id)
 	if err != nil || other == nil {
-		return c, err
+		return model.Commit{ID: id}, err
 	}
-	c.Differences = a.expected.differences(*other)
-	follows, earlier, err := a.order(ctx, id, head)
-	switch {
-	case err != nil:
-		return c, err
-	case earlier && head: // the expected commit may differ in what cannot be seen, such as a Secret
-	case len(c.Differences) == 0:
-		c.Relation = model.Alike
-	case earlier:
-	case follows && a.expected.keptBy(*other):
-		c.Relation = model.Builds
-	default:
-		c.Relation = model.Replaces
+	facts, err := a.order(ctx, id)
+	if err != nil {
+		return model.Commit{ID: id}, err
 	}
-	a.relations[key] = c
-	return c, nil
+	facts.KeepsWorkloads = a.expected.keptBy(*other)
+	a.compared[id] = model.Commit{ID: id, Differences: a.expected.differences(*other), Comparison: &facts}
+	return a.compared[id], nil
 }
 
 // render returns nil for a commit that does not render. That may be a passing
@@ -177,24 +161,20 @@ func (a *App) render(ctx context.Context, id string) (*rendering, error) {
 	return nil, nil
 }
 
-// order says whether a commit is known to follow from the expected one, or looks
-// earlier. Argo CD gives no parents, so it asks the checkout, and then goes by the dates.
-func (a *App) order(ctx context.Context, id string, head bool) (follows, earlier bool, err error) {
+// order finds what shows whether a commit came before the expected one. Argo CD
+// gives no parents, so it asks the checkout, and failing that reads the date.
+func (a *App) order(ctx context.Context, id string) (model.Comparison, error) {
 	switch {
 	case a.commit == "", isAncestor(ctx, id, a.commit):
-		return false, true, nil
+		return model.Comparison{Ancestor: true}, nil
 	case isAncestor(ctx, a.commit, id):
-		return true, false, nil
+		return model.Comparison{Descendant: true}, nil
 	}
 	var about struct{ Date time.Time }
 	if err := a.client.get(ctx, a.metadata(id, a.tracking[0]), &about); err != nil && !refusedByRepoServer(err) {
-		return false, false, err
+		return model.Comparison{}, err
 	}
-	if head && a.reached { // it has gone on from the expected commit, though perhaps by a force-push back
-		return !about.Date.Before(a.date), false, nil
-	}
-	earlier = !about.Date.After(a.date)
-	return a.reached && !earlier, earlier, nil
+	return model.Comparison{Authored: about.Date}, nil
 }
 
 // isAncestor asks the checkout in the working directory. With none, or one that lacks either commit, it says no.

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/OWNER/rollout-gate/gate/internal/access"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/source/feed"
 	"github.com/OWNER/rollout-gate/gate/internal/source/logtail"
@@ -84,7 +85,7 @@ func (a *App) findFailedContainer(ctx context.Context, ref *model.LogRef) error 
 	if err := a.client.get(ctx, request{app: a.Ref, path: "resource-tree"}, &objects); err != nil {
 		return err
 	}
-	owner := objectKey{"batch", "Job", ref.Namespace, ref.Job}
+	owner := objectKey{access.Jobs.Group, access.Jobs.Kind, ref.Namespace, ref.Job}
 	if ref.Job == "" {
 		owner = objectKey{"", "Pod", ref.Namespace, ref.Pod}
 	}

@@ -34,12 +34,10 @@ type App struct {
 	expected    rendering
 	openedAt    string
 	renderError string
-	// relations remembers how other commits relate to the expected one.
-	relations map[relationKey]model.Commit
+	// compared remembers the facts about other commits.
+	compared map[string]model.Commit
 	// refused holds when a commit last failed to render.
 	refused map[string]time.Time
-	// reached is set once Argo CD is known to have been at the expected commit.
-	reached bool
 }
 
 var errNoApplication = errors.New("its answer is JSON, but not an Application")
@@ -60,7 +58,7 @@ func (c *Client) Open(ctx context.Context, ref model.Ref, commit string) (*App, 
 	}
 	a := &App{
 		Ref: ref, client: c, commit: commit, multiSource: len(live.Spec.Sources) > 0, namespace: live.Spec.Destination.Namespace,
-		openedAt: live.Status.Sync.of(0), relations: map[relationKey]model.Commit{}, refused: map[string]time.Time{},
+		openedAt: live.Status.Sync.of(0), compared: map[string]model.Commit{}, refused: map[string]time.Time{},
 	}
 	if commit != "" {
 		if err := a.findCommit(ctx, &live); err != nil {

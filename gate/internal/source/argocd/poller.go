@@ -64,7 +64,7 @@ func (p *poller) run() {
 // loop learns that a workload was applied, it already holds that workload.
 func (p *poller) poll(ctx context.Context) error {
 	asked := p.askedNow()
-	if p.state != nil && (!p.state.Revision.Carries() || len(p.state.Errors) > 0) && time.Since(p.refreshed) > refreshEvery {
+	if p.mayLackCommit() && time.Since(p.refreshed) > refreshEvery {
 		if err := p.refresh(ctx); err != nil {
 			return err
 		}
@@ -92,6 +92,16 @@ func (p *poller) poll(ctx context.Context) error {
 		p.give(model.Change{Op: listOrRead(asked[p.app.Ref]), Target: p.app.Ref, App: state})
 	}
 	return nil
+}
+
+// mayLackCommit reports whether looking at git again could bring Argo CD to the expected commit.
+func (p *poller) mayLackCommit() bool {
+	if p.state == nil {
+		return false
+	}
+	head := p.state.Revision
+	isLater := head.Comparison != nil && (head.Comparison.Descendant || head.Comparison.Authored.After(p.state.Committed))
+	return len(p.state.Errors) > 0 || (head.Relation != model.Expected && !isLater)
 }
 
 func (p *poller) askedNow() map[model.Ref]bool {

@@ -37,15 +37,17 @@ func (a *App) state(ctx context.Context, live *application, objects tree) (*mode
 		}
 	}
 	for _, past := range live.Status.History {
-		a.reached = a.reached || a.commit != "" && sameCommit(past.of(a.tracking[0]), a.commit)
+		if a.commit != "" && sameCommit(past.of(a.tracking[0]), a.commit) {
+			s.InHistory = true
+		}
 	}
 	var headErr, syncErr, pastErr, windowErr error
 	if status := live.Status.Sync.Status; status == "Synced" || status == "OutOfSync" {
-		s.Revision, headErr = a.relate(ctx, live, live.Status.Sync.revisions, true)
+		s.Revision, headErr = a.describe(ctx, live, live.Status.Sync.revisions)
 	}
 	s.Sync, syncErr = a.lastSync(ctx, live, objects)
 	if history := live.Status.History; len(history) > 0 {
-		s.Deployed, pastErr = a.relate(ctx, live, history[len(history)-1], false)
+		s.Deployed, pastErr = a.describe(ctx, live, history[len(history)-1])
 	}
 	if !s.Requested && slices.ContainsFunc(s.Resources, func(r model.AppResource) bool { return !r.Synced && !r.Leftover }) {
 		s.Window, windowErr = a.closedWindow(ctx)
@@ -84,7 +86,7 @@ func (a *App) lastSync(ctx context.Context, live *application, objects tree) (sy
 			sync.Results = append(sync.Results, one)
 		}
 	}
-	sync.Revision, err = a.relate(ctx, live, revision, false)
+	sync.Revision, err = a.describe(ctx, live, revision)
 	return sync, err
 }
 

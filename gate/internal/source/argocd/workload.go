@@ -71,32 +71,11 @@ func (w *workload) lackingKinds(own *model.Objects) []string {
 	for _, need := range w.plan.Needs(w.ref.Name, own) {
 		if kind := need.Resource.Kind; len(w.owned(need.Resource)) > 0 {
 			delete(w.hidden, kind)
-		} else if !w.hidden[kind] && statusShows(own, need.Collection) {
+		} else if !w.hidden[kind] && need.InStatus {
 			kinds = append(kinds, kind)
 		}
 	}
 	return kinds
-}
-
-// statusShows reports whether the workload's status counts or names objects of the collection.
-func statusShows(own *model.Objects, collection model.Collection) bool {
-	pods, runs := 0, map[model.Collection]bool{}
-	for _, r := range own.Rollouts {
-		pods = r.Status.Pods
-		for role, run := range r.Status.Current {
-			if role == model.RoleExperiment {
-				runs[model.Experiments] = run.Name != ""
-			} else if run.Name != "" {
-				runs[model.Runs] = true
-			}
-		}
-	}
-	if b := own.Builtin(); b != nil {
-		if pods = b.Pods; b.Job != nil {
-			pods = b.Job.Active
-		}
-	}
-	return runs[collection] || pods > 0 && slices.Contains([]model.Collection{model.Pods, model.ReplicaSets, model.Revisions}, collection)
 }
 
 func hiddenByProject(kind string) string {

@@ -39,10 +39,10 @@ func (c *Client) Select(ctx context.Context, kind model.Kind, namespace, selecto
 	return matches, err
 }
 
-// RolloutsIn returns the Rollouts in the namespaces. It leaves out those that may not be listed, and a missing CRD is no error.
-func (c *Client) RolloutsIn(ctx context.Context, namespaces []string) ([]Match, error) {
+// AllIn returns the workloads of one kind in the namespaces. It leaves out those that may not be listed, and a missing CRD is no error.
+func (c *Client) AllIn(ctx context.Context, kind model.Kind, namespaces []string) ([]Match, error) {
 	found, err := inParallel(c, namespaces, func(namespace string) ([]Match, error) {
-		matches, err := c.Select(ctx, model.KindRollout, namespace, "")
+		matches, err := c.Select(ctx, kind, namespace, "")
 		if result.HasReason(err, result.CRDMissing, result.Forbidden) {
 			return nil, nil
 		}
