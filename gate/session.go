@@ -93,8 +93,8 @@ func (s *session) note(kind result.LineKind, text string) {
 	s.progress.Say(time.Since(s.start), model.Ref{}, result.Line{Kind: kind, Text: text})
 }
 
-func (s *session) follow(ctx context.Context, source reconcile.Source, targets []model.Target, deploy func()) result.Run {
-	config := reconcile.Config{Targets: targets, Options: s.options.judge, MaxOutage: s.options.maxOutage, Say: s.progress.Say, Deploy: deploy}
+func (s *session) follow(ctx context.Context, source reconcile.Source, targets []model.Target, run func(model.Command)) result.Run {
+	config := reconcile.Config{Targets: targets, Options: s.options.judge, MaxOutage: s.options.maxOutage, Say: s.progress.Say, Run: run}
 	if s.targets = append([]model.Target{}, targets...); s.recorder != nil {
 		config.Record = s.recorder.Add
 	}

@@ -48,7 +48,7 @@ func (in *invocation) run(ctx context.Context, command string, args []string) {
 	source := p.client.Follow(p.keys, decoder, in.start, o.logLines)
 	defer source.Close()
 	deployer := &deployer{session: s, client: p.client, source: source}
-	run := s.follow(ctx, source, p.targets, func() { deployer.start(ctx) })
+	run := s.follow(ctx, source, p.targets, func(model.Command) { deployer.start(ctx) })
 	deployer.stop()
 	s.finish(run)
 }

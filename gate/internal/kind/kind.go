@@ -26,6 +26,21 @@ type Kind struct {
 	access.Plan
 	// Follow returns the judging half for one workload.
 	Follow func(model.Target) judge.KindRules
+	// RunsOnce is set if it runs to completion, as a Job does. It then has no revisions, and its work cannot be undone.
+	RunsOnce bool
+	// MayOwnPod reports, from the names alone, whether a workload that runs once may own a pod. It is nil for other kinds.
+	MayOwnPod func(workload, pod string) bool
+}
+
+// CanAbort reports whether an update of this kind can be aborted, and then retried.
+func (k Kind) CanAbort() bool { return k.StatusPatches[model.Abort] != "" }
+
+// MayLendTemplate reports whether a workload of another kind may take its pod template from one of this kind.
+func (k Kind) MayLendTemplate() bool {
+	return slices.ContainsFunc(table, func(other Kind) bool {
+		_, refers := other.TemplateHolders[string(k.Name)]
+		return refers
+	})
 }
 
 var table = []Kind{
@@ -33,8 +48,11 @@ var table = []Kind{
 	{Name: model.KindDeployment, Short: "deploy", Plan: deployment.Plan, Follow: deployment.New},
 	{Name: model.KindStatefulSet, Short: "sts", Plan: statefulset.Plan, Follow: statefulset.New},
 	{Name: model.KindDaemonSet, Short: "ds", Plan: daemonset.Plan, Follow: daemonset.New},
-	{Name: model.KindJob, Plan: job.Plan, Follow: job.New},
+	{Name: model.KindJob, Plan: job.Plan, Follow: job.New, RunsOnce: true, MayOwnPod: job.MayOwnPod},
 }
+
+// Default returns the kind of a workload that is named without one.
+func Default() model.Kind { return table[0].Name }
 
 // All returns every kind.
 func All() []Kind { return slices.Clone(table) }

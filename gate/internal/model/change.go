@@ -106,4 +106,7 @@ type Change struct {
 	Logs     []Log
 	Deployed *Deployed
 	Contents []ReleaseObject
+	// Command goes with OpCommand, and CommandResult with OpCommandEnded.
+	Command       *Command
+	CommandResult *CommandResult
 }

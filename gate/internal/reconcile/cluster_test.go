@@ -44,7 +44,7 @@ type cluster struct {
 	// answers scripts the next writes, in order. Later ones are accepted.
 	answers []answer
 	// deploy is the command of --deploy: see deploying.
-	deploy func()
+	deploy func(model.Command)
 
 	now     time.Duration
 	version uint64
@@ -109,7 +109,7 @@ func (c *cluster) run() outcome { return c.runUntil(c.t.Context()) }
 
 func (c *cluster) runUntil(ctx context.Context) outcome {
 	config := reconcile.Config{
-		Options: c.options, MaxOutage: c.maxOutage, Deploy: c.deploy,
+		Options: c.options, MaxOutage: c.maxOutage, Run: c.deploy,
 		Say:    func(at time.Duration, about model.Ref, l result.Line) { c.lines = append(c.lines, line{at, about, l}) },
 		Record: func(_ time.Duration, change model.Change) { c.recorded = append(c.recorded, change) },
 	}

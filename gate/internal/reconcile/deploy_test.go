@@ -17,7 +17,7 @@ const commandEnds = 30 * second
 // deploying gives the run a deploy command that ends like this. The test scripts what it does.
 func (c *cluster) deploying(ended model.Deployed) {
 	c.options.Deploy = true
-	c.deploy = func() {
+	c.deploy = func(model.Command) {
 		c.at(commandEnds, func() {
 			c.emit(model.Change{Op: model.OpDeployed, Deployed: &ended, Logs: []model.Log{{Lines: []string{"chart is broken"}}}})
 		})

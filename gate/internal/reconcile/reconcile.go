@@ -44,8 +44,8 @@ type Config struct {
 	MaxOutage time.Duration
 	// Say gets each line of progress. The ref is zero for a line about the whole run.
 	Say func(at time.Duration, about model.Ref, line result.Line)
-	// Deploy starts the command of --deploy, whose end comes through the source. It is nil in a replay.
-	Deploy func()
+	// Run starts a command, whose end comes through the source. It is nil in a replay.
+	Run func(model.Command)
 	// Record gets each change, if it is set.
 	Record func(at time.Duration, change model.Change)
 }
@@ -117,9 +117,8 @@ func (l *loop) carryOut(decisions []release.Decision) {
 		for _, line := range d.Lines {
 			l.say(d.About, line)
 		}
-		if d.Deploy && l.Deploy != nil {
-			l.record(model.Change{Op: model.OpDeploy})
-			l.Deploy()
+		if d.Deploy {
+			l.start(model.Command{Role: model.RoleDeploy})
 		}
 		if d.Read {
 			l.record(model.Change{Op: model.OpAsk, Target: d.About})
@@ -131,6 +130,14 @@ func (l *loop) carryOut(decisions []release.Decision) {
 		if d.Logs != nil {
 			l.source.Logs(d.About, d.Logs)
 		}
+	}
+}
+
+// start has a command run. A replay runs nothing: the recording holds the answer.
+func (l *loop) start(command model.Command) {
+	if l.Run != nil {
+		l.record(command.Started())
+		l.Run(command)
 	}
 }
 

@@ -73,6 +73,9 @@ type change struct {
 	Wrote       *wrote          `json:"wrote,omitempty"`
 	Deployed    *deployed       `json:"deployed,omitempty" since:"2"`
 	Contents    []releaseObject `json:"contents,omitempty" since:"3"`
+
+	Command       *command       `json:"command,omitempty" since:"3"`
+	CommandResult *commandResult `json:"ran,omitempty" since:"3"`
 }
 
 type deployed struct {

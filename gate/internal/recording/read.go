@@ -138,6 +138,10 @@ func wellFormed(c model.Change) bool {
 		return c.Deployed != nil && distinct(c.Deployed.Targets)
 	case model.OpContents:
 		return true
+	case model.OpCommand:
+		return c.Command != nil
+	case model.OpCommandEnded:
+		return c.CommandResult != nil
 	case model.OpWrote:
 		return c.Wrote != nil
 	case model.OpBlind, model.OpSight:
