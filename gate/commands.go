@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/OWNER/rollout-gate/gate/internal/judge"
 )
 
 const exitCodes = `Exit codes:
@@ -36,13 +38,22 @@ const undoExitCodes = `Exit codes:
   7    timeout     the named revision does not exist yet
   130  cancelled   by SIGINT; 143 for SIGTERM`
 
+// liveCommands are the commands that follow a release in a cluster.
+var liveCommands = []string{"wait", "abort", "retry", "rollback"}
+
+func commandNamed(name string) judge.Command {
+	if name == "wait" {
+		return judge.Wait
+	}
+	return judge.Command(name)
+}
+
 func (in *invocation) commands() *cobra.Command {
-	run := func(c *cobra.Command, args []string) { in.run(c.Context(), c.Name(), args) }
 	root := &cobra.Command{
 		Use:           "rollout-gate",
 		Long:          "rollout-gate follows a Kubernetes release to its end, and exits with a verdict.\n\n" + exitCodes,
 		Example:       "  rollout-gate wait checkout -n shop --strict --image checkout:v42",
-		Version:       in.version(), // with no template: one would keep the linker from dropping 3 MB
+		Version:       in.Version, // with no template: one would keep the linker from dropping 3 MB
 		SilenceErrors: true, SilenceUsage: true,
 		// An empty command line must not exit 0 in a pipeline.
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -66,28 +77,28 @@ func (in *invocation) commands() *cobra.Command {
 			"  helm template shop ./chart | rollout-gate wait -n shop --strict -f - --on-failure abort\n" +
 			"  rollout-gate wait checkout --strict --revision 12 --on-pause promote --until weight=50\n" +
 			"  rollout-gate wait --strict --argocd-app shop --git-revision \"$(git rev-parse HEAD)\"",
-		Run:               run,
+		Run:               in.follow,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}, {
 		Use:               "abort NAME... [flags]",
 		Short:             "Abort one update of a Rollout, and wait until traffic is back",
 		Long:              "Abort one update of a Rollout, and wait until traffic is back on the stable revision.\n" + namesItsUpdate + undoExitCodes,
 		Example:           "  rollout-gate abort checkout -n shop --revision 12",
-		Run:               run,
+		Run:               in.follow,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}, {
 		Use:               "retry NAME... [flags]",
 		Short:             "Start an aborted update again, and follow it to a verdict",
 		Long:              "Start an aborted update of a Rollout again from its first step, and follow it as wait does.\n" + namesItsUpdate + exitCodes,
 		Example:           "  rollout-gate retry checkout -n shop --strict --image checkout:v42",
-		Run:               run,
+		Run:               in.follow,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}, {
 		Use:               "rollback [KIND/]NAME... [flags]",
 		Short:             "Replace one update with the template that was stable before it",
 		Long:              "Replace one update with a pod template that is known to have been stable, skip the steps,\nand wait until that has the traffic.\n" + namesItsUpdate + undoExitCodes,
 		Example:           "  rollout-gate rollback checkout -n shop --revision 12\n  rollout-gate rollback deployment/cart -n shop --revision 7 --to-revision 5",
-		Run:               run,
+		Run:               in.follow,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}, {
 		Use:   "replay FILE [flags]",
@@ -95,19 +106,19 @@ func (in *invocation) commands() *cobra.Command {
 		Long: "Judge a recording made by wait --record; - reads standard input. It uses the recorded flags,\n" +
 			"and a flag given here wins. It never writes to a cluster.\n\n" + exitCodes,
 		Example: "  rollout-gate replay examples/recordings/analysis-cut-short.jsonl",
-		Run:     func(c *cobra.Command, args []string) { in.replay(c.Context(), args) },
+		Run:     in.replay,
 	}, {
 		Use:               "rbac [[KIND/]NAME...] [flags]",
 		Short:             "Print the least Role for these flags",
 		Long:              "Print the least Role with which wait, or the command that --command names, can do all that\nthese flags ask. It takes the same arguments, contacts no cluster, and never runs --deploy.\nWith --argocd-app, it prints lines of Argo CD's policy.",
 		Example:           "  rollout-gate rbac checkout -n shop --on-failure abort | kubectl apply -f -",
-		Run:               func(_ *cobra.Command, args []string) { in.rbac(args) },
+		Run:               in.rbac,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}, {
 		Use:   "version",
 		Short: "Print the version",
 		Args:  cobra.NoArgs,
-		Run:   func(*cobra.Command, []string) { _, _ = fmt.Fprintln(in.Stdout, "rollout-gate", in.version()) },
+		Run:   func(*cobra.Command, []string) { _, _ = fmt.Fprintln(in.Stdout, "rollout-gate", in.Version) },
 	}} {
 		scope := scopes[command.Name()]
 		command.Flags().SortFlags = false

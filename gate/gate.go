@@ -3,6 +3,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,16 +12,12 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/OWNER/rollout-gate/gate/internal/report"
-	"github.com/OWNER/rollout-gate/gate/internal/result"
+	"github.com/OWNER/rollout-gate/gate/internal/runner"
 	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
-	"github.com/OWNER/rollout-gate/gate/internal/source/kube"
 )
 
 // Command is the program, with the streams, environment and signals that it runs with.
@@ -40,16 +37,7 @@ type Command struct {
 
 // invocation is one run of the program.
 type invocation struct {
-	Command
-	start   time.Time
-	secrets sanitize.Secrets
-	github  *report.GitHub
-	plugins kube.Plugins
-	// patience ends at a signal, or when losePatience is called.
-	patience     patience
-	losePatience func()
-	// asAction is set when the action's inputs take the place of arguments.
-	asAction bool
+	*runner.Runner
 	// typed holds the flags of the command line, not yet parsed.
 	typed    values
 	exitCode int
@@ -57,72 +45,66 @@ type invocation struct {
 
 // Run runs the program with the arguments that follow its name, and returns its exit code.
 func (c Command) Run(args []string) int {
-	in := &invocation{Command: c, start: time.Now(), typed: values{}}
-	if len(args) == 0 && slices.ContainsFunc(c.Env, func(pair string) bool { return strings.HasPrefix(pair, "INPUT_") }) {
-		in.asAction = true
-		in.Env = slices.DeleteFunc(slices.Clone(c.Env), isOmittedInput)
+	process := runner.Process{
+		Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, PluginStderr: c.PluginStderr,
+		Env: c.Env, Signals: c.Signals, Version: c.version(), AsAction: isAction(args, c.Env),
 	}
-	ctx, cancel := context.WithCancelCause(context.Background())
-	defer cancel(nil)
-	go in.awaitSignal(ctx, cancel)
-	overdue, losePatience := context.WithCancel(ctx)
-	in.patience, in.losePatience = overdue.Done(), losePatience
-	log := newLogStream(c.Stderr, in.patience)
-	defer log.close()
-	defer in.plugins.End()
-	in.Stderr, in.Stdout = log, &stream{out: c.Stdout, patience: in.patience, after: log}
-	in.github = report.NewGitHub(log, in.getenv)
-
+	if process.AsAction {
+		process.Env = slices.DeleteFunc(slices.Clone(c.Env), isOmittedInput)
+	}
+	ctx, r := runner.Start(process)
+	defer r.Close()
+	in := &invocation{Runner: r, typed: values{}}
 	root := in.commands()
-	if in.asAction {
-		args = []string{in.actionCommand()}
-		if !slices.Contains(runCommands, args[0]) {
-			in.reportBadUsage(root, nil, fmt.Errorf("input command: %q is not one of wait, abort, retry, rollback, install", args[0]))
-			return in.exitCode
+	if in.AsAction {
+		command, err := in.actionCommand()
+		if err != nil {
+			return in.reportBadUsage(ctx, root, nil, err)
 		}
+		args = []string{command}
 	}
 	root.SetArgs(append([]string{}, args...)) // nil would make cobra read os.Args
-	if command, err := root.ExecuteContextC(ctx); err != nil {
-		in.reportBadUsage(command, args, err)
+	command, err := root.ExecuteContextC(ctx)
+	if err != nil {
+		return in.reportBadUsage(ctx, command, args, err)
 	}
 	return in.exitCode
 }
 
-func (in *invocation) awaitSignal(ctx context.Context, cancel context.CancelCauseFunc) {
-	select {
-	case signal := <-in.Signals:
-		if signal == syscall.SIGTERM {
-			cancel(result.Problemf(result.Terminated, "the run was cancelled by SIGTERM"))
-		}
-		cancel(result.Problemf(result.Interrupted, "the run was cancelled by SIGINT"))
-	case <-ctx.Done():
-	}
-}
-
-func (in *invocation) lookupEnv(key string) (value string, set bool) {
-	for _, pair := range slices.Backward(in.Env) {
-		if name, value, _ := strings.Cut(pair, "="); name == key {
-			return value, true
-		}
-	}
-	return "", false
-}
-
-func (in *invocation) getenv(key string) string {
-	value, _ := in.lookupEnv(key)
-	return value
-}
-
-func (in *invocation) version() string {
-	if info, ok := debug.ReadBuildInfo(); in.Version == "" && ok && info.Main.Version != "" {
+func (c Command) version() string {
+	info, ok := debug.ReadBuildInfo()
+	if c.Version == "" && ok && info.Main.Version != "" {
 		return strings.Trim(info.Main.Version, "()")
 	}
-	return in.Version
+	return c.Version
+}
+
+// follow is each of the liveCommands.
+func (in *invocation) follow(command *cobra.Command, args []string) {
+	name := command.Name()
+	o, err := in.options(scopes[name], nil)
+	o.Judge.Command, o.Arguments = commandNamed(name), args
+	if in.AsAction {
+		o.Arguments = splitList(in.GitHub.Input("rollout"))
+	}
+	in.exitCode = in.Run(command.Context(), o, cmp.Or(err, in.checkInputs(name)))
+}
+
+func (in *invocation) replay(command *cobra.Command, args []string) {
+	in.exitCode = in.Replay(command.Context(), args, func(recorded values) (*options, error) {
+		return in.options(scopes["replay"], recorded)
+	})
+}
+
+func (in *invocation) rbac(_ *cobra.Command, args []string) {
+	o, err := in.options(every, nil)
+	o.Arguments = args
+	in.exitCode = in.PrintAccess(o, err)
 }
 
 // reportBadUsage reports a command line that cannot be parsed. The report files that
 // it names are still written, so a pipeline does not read those of an earlier run.
-func (in *invocation) reportBadUsage(command *cobra.Command, args []string, err error) {
+func (in *invocation) reportBadUsage(ctx context.Context, command *cobra.Command, args []string, err error) int {
 	scope := scopes[command.Name()]
 	clear(in.typed)
 	lenient := pflag.NewFlagSet("", pflag.ContinueOnError)
@@ -137,22 +119,6 @@ func (in *invocation) reportBadUsage(command *cobra.Command, args []string, err 
 		}
 	}
 	o, _ := in.options(scope, nil)
-	o.inputs = append(o.inputs, lenient.Args()...)
-	s, _ := in.open(o)
-	s.finish(ended(errors.New(strings.Join(strings.Fields(err.Error()), " "))))
-}
-
-// ended returns the result of a run that an error stopped before it followed anything.
-func ended(err error) result.Run {
-	if problem, ok := errors.AsType[*result.Problem](err); ok {
-		return result.Ended(problem.Reason, problem.Message)
-	}
-	return result.Ended(result.BadUsage, err.Error())
-}
-
-// isOmittedInput knows the default that action.yml gives to the inputs that must not be
-// empty by accident. action/run.sh removes those it can, but a shell cannot remove a
-// variable with a hyphen in its name, and some runners set both spellings.
-func isOmittedInput(pair string) bool {
-	return strings.HasPrefix(pair, "INPUT_") && strings.HasSuffix(pair, "=<unset>")
+	o.Inputs = lenient.Args()
+	return in.Run(ctx, o, errors.New(strings.Join(strings.Fields(err.Error()), " ")))
 }

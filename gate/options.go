@@ -6,43 +6,18 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
-	"github.com/OWNER/rollout-gate/gate/internal/model"
-	"github.com/OWNER/rollout-gate/gate/internal/result"
-	"github.com/OWNER/rollout-gate/gate/internal/source/kube"
+	"github.com/OWNER/rollout-gate/gate/internal/runner"
 )
 
 // options is the flags, parsed.
-type options struct {
-	judge     judge.Options
-	cluster   kube.Config
-	argo      argoOptions
-	selector  string
-	filenames []string
-	kinds     []model.Kind
-	revisions []expectedRevision
-	deploy    string
-	maxOutage time.Duration
-	logLines  int
-
-	json                                        bool
-	resultFile, junit, dotenv, markdown, record string
-
-	// recorded holds the judging flags for a recording. It includes the defaults,
-	// because a later release may have other ones.
-	recorded values
-	// inputs lists the files that no report may overwrite.
-	inputs []string
-	// doubts are about settings that are probably mistakes.
-	doubts []result.Warning
-}
+type options = runner.Options
 
 // values holds flags as they were typed, by name.
-type values map[string][]string
+type values = map[string][]string
 
 // typedFlag is a pflag.Value that only collects the text. It is parsed later,
 // since a value may also come from a variable, an action input or a recording.
@@ -87,8 +62,8 @@ func (in *invocation) given(f flag) (given []string, as string) {
 		}
 		return typed, "--" + f.name
 	}
-	text, as := in.getenv(f.variable()), f.variable()
-	if input := in.github.Input(f.name); in.asAction && input != "" {
+	text, as := in.Env.Get(f.variable()), f.variable()
+	if input := in.GitHub.Input(f.name); in.AsAction && input != "" {
 		text, as = input, "input "+f.name
 	}
 	parts := []string{text}
@@ -106,7 +81,8 @@ func (in *invocation) given(f flag) (given []string, as string) {
 // options parses the flags of a scope. With an error it still returns all that
 // it could parse, so that the error reaches the reports.
 func (in *invocation) options(scope group, recorded values) (*options, error) {
-	o := &options{recorded: values{}, judge: judge.Options{OnPause: judge.PauseWait, OnFailure: judge.FailureNone}}
+	o := &options{Recorded: values{}}
+	o.Judge.OnPause, o.Judge.OnFailure = judge.PauseWait, judge.FailureNone
 	var first error
 	for _, f := range flagsOf(scope) {
 		given, as := in.given(f)
@@ -114,10 +90,10 @@ func (in *invocation) options(scope group, recorded values) (*options, error) {
 			given, as = recorded[f.name], "the recorded --"+f.name
 		}
 		if len(given) == 0 && f.safeguard {
-			o.doubts = append(o.doubts, in.emptySettings(f)...)
+			o.Doubts = append(o.Doubts, in.emptySettings(f)...)
 		}
 		if f.name == "sync-timeout" && len(given) > 0 {
-			o.judge.AwaitRollout = true
+			o.Judge.AwaitRollout = true
 		} else if len(given) == 0 && f.fallback != "" {
 			given = []string{f.fallback}
 		}
@@ -127,20 +103,14 @@ func (in *invocation) options(scope group, recorded values) (*options, error) {
 			}
 		}
 		// Giving --sync-timeout also makes the gate wait for a missing workload, so its default is not recorded.
-		if f.group&recordable != 0 && len(given) > 0 && (f.name != "sync-timeout" || o.judge.AwaitRollout) {
-			o.recorded[f.name] = given
+		if f.group&recordable != 0 && len(given) > 0 && (f.name != "sync-timeout" || o.Judge.AwaitRollout) {
+			o.Recorded[f.name] = given
 		}
 	}
-	o.doubts = slices.Concat(o.doubts, in.unknownVariables(), in.repeatedContext())
-	o.judge.Expect.Strategy = o.judge.Strict
-	o.judge.Logs, o.judge.Start = o.logLines > 0, in.start
-	o.cluster.KubeconfigEnv, o.cluster.Secrets = in.getenv("KUBECONFIG"), &in.secrets
-	o.cluster.Plans, o.cluster.Plugins = o.planOf, &in.plugins
-	o.cluster.UserAgent = "rollout-gate/" + in.version()
-	o.cluster.RequestTimeout = cmp.Or(o.cluster.RequestTimeout, time.Minute) // 0 means no limit to kubectl, but a dead connection must not hang the gate
-	o.inputs = slices.Concat(o.filenames, o.cluster.Files())
-	in.secrets.Add(o.cluster.Overrides.AuthInfo.Token)
-	in.secrets.Add(o.argo.token)
+	o.Doubts = slices.Concat(o.Doubts, in.unknownVariables(), in.repeatedContext())
+	o.Judge.Expect.Strategy = o.Judge.Strict
+	o.Judge.Logs = o.LogLines > 0
+	o.Cluster.KubeconfigEnv, o.CommandEnv = in.Env.Get("KUBECONFIG"), commandEnv(in.Env)
 	return o, first
 }
 
@@ -154,6 +124,14 @@ func (f flag) parse(o *options, value string) error {
 	return f.set(o, value)
 }
 
-func (o *options) writes() bool {
-	return o.judge.OnPause == judge.PausePromote || o.judge.OnFailure != judge.FailureNone || o.judge.Command != judge.Wait
+// commandEnv leaves out what the user's commands must not inherit: the gate's credentials,
+// and the command itself, which a gate that it starts would run again.
+func commandEnv(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		name = strings.ReplaceAll(name, "-", "_") // a runner may keep the hyphen in an input's name
+		return slices.ContainsFunc([]string{"TOKEN", "ARGOCD_TOKEN", "DEPLOY"}, func(setting string) bool {
+			return name == variablePrefix+setting || name == "INPUT_"+setting
+		})
+	})
 }

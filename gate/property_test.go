@@ -14,8 +14,8 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/reconcile"
 	"github.com/OWNER/rollout-gate/gate/internal/recording"
-	"github.com/OWNER/rollout-gate/gate/internal/report"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
+	"github.com/OWNER/rollout-gate/gate/internal/runner"
 )
 
 // The properties are seeded, so CI does not change its mind. Try more with
@@ -66,15 +66,15 @@ func loadTape(t *testing.T, name string) tape {
 	if err != nil {
 		t.Fatal(err)
 	}
-	in := &invocation{}
-	in.github = report.NewGitHub(io.Discard, in.getenv)
+	_, r := runner.Start(runner.Process{Stdout: io.Discard, Stderr: io.Discard})
+	defer r.Close()
+	in := &invocation{Runner: r}
 	o, err := in.options(recordable, rec.Flags)
 	if err != nil {
 		t.Fatal(err)
 	}
-	o.judge.ReadOnly, o.judge.OldRecording = true, rec.Version == 1
-	o.judge.Command, o.judge.Deploy = judge.Command(rec.Command), rec.Deploy
-	loaded := tape{name: name, Recording: rec, config: reconcile.Config{Targets: rec.Targets, Options: o.judge, MaxOutage: o.maxOutage}}
+	o.TakeFrom(rec)
+	loaded := tape{name: name, Recording: rec, config: o.Loop(rec.Targets)}
 	loaded.config.Say = func(at time.Duration, _ model.Ref, line result.Line) {
 		if loaded.pausedAt == 0 && strings.HasPrefix(line.Text, "paused until promoted") {
 			loaded.pausedAt = at

@@ -21,7 +21,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/reconcile"
 	"github.com/OWNER/rollout-gate/gate/internal/recording"
-	"github.com/OWNER/rollout-gate/gate/internal/report"
+	"github.com/OWNER/rollout-gate/gate/internal/runner"
 	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
@@ -88,16 +88,17 @@ func TestPropertyPlantedSecretsReachNoOutput(t *testing.T) {
 		planted := rewrite(t, from.Recording, func(text string) string { return text + echo })
 
 		var stdout, stderr bytes.Buffer
-		in := &invocation{Command: Command{Stdout: &stdout, Stderr: &stderr, Env: []string{"GITHUB_ACTIONS=true"}}, start: time.Now(), typed: values{}}
+		env := []string{"GITHUB_ACTIONS=true"}
 		files := []string{"GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "ROLLOUT_GATE_RECORD", "ROLLOUT_GATE_RESULT_FILE", "ROLLOUT_GATE_JUNIT", "ROLLOUT_GATE_DOTENV", "ROLLOUT_GATE_MARKDOWN"}
 		for _, variable := range files {
-			in.Env = append(in.Env, variable+"="+filepath.Join(folder, variable))
+			env = append(env, variable+"="+filepath.Join(folder, variable))
 			_ = os.Remove(filepath.Join(folder, variable)) // GitHub's files are appended to
 		}
-		in.github = report.NewGitHub(&stderr, in.getenv)
+		_, r := runner.Start(runner.Process{Stdout: &stdout, Stderr: &stderr, Env: env})
+		in := &invocation{Runner: r}
 		o, _ := in.options(every, planted.Flags)
-		o.judge.ReadOnly = true
-		s, err := in.open(o)
+		o.Judge.ReadOnly = true
+		s, err := in.Open(o)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -107,16 +108,18 @@ func TestPropertyPlantedSecretsReachNoOutput(t *testing.T) {
 			if place.collection == model.Revisions {
 				object = `{"data":` + object + `}`
 			}
-			if err := decode.New(&in.secrets, nil, nil).Append(&model.Batch{Collection: place.collection}, planted.Targets[0].Ref, []byte(object)); err != nil {
+			if err := decode.New(&in.Secrets, nil, nil).Append(&model.Batch{Collection: place.collection}, planted.Targets[0].Ref, []byte(object)); err != nil {
 				t.Fatal(err)
 			}
+			_, _ = in.Stdout.Write(nil) // this waits for the lines that the log has queued
 			stderr.Reset()
 		}}
-		run := s.follow(t.Context(), source, planted.Targets, nil)
+		run := s.Follow(t.Context(), source, planted.Targets, nil)
 		if source.after >= 0 {
 			source.reveal()
 		}
-		s.finish(run)
+		s.Finish(run)
+		r.Close()
 
 		outputs := map[string]string{"stdout": stdout.String(), "stderr": stderr.String()}
 		for _, variable := range files {

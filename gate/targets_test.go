@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/plan"
 )
 
 func workloadYAML(version, kind, metadata string) string {
@@ -76,7 +77,7 @@ func TestRevisionsGoToTheirWorkloads(t *testing.T) {
 	if err := addRevisions(o, "shop/rollout/web=1,deploy/web=2, blog/ro/web=3 agent=4"); err != nil {
 		t.Fatal(err)
 	}
-	if err := assignRevisions(targets, o.revisions); err != nil {
+	if err := plan.AssignRevisions(targets, o.Revisions); err != nil {
 		t.Fatal(err)
 	}
 	for i, target := range targets {

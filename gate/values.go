@@ -3,6 +3,7 @@ package gate
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/source/argocd"
 )
 
 // maxDuration keeps sums of durations far from overflow.
@@ -75,25 +77,25 @@ func setNamespace(o *options, value string) error {
 	if value != "" && len(validation.IsDNS1123Label(value)) > 0 {
 		return fmt.Errorf("%q is not a valid namespace name", value)
 	}
-	o.cluster.Overrides.Context.Namespace = value
+	o.Cluster.Overrides.Context.Namespace = value
 	return nil
 }
 
 func setSelector(o *options, value string) error {
-	o.selector = value
+	o.Selector = value
 	_, err := labels.Parse(value)
 	return err
 }
 
 func addImage(o *options, value string) error {
 	image, err := expect.ParseImage(value)
-	o.judge.Expect.Images = append(o.judge.Expect.Images, image)
+	o.Judge.Expect.Images = append(o.Judge.Expect.Images, image)
 	return err
 }
 
 func addAnnotation(o *options, pair string) error {
 	key, value, ok := strings.Cut(pair, "=")
-	want := &o.judge.Expect
+	want := &o.Judge.Expect
 	switch earlier, twice := want.Annotations[key]; {
 	case !ok || key == "":
 		return fmt.Errorf("%q is not KEY=VALUE", pair)
@@ -111,11 +113,27 @@ func setUntil(o *options, value string) error {
 	n, err := strconv.Atoi(strings.TrimSuffix(number, "%"))
 	switch {
 	case err == nil && n > 0 && kind == "step":
-		o.judge.Until = judge.Until{Step: n}
+		o.Judge.Until = judge.Until{Step: n}
 	case err == nil && n > 0 && kind == "weight":
-		o.judge.Until = judge.Until{Weight: n}
+		o.Judge.Until = judge.Until{Weight: n}
 	default:
 		return fmt.Errorf("%q is not step=N or weight=W with a number from 1", value)
+	}
+	return nil
+}
+
+// setToRevision takes "" for no value, since the output previous-revision is empty when the gate did not see it.
+func setToRevision(o *options, value string) error {
+	if strings.TrimSpace(value) == "" {
+		return nil
+	}
+	return integer(1, math.MaxInt32, func(o *options) *int { return &o.Judge.ToRevision })(o, value)
+}
+
+func setCommit(o *options, value string) error {
+	o.ArgoCD.Commit = strings.ToLower(strings.TrimSpace(value))
+	if !argocd.IsCommit(o.ArgoCD.Commit) {
+		return fmt.Errorf("%q is not a commit's SHA; a branch or a tag can move, so give what `git rev-parse` prints", value)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/plan"
 	"github.com/OWNER/rollout-gate/gate/internal/report"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
@@ -26,29 +27,29 @@ func FuzzValue(f *testing.F) {
 				checkAccepted(t, flag, o)
 			}
 		}
-		names, err := (&invocation{}).names([]string{value}, &options{})
+		ref, err := plan.ParseName(value)
 		if err == nil {
-			checkName(t, names[0].Name)
-			checkRevisionsComeBack(t, names[0], len(value))
+			checkName(t, ref.Name)
+			checkRevisionsComeBack(t, ref, len(value))
 		}
 	})
 }
 
 func checkAccepted(t *testing.T, f flag, o *options) {
 	t.Helper()
-	j := o.judge
-	took := j.Expect.Any() || j.Until != judge.Until{} || j.Deploy || o.argo.used() || len(o.filenames)+len(o.revisions) > 0
+	j := o.Judge
+	took := j.Expect.Any() || j.Until != judge.Until{} || j.Deploy || o.ArgoCD.Used() || len(o.Filenames)+len(o.Revisions) > 0
 	if f.safeguard && !took {
 		t.Errorf("--%s accepts the value, and ignores it", f.name)
 	}
-	if min(j.Timeout, j.SyncTimeout, j.ProgressDeadline, j.Grace, j.Soak, o.maxOutage, o.cluster.RequestTimeout) < 0 ||
-		min(j.Until.Step, j.Until.Weight, j.ToRevision, o.logLines) < 0 ||
-		slices.ContainsFunc(o.revisions, func(r expectedRevision) bool { return r.number < 1 }) { // 0 would mean any revision
+	if min(j.Timeout, j.SyncTimeout, j.ProgressDeadline, j.Grace, j.Soak, o.MaxOutage, o.Cluster.RequestTimeout) < 0 ||
+		min(j.Until.Step, j.Until.Weight, j.ToRevision, o.LogLines) < 0 ||
+		slices.ContainsFunc(o.Revisions, func(r plan.Revision) bool { return r.Number < 1 }) { // 0 would mean any revision
 		t.Errorf("--%s accepts a number that is too low: %+v", f.name, o)
 	}
-	checkName(t, o.cluster.Overrides.Context.Namespace)
-	checkName(t, o.argo.commit)
-	for _, app := range o.argo.apps {
+	checkName(t, o.Cluster.Overrides.Context.Namespace)
+	checkName(t, o.ArgoCD.Commit)
+	for _, app := range o.ArgoCD.Apps {
 		checkName(t, app.Name)
 	}
 }
@@ -78,7 +79,7 @@ func checkRevisionsComeBack(t *testing.T, ref model.Ref, revision int) {
 	revisions := outputs[slices.IndexFunc(outputs, func(o report.Output) bool { return o.Name == "revisions" })].Value
 	err := addRevisions(o, revisions)
 	if err == nil {
-		err = assignRevisions(targets, o.revisions)
+		err = plan.AssignRevisions(targets, o.Revisions)
 	}
 	if err != nil || targets[0].Revision != revision || targets[1].Revision != revision+1 {
 		t.Errorf("%s gave %+v, %v", revisions, targets, err)

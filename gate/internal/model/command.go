@@ -2,14 +2,14 @@ package model
 
 import "time"
 
-// Role says what a command is run for.
-type Role string
+// CommandRole says what a command is run for.
+type CommandRole string
 
 // The roles.
 const (
-	RoleDeploy Role = "deploy" // the user's command that puts the release into the cluster
-	RoleCheck  Role = "check"  // the user's own test of the release
-	RoleUndo   Role = "undo"   // the tool that delivered the release takes it back
+	RoleDeploy CommandRole = "deploy" // the user's command that puts the release into the cluster
+	RoleCheck  CommandRole = "check"  // the user's own test of the release
+	RoleUndo   CommandRole = "undo"   // the tool that delivered the release takes it back
 )
 
 // The operations of every command but the deploy command, which has OpDeploy and OpDeployed.
@@ -21,7 +21,7 @@ const (
 // Command is a request to run a command. It does not hold the command's text, which may
 // have secrets in it: the runner knows that from the role. A replay runs nothing, and has the recorded answer.
 type Command struct {
-	Role Role
+	Role CommandRole
 	// ID tells one request from another. The answer repeats it.
 	ID int
 	// Index says which of the user's checks to run.
@@ -45,7 +45,7 @@ func (c Command) Started() Change {
 
 // CommandResult is how a command ended.
 type CommandResult struct {
-	Role Role
+	Role CommandRole
 	ID   int
 	// Failure completes "the command", as in "exited with code 9". It is "" if the command succeeded.
 	Failure  string

@@ -23,7 +23,7 @@ type group struct {
 	mark string
 }
 
-func (g *group) command(ctx context.Context, line string) (*exec.Cmd, error) {
+func (g *group) command(ctx context.Context, c Command) (*exec.Cmd, error) {
 	keeper := exec.CommandContext(context.WithoutCancel(ctx), "/bin/sh", "-c", keeperScript)
 	keeper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	lifeline, err := keeper.StdinPipe()
@@ -34,8 +34,11 @@ func (g *group) command(ctx context.Context, line string) (*exec.Cmd, error) {
 		return nil, err
 	}
 	g.keeper, g.lifeline, g.mark = keeper, lifeline, "STARTED_BY_ROLLOUT_GATE="+rand.Text()
-	// With -e, a script of several lines fails if any of them does.
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-e", "-c", line)
+	args := c.Args
+	if len(args) == 0 {
+		args = []string{"/bin/sh", "-e", "-c", c.Line} // with -e, a script of several lines fails if any of them does
+	}
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: keeper.Process.Pid}
 	return cmd, nil
 }

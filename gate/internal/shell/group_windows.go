@@ -13,15 +13,18 @@ import (
 // group is a job object. Windows kills its processes when the gate's handle on it closes.
 type group struct{ job windows.Handle }
 
-func (g *group) command(ctx context.Context, line string) (cmd *exec.Cmd, err error) {
+func (g *group) command(ctx context.Context, c Command) (cmd *exec.Cmd, err error) {
 	if g.job, err = windows.CreateJobObject(nil, nil); err != nil {
 		return nil, err
 	}
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	_, err = windows.SetInformationJobObject(g.job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+	if len(c.Args) > 0 {
+		return exec.CommandContext(ctx, c.Args[0], c.Args[1:]...), err
+	}
 	cmd = exec.CommandContext(ctx, "cmd.exe")
-	cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: `cmd.exe /d /s /c "` + line + `"`} // cmd.exe has its own rules for quotes
+	cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: `cmd.exe /d /s /c "` + c.Line + `"`} // cmd.exe has its own rules for quotes
 	return cmd, err
 }
 

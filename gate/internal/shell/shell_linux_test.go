@@ -2,7 +2,6 @@ package shell
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -11,8 +10,11 @@ import (
 	"time"
 )
 
-func newCommand(line string, say func(string)) *Command {
-	return &Command{Line: line, Env: os.Environ(), Say: say, Signal: func() os.Signal { return syscall.SIGTERM }}
+// runLine runs a line of shell, and returns its failure. The test ends what it leaves running.
+func runLine(ctx context.Context, t *testing.T, line string, say func(string)) (*Processes, string) {
+	p := &Processes{Signal: func() os.Signal { return syscall.SIGTERM }}
+	t.Cleanup(p.Close)
+	return p, p.Run(ctx, Command{Line: line, Env: os.Environ(), Say: say}).Failure
 }
 
 func awaitEnd(t *testing.T, pid string) {
@@ -27,16 +29,15 @@ func awaitEnd(t *testing.T, pid string) {
 
 func TestOutputAndEnding(t *testing.T) {
 	for line, want := range map[string][]string{
-		"echo one; printf two >&2":       {"one", "two", "<nil>"},
+		"echo one; printf two >&2":       {"one", "two", ""},
 		"echo broken; exit 9":            {"broken", "exited with code 9"},
 		"false\necho the script went on": {"exited with code 1"},
 		"cat; kill -s KILL $$":           {"was ended by a signal: killed"},
 	} {
 		var got []string
-		c := newCommand(line, func(text string) { got = append(got, text) })
-		err := c.Run(t.Context())
-		c.Close()
-		if got = append(got, fmt.Sprint(err)); !slices.Equal(got, want) {
+		_, failure := runLine(t.Context(), t, line, func(text string) { got = append(got, text) })
+		got = append(got, failure)
+		if !slices.Equal(got, want) {
 			t.Errorf("%q: got %q, want %q", line, got, want)
 		}
 	}
@@ -45,34 +46,34 @@ func TestOutputAndEnding(t *testing.T) {
 func TestSignalReachesTheCommand(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var last string
-	c := newCommand(`trap 'echo cleaning up; exit 3' TERM; echo ready; while :; do sleep 1 & wait; done`, func(text string) { last = text; cancel() })
-	defer c.Close()
-	if err := c.Run(ctx); err == nil || last != "cleaning up" {
-		t.Errorf("got %v after %q", err, last)
+	const line = `trap 'echo cleaning up; exit 3' TERM; echo ready; while :; do sleep 1 & wait; done`
+	_, failure := runLine(ctx, t, line, func(text string) { last = text; cancel() })
+	if failure == "" || last != "cleaning up" {
+		t.Errorf("got %q after %q", failure, last)
 	}
 }
 
 func TestNoProcessIsLeft(t *testing.T) {
-	for name, end := range map[string]func(*Command){
-		"the gate ends":      (*Command).Close,
-		"the gate is killed": func(c *Command) { _ = c.group.lifeline.Close(); t.Cleanup(c.Close) },
+	for name, end := range map[string]func(*Processes){
+		"the gate ends":      (*Processes).Close,
+		"the gate is killed": func(p *Processes) { _ = p.groups[0].lifeline.Close() },
 	} {
 		var pid string
-		c := newCommand(`(trap '' TERM; sleep 600) >/dev/null 2>&1 & echo $!`, func(text string) { pid = text })
-		if err := c.Run(t.Context()); err != nil || pid == "" {
-			t.Fatalf("%s: got %v and the pid %q", name, err, pid)
+		p, failure := runLine(t.Context(), t, `(trap '' TERM; sleep 600) >/dev/null 2>&1 & echo $!`, func(text string) { pid = text })
+		if failure != "" || pid == "" {
+			t.Fatalf("%s: got %v and the pid %q", name, failure, pid)
 		}
-		end(c)
+		end(p)
 		awaitEnd(t, pid)
 	}
 }
 
 func TestProcessThatLeavesTheGroupIsEndedToo(t *testing.T) {
 	var pid string
-	c := newCommand(`setsid sh -c 'echo $$; exec sleep 600 >/dev/null 2>&1' &`, func(text string) { pid = text })
-	if err := c.Run(t.Context()); err != nil || pid == "" {
-		t.Fatalf("got %v and the pid %q", err, pid)
+	p, failure := runLine(t.Context(), t, `setsid sh -c 'echo $$; exec sleep 600 >/dev/null 2>&1' &`, func(text string) { pid = text })
+	if failure != "" || pid == "" {
+		t.Fatalf("got %v and the pid %q", failure, pid)
 	}
-	c.Close()
+	p.Close()
 	awaitEnd(t, pid)
 }

@@ -1,8 +1,9 @@
-package gate
+package runner
 
 import (
 	"cmp"
 	"context"
+	"math"
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -11,7 +12,7 @@ import (
 // bounded runs a job, and returns early on a signal or after timeout. The job may
 // be reading a pipe, which no context interrupts, so it is then left behind.
 func bounded[T any](ctx context.Context, timeout time.Duration, job func(context.Context) (T, error)) (T, error) {
-	limited, cancel := context.WithTimeout(ctx, cmp.Or(timeout, maxDuration))
+	limited, cancel := context.WithTimeout(ctx, cmp.Or(timeout, math.MaxInt64))
 	defer cancel()
 	var none, value T
 	done := make(chan error, 1)
@@ -30,6 +31,7 @@ func bounded[T any](ctx context.Context, timeout time.Duration, job func(context
 	case err := <-done:
 		return value, cmp.Or(context.Cause(ctx), err)
 	case <-time.After(100 * time.Millisecond):
-		return none, cmp.Or(context.Cause(ctx), result.Problemf(result.BadUsage, "--timeout %s ran out while reading the input", result.Duration(timeout)))
+		overdue := result.Problemf(result.BadUsage, "--timeout %s ran out while reading the input", result.Duration(timeout))
+		return none, cmp.Or(context.Cause(ctx), overdue)
 	}
 }

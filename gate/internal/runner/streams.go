@@ -1,4 +1,4 @@
-package gate
+package runner
 
 import (
 	"bytes"
@@ -63,7 +63,8 @@ func (s *stream) Write(text []byte) (written int, err error) {
 			_, err := s.out.Write(chunk)
 			return err
 		})
-		if s.gaveUp = errors.Is(err, errNoReader); err != nil {
+		s.gaveUp = errors.Is(err, errNoReader)
+		if err != nil {
 			return written, err
 		}
 		written += len(chunk)

@@ -1,4 +1,4 @@
-package gate
+package runner
 
 import (
 	"cmp"
@@ -28,12 +28,16 @@ type outputFile struct {
 func reserveFile(path string, taken []string, p patience) (*outputFile, error) {
 	f := &outputFile{path: path, target: resolve(path), mode: 0o666, patience: p}
 	info, err := os.Stat(path)
-	switch exists := err == nil; {
-	case exists && info.IsDir() || os.IsPathSeparator(path[len(path)-1]):
+	exists := err == nil
+	isFolder := exists && info.IsDir()
+	isDevice := exists && !info.Mode().IsRegular()
+	switch {
+	case isFolder, os.IsPathSeparator(path[len(path)-1]):
 		return nil, f.failure(errors.New("it is a folder"))
-	case exists && (!info.Mode().IsRegular() || strings.HasPrefix(path, "/dev/")):
+	case isDevice, exists && strings.HasPrefix(path, "/dev/"):
+		f.target = ""
 		// To open a FIFO only to try it would wait for its reader, and then tell that reader that it has ended.
-		if f.target = ""; info.Mode()&fs.ModeNamedPipe != 0 {
+		if info.Mode()&fs.ModeNamedPipe != 0 {
 			return f, nil
 		}
 		return f, f.write(func(io.Writer) error { return nil })
@@ -101,7 +105,8 @@ func (f *outputFile) replace(content func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	if err = cmp.Or(content(file), file.Close()); err == nil {
+	err = cmp.Or(content(file), file.Close())
+	if err == nil {
 		err = os.Rename(file.Name(), f.target)
 	}
 	if err != nil {

@@ -1,4 +1,4 @@
-package gate
+package runner
 
 import (
 	"bufio"
@@ -15,7 +15,7 @@ const pluginOutputDelay = 2 * time.Second
 
 // relayPluginOutput logs what credential plugins print, as text and with secrets
 // masked. The function that it returns logs the lines that are still held back.
-func (s *session) relayPluginOutput() (flush func()) {
+func (s *Session) relayPluginOutput() (flush func()) {
 	if s.PluginStderr == nil {
 		return func() {}
 	}
@@ -24,8 +24,9 @@ func (s *session) relayPluginOutput() (flush func()) {
 	logOldest := func() (logged bool) {
 		mu.Lock()
 		defer mu.Unlock()
-		if logged = len(held) > 0; logged {
-			s.note(result.NoteLine, "credential plugin: "+held[0])
+		logged = len(held) > 0
+		if logged {
+			s.Note(result.NoteLine, "credential plugin: "+held[0])
 			held = held[1:]
 		}
 		return logged
