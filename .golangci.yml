@@ -62,6 +62,11 @@ linters:
             - {pkg: github.com/OWNER/rollout-gate/gate/internal/report, desc: the judging side does no I/O}
             - {pkg: net, desc: the judging side does no I/O}
             - {pkg: os, desc: the judging side does no I/O}
+        deliveries:
+          list-mode: lax
+          files: ["**/internal/delivery/**", "!$test"]
+          deny:
+            - {pkg: github.com/OWNER/rollout-gate/gate/internal/release, desc: a delivery sees the release only as delivery.Release}
         journal:
           list-mode: lax
           files: ["**/internal/kind/**", "**/internal/release/**"]

@@ -9,34 +9,46 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// act hears the rules, writes the journal, and makes the request or gives the
-// verdict that they call for. It returns the wait until the next look.
-func (j *Judge) act(in Input, f facts) time.Duration {
-	r := in.Ending.overrule(f, decide(f))
-	if in.Deploy.Running {
+// underInstruction returns what is left of a ruling once the release has had its say.
+func (j *Judge) underInstruction(f facts, r ruling) ruling {
+	r = j.instruction.Ending.overrule(f, r)
+	if j.instruction.Delivered.Running {
 		r = whileDeploying(f, r)
 	}
-	if j.arrival = arrival(f, r); j.opts.Together && r.promote != nil && in.Cleared != j.arrival.Pause {
+	j.standpoint = standpointOf(f, r)
+	if r.promote != nil && !j.instruction.Writes.clears(j.standpoint.Pause) {
 		r.promote, r.note = nil, "ready to go past "+f.place.Pause.Name+", once the other workloads are ready too"
 	}
-	wake := clock.Soonest(f.wake, j.tell(f, r), stallsIn(f), f.settling.Left(clock.SettleTime), j.opts.Timeout-j.now.Run, in.Ending.wait(f))
-	if r.Verdict == nil && in.Ending.Verdict == nil {
-		wake = clock.Soonest(wake, j.retrier.write(j.now, j.subject, &j.requests))
-	}
+	return r
+}
+
+// nextLook returns the wait until a rule may answer differently by itself.
+func (j *Judge) nextLook(f facts) time.Duration {
+	return clock.Soonest(f.wake, stallsIn(f), f.settling.Left(clock.SettleTime), j.opts.Timeout-j.now.Run, j.instruction.Ending.wait(f))
+}
+
+// carryOut makes the request or gives the verdict that a ruling calls for. It returns the wait until the next look.
+func (j *Judge) carryOut(in Input, f facts, r ruling) time.Duration {
+	wake := j.nextLook(f)
 	if r.Confirm != (rule.Claim{}) {
 		j.requests.confirm(r.Confirm)
 	}
-	if r.promote != nil && !j.requests.writing && !j.opts.ReadOnly {
+	if r.promote != nil && !j.requests.writing && j.instruction.Writes.Withheld == NotWithheld {
 		wake = clock.Soonest(wake, j.promoter.Wait(j.now))
 		if j.promoter.Wait(j.now) <= 0 && j.requests.confirm(rule.Claim{Topic: rule.ClaimPromotion}) {
 			j.promoter.Sent(*f.place.Pause)
 			j.requests.write(*r.promote)
 		}
 	}
-	if v := r.Verdict; v != nil && (passesAtFirstSight(in, v) || j.requests.confirm(rule.Claim{Topic: rule.ClaimVerdict, About: string(v.Reason)})) {
-		j.conclude(in, v)
+	if r.Verdict != nil && j.confirmed(in, r.Verdict) {
+		j.conclude(in, r.Verdict)
 	}
 	return wake
+}
+
+// confirmed reports whether the verdict rests on a fresh read, and asks for one if not.
+func (j *Judge) confirmed(in Input, v *rule.Verdict) bool {
+	return passesAtFirstSight(in, v) || j.requests.confirm(rule.Claim{Topic: rule.ClaimVerdict, About: string(v.Reason)})
 }
 
 // passesAtFirstSight spares a second read for an update that was over before the
@@ -46,24 +58,28 @@ func passesAtFirstSight(in Input, v *rule.Verdict) bool {
 	return v.Reason.Verdict() == result.Passed && in.Change.Op == model.OpList && in.Snapshot.FirstLists()
 }
 
-// remind touches the workload if the controller has not reacted to the gate's last write. It returns the wait until it will.
+// remind lets the kind follow up a write that its controller has overlooked. It returns the wait until it will.
 func (j *Judge) remind() time.Duration {
-	wait := j.reminder.update(j.now, j.subject)
-	if wait <= 0 && !j.requests.writing {
-		j.requests.write(j.reminder.touch())
+	reminder, needed := j.workload.(Reminder)
+	if !needed {
+		return clock.Never
+	}
+	write, wait := reminder.Remind(j.now, j.subject, !j.requests.writing)
+	if write != nil {
+		j.requests.write(*write)
 	}
 	return clock.Soonest(wait)
 }
 
 // answered takes in the API server's answer to a write.
 func (j *Judge) answered(w model.Wrote, ours bool) {
-	if ours {
-		j.reminder.answered(w)
+	if reminder, needed := j.workload.(Reminder); needed && ours {
+		reminder.Wrote(w)
 	}
 	switch {
 	case w.Verb == model.Touch:
 	case w.Verb == model.Retry:
-		j.retrier.answered(j.now, w)
+		j.driver.retried(j.now, w)
 	case w.Verb == model.Promote:
 		warnings := j.promoter.Answered(j.now, w, ours)
 		if number, action, known := j.promoter.Action(); known {

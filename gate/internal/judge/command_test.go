@@ -12,7 +12,8 @@ import (
 
 func TestOnlyWaitIsAdvisedToWaitForAMissingWorkload(t *testing.T) {
 	for _, command := range []judge.Command{judge.Wait, judge.Abort, judge.Retry, judge.Rollback} {
-		j := judge.New(model.Ref{Kind: model.KindRollout, Namespace: "shop", Name: "web"}, rollout.New(), judge.Options{Command: command})
+		ref := model.Ref{Kind: model.KindRollout, Namespace: "shop", Name: "web"}
+		j := judge.New(ref, func() judge.KindRules { return rollout.New() }, judge.Options{Command: command}, judge.Instruction{})
 		for _, op := range []model.Op{model.OpList, model.OpRead} {
 			j.Observe(judge.Input{Snapshot: &model.Snapshot{}, Loaded: true, Change: model.Change{Op: op}})
 		}

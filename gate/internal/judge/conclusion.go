@@ -13,17 +13,31 @@ import (
 
 // conclusion is the verdict, and what was true at its moment.
 type conclusion struct {
+	moment
 	verdict  *rule.Verdict
-	seconds  result.Seconds
 	analyses []result.Analysis
 	proofs   []result.Proof
-	aborted  bool
-	// soaked is set if the soak had begun, and undoes is the revision that a recovery would take back.
-	soaked bool
-	undoes int
 	// evidence is the verdict's, and gains the logs when they come.
 	evidence  []rule.Evidence
 	logsAsked bool
+}
+
+// moment is what was true when the judge stopped judging.
+type moment struct {
+	seconds result.Seconds
+	aborted bool
+	// soaked is set if the soak had begun, and undoes is the revision that a recovery would take back.
+	soaked bool
+	undoes int
+}
+
+func (j *Judge) moment() moment {
+	seconds := func(d time.Duration) int { return int(d.Round(time.Second) / time.Second) }
+	p, _ := j.pin.Pin()
+	return moment{
+		seconds: result.Seconds{Total: seconds(j.now.Run), Paused: seconds(j.stall.paused), Analysis: seconds(j.stall.analysis)},
+		aborted: j.subject != nil && j.subject.Aborted, soaked: j.soak.Running(), undoes: p.Revision,
+	}
 }
 
 // missingLogs lists the logs that the evidence refers to and does not hold yet.
@@ -42,25 +56,12 @@ func (c *conclusion) missingLogs(namespace string) []model.LogRef {
 
 // conclude fixes the verdict. Nothing that happens afterwards can change it.
 func (j *Judge) conclude(in Input, v *rule.Verdict) {
-	seconds := func(d time.Duration) int { return int(d.Round(time.Second) / time.Second) }
-	c := &conclusion{
-		verdict: v, proofs: checklist(j.proofs, v), evidence: slices.Clone(v.Evidence), aborted: j.subject != nil && j.subject.Aborted,
-		seconds: result.Seconds{Total: seconds(j.now.Run), Paused: seconds(j.stall.paused), Analysis: seconds(j.stall.analysis)},
-	}
-	p, _ := j.pin.Pin()
-	if c.soaked, c.undoes = j.soak.Running(), p.Revision; v.Ordered && j.mandate.restored {
-		c.undoes = j.subject.Restoration.Of
-	}
-	if j.opts.Command.Undoes() {
-		c.proofs = nil
-	}
-	if j.conclusion = c; v.Ordered {
-		return
-	}
-	if kind := v.Reason.Verdict(); len(c.evidence) == 0 && (kind == result.Superseded || kind == result.Timeout || kind == result.Unverified || recovery.Applies(v.Reason)) {
+	c := &conclusion{moment: j.moment(), verdict: v, proofs: checklist(j.proofs, v), evidence: slices.Clone(v.Evidence)}
+	j.conclusion = c
+	if len(c.evidence) == 0 && needsEvidence(v.Reason) {
 		c.evidence = []rule.Evidence{statusOf(j.ref, j.subject)}
 	}
-	if look := j.look(in); look.Pin != nil && j.subject != nil && !j.opts.Unchanged {
+	if look := j.look(in); look.Pin != nil && j.subject != nil && !j.instruction.Unchanged {
 		c.analyses = j.workload.Analyses(look, v.Run)
 	}
 	if v.Reached != (rule.Position{}) {
@@ -68,6 +69,10 @@ func (j *Judge) conclude(in Input, v *rule.Verdict) {
 	}
 	j.journal.Warn(v.Warnings...)
 	j.journal.Close(j.now.Run, j.stall.clock.Lasted(), v)
+}
+
+func needsEvidence(reason result.Reason) bool {
+	return recovery.Applies(reason) || slices.Contains([]result.Verdict{result.Superseded, result.Timeout, result.Unverified}, reason.Verdict())
 }
 
 // statusOf is the evidence when there is none better.
@@ -80,7 +85,7 @@ func statusOf(ref model.Ref, s *Subject) rule.Evidence {
 
 // situation returns what the advice depends on. r is nil if nothing was to be undone.
 func situation(look Look, s *Subject, c *conclusion, r *recovery.Recovery) result.Situation {
-	advice := result.Situation{Ref: look.Ref, Revision: c.undoes, ThroughArgoCD: look.Options.ThroughArgoCD}
+	advice := result.Situation{Ref: look.Ref, Revision: c.undoes, ThroughArgoCD: look.Options.NoKubeconfig}
 	p := look.Pin
 	if p == nil || s == nil {
 		return advice
@@ -112,11 +117,14 @@ func (j *Judge) Result() result.Rollout {
 		Revision: c.undoes, PodHash: p.Hash, Images: p.Images, Seconds: c.seconds, Analysis: c.analyses, Proofs: c.proofs,
 		Next: c.verdict.Reason.Advise(c.verdict.Next, situation(look, s, c, j.recovery)),
 	}
-	r.Bystander = r.Reason.Bystander() || p.StableAtStart && (j.opts.Deploy || !j.opts.Expect.Named())
+	r.Bystander = r.Reason.Bystander() || p.StableAtStart && (j.instruction.Delivered.ByCommand || !j.instruction.Expect.Named())
 	if p.Revision != c.undoes { // what was pinned is the gate's own restore
 		r.PodHash, r.Images = "", nil
 	} else if p.Previous.Hash != p.Hash {
 		r.PreviousRevision = p.Previous.Revision
+	}
+	if j.opts.Command.Undoes() {
+		r.Proofs = nil // these commands do not judge the update
 	}
 	j.journal.Fill(&r)
 	for _, found := range c.evidence {

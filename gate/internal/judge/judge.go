@@ -3,8 +3,8 @@
 // decisions come out.
 //
 // Each look has three phases. The parts update their own state (update.go), the
-// rules are heard in order and change nothing (rules.go), and the judge acts on
-// their answer (act.go, narrate.go). Whatever it does not recognise keeps it waiting.
+// rules are heard in order and change nothing (rules.go), and the command's driver
+// acts on their answer (driver.go). Whatever it does not recognise keeps it waiting.
 package judge
 
 import (
@@ -36,17 +36,6 @@ type Input struct {
 	Change model.Change
 	// Blind is set while the cluster cannot be seen.
 	Blind bool
-	// Awaited lists expectations that no workload of the run meets yet, and that may turn out to be this one's.
-	Awaited []string
-	// Company says whether the run's other workloads hold their expected updates. It stands
-	// in for the identity of this one if nothing is expected of it.
-	Company Company
-	// OthersUnderWay is set while another workload of the run has yet to come to its verdict.
-	OthersUnderWay bool
-	Deploy         Deploy
-	// Cleared is the Arrival.Pause that may be promoted under --together.
-	Cleared string
-	Ending  Ending
 }
 
 // Decision is what the loop must do next.
@@ -65,9 +54,12 @@ type Decision struct {
 
 // Judge follows one workload.
 type Judge struct {
-	ref      model.Ref
-	opts     Options
-	workload KindRules
+	ref         model.Ref
+	opts        Options
+	instruction Instruction
+	newRules    func() KindRules
+	workload    KindRules
+	driver      driver
 
 	pin      *pin.Tracker
 	stall    stallWatch
@@ -75,9 +67,7 @@ type Judge struct {
 	promoter promotion.Promoter
 	journal  *journal.Journal
 	requests requests
-	reminder reminder
 	soak     soak.Soak
-	retrier  retrier
 	// settling runs while a pass that rests on the status alone is due.
 	settling clock.Timer
 
@@ -91,28 +81,36 @@ type Judge struct {
 	activity    rule.Activity
 	troubles    []rule.Evidence
 	proofs      rule.Proofs
-	beforeAbort Recollection
-	arrival     Arrival
-	mandate     mandate
+	beforeAbort StateBeforeAbort
+	standpoint  Standpoint
 
-	// These are set from the verdict on. recovery stays nil unless --on-failure applies.
+	// conclusion is set from the verdict on, and recovery once the update is being taken back.
 	conclusion *conclusion
 	recovery   *recovery.Recovery
 	done       bool
 }
 
-// New returns a Judge for a workload. The KindRules must be new.
-func New(ref model.Ref, workload KindRules, opts Options) *Judge {
-	config := pin.Config{Ref: ref, Revision: opts.Expect.Revision, Await: opts.AwaitRollout, SyncTimeout: opts.SyncTimeout}
-	if opts.Command.Undoes() {
-		config.Revision = 0 // a later revision may be the gate's own restore
-	}
-	if opts.Command != Wait {
-		config.Await = false
-	}
+// New returns a Judge that has seen nothing. Each call of newRules must return rules that have seen nothing either.
+func New(ref model.Ref, newRules func() KindRules, opts Options, instruction Instruction) *Judge {
+	driver := newDriver(opts.Command)
 	return &Judge{
-		ref: ref, opts: opts, workload: workload, journal: journal.New(opts.Start),
-		pin: pin.New(config),
+		ref: ref, opts: opts, instruction: instruction, newRules: newRules, workload: newRules(), driver: driver,
+		journal: journal.New(opts.Start),
+		pin:     pin.New(pin.Config{Ref: ref, Revision: driver.lastRevision(instruction), Await: instruction.AwaitWorkload}),
+	}
+}
+
+// Instruct gives the judge its present instruction, which holds from the next look on.
+// If that means another update than the last one did, the judge forgets what it has seen.
+func (j *Judge) Instruct(instruction Instruction) {
+	if instruction.meansAnotherUpdate(j.instruction) {
+		*j = *New(j.ref, j.newRules, j.opts, instruction)
+		return
+	}
+	releaseHasEnded := instruction.Ending.Verdict != nil && j.instruction.Ending.Verdict == nil
+	j.instruction = instruction
+	if releaseHasEnded && j.done && j.sharesEnding(j.Reason()) {
+		j.conclusion, j.done = nil, false
 	}
 }
 
@@ -124,11 +122,11 @@ func (j *Judge) Observe(in Input) Decision {
 	}
 	j.begin(in)
 	wake := clock.Never
-	if j.conclusion == nil && !in.Blind && in.Loaded {
-		wake = j.act(in, j.update(in))
+	if !j.Decided() && !in.Blind && in.Loaded {
+		wake = j.driver.act(j, in, j.update(in))
 	}
-	if j.conclusion != nil {
-		wake, j.done = j.wrapUp(in)
+	if j.Decided() {
+		wake, j.done = j.driver.finish(j, in)
 	}
 	if !j.done && !in.Blind {
 		wake = min(wake, j.remind())
@@ -142,14 +140,20 @@ func (j *Judge) Stop(in Input, reason result.Reason, message string) Decision {
 		return Decision{Done: true, Wake: Never}
 	}
 	j.begin(in)
-	if j.conclusion == nil {
-		j.conclude(in, rule.End(reason, "%s", message))
+	if j.Decided() {
+		j.driver.abandon(j, message)
 	} else {
-		j.abandon(message)
+		j.conclude(in, rule.End(reason, "%s", message))
 	}
 	j.done = true
 	return j.decision(clock.Never)
 }
+
+// Decided reports whether the judge has stopped judging the update: it has a verdict, or is taking the update back.
+func (j *Judge) Decided() bool { return j.conclusion != nil || j.recovery != nil }
+
+// Done reports whether Result is final.
+func (j *Judge) Done() bool { return j.done }
 
 // Reason returns that of the verdict, or "" if there is none yet. Logs and --on-failure may still be under way.
 func (j *Judge) Reason() result.Reason {
@@ -164,9 +168,6 @@ func (j *Judge) Pinned() bool {
 	_, pinned := j.pin.Pin()
 	return pinned
 }
-
-// Disarm drops the writes that were asked for, since this may not be the update that was meant.
-func (j *Judge) Disarm() { j.opts = j.opts.withoutWrites() }
 
 // begin moves to the time of the input, and takes in any answer that it carries.
 func (j *Judge) begin(in Input) {
@@ -186,7 +187,8 @@ func (j *Judge) begin(in Input) {
 // look returns what a kind gets to see, as far as it is known by now.
 func (j *Judge) look(in Input) Look {
 	look := Look{
-		Ref: j.ref, Options: j.opts, Now: j.now, Snapshot: in.Snapshot, First: j.looks == 1, Confirmed: j.requests.confirmed,
+		Ref: j.ref, Options: j.opts, Instruction: j.instruction, Now: j.now, Snapshot: in.Snapshot,
+		First: j.looks == 1, Confirmed: j.requests.confirmed,
 		StalledFor: j.stall.clock.Lasted(), PromotionFailure: j.promoter.Failure(), BeforeAbort: j.beforeAbort,
 	}
 	if p, pinned := j.pin.Pin(); pinned {
@@ -196,11 +198,6 @@ func (j *Judge) look(in Input) Look {
 }
 
 func (j *Judge) decision(wait time.Duration) Decision {
-	if c := j.conclusion; j.done && c.verdict.Ordered && j.recovery != nil {
-		c.verdict = verdictOfOrder(j.opts.Command, j.recovery, statusOf(j.ref, j.subject))
-		c.evidence = c.verdict.Evidence
-		j.journal.Close(j.now.Run, 0, c.verdict)
-	}
 	d := j.requests.take()
 	d.Lines, d.Done, d.Wake = j.journal.TakeLines(), j.done, Never
 	if wait != clock.Never && !j.done {

@@ -7,18 +7,17 @@ import (
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
-	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// tell writes the look into the journal, and returns the wait until the journal has more to say.
-func (j *Judge) tell(f facts, r ruling) time.Duration {
+// tellOfUpdate writes into the journal what the look has shown of the update itself.
+func (j *Judge) tellOfUpdate(f facts) {
 	j.journal.Warn(f.access.Warnings...)
 	if f.newlyPinned {
 		j.journal.Reach(rule.Position{Steps: f.subject.Steps})
 		j.journal.Say(result.NoteLine, introduction(f))
-		j.journal.Warn(warningsAtStart(j.opts, f.subject)...)
+		j.journal.Warn(j.driver.warningsAtStart(f)...)
 		j.journal.Warn(manifestWarnings(f)...)
 	}
 	if f.standing.Position != (rule.Position{}) {
@@ -27,16 +26,18 @@ func (j *Judge) tell(f facts, r ruling) time.Duration {
 	if number, action, known := j.promoter.Action(); known {
 		j.journal.Act(number, action)
 	}
-	if action, made := j.retrier.action(f.look.Pin != nil); made {
-		j.journal.Act(retryAction, action)
-	}
+}
+
+// tellOfRuling writes the ruling's warnings and its note into the journal.
+func (j *Judge) tellOfRuling(r ruling) {
 	j.journal.Warn(r.Warnings...)
 	if r.note != "" {
 		j.journal.NoteOnce(r.note)
 	}
-	if j.opts.Command != Wait && r.Verdict != nil && f.look.Pin == nil {
-		return clock.Never // a command does not wait for its update, and must not say so
-	}
+}
+
+// narrate tells what the update is doing, and returns the wait until the journal has more to say.
+func (j *Judge) narrate(f facts) time.Duration {
 	return j.journal.Narrate(j.now, f.activity, f.stall.clock.Lasted())
 }
 
@@ -49,22 +50,27 @@ func introduction(f facts) string {
 	return strings.Join(parts, ", ")
 }
 
-// warningsAtStart tells of flags that will not work as the user hopes.
-func warningsAtStart(opts Options, s *Subject) []rule.Warning {
-	var warnings []rule.Warning
-	if opts.Timeout > 0 && s.TimedPauses > opts.Timeout && !s.Promoted && !opts.Command.Undoes() {
-		warnings = append(warnings, rule.Warning{
-			Reason:  result.TimeoutTooShort,
-			Message: fmt.Sprintf("the timed pauses alone take %s, and --timeout is %s", result.Duration(s.TimedPauses), result.Duration(opts.Timeout)),
-		})
+// timeoutWarning tells of a --timeout that cannot be long enough.
+func timeoutWarning(f facts) []rule.Warning {
+	timeout, pauses := f.look.Options.Timeout, f.subject.TimedPauses
+	if timeout == 0 || pauses <= timeout || f.subject.Promoted {
+		return nil
 	}
-	if s.GitOps != "" && (opts.OnFailure == FailureRollback || opts.Command == Rollback) {
-		warnings = append(warnings, rule.Warning{
-			Reason:  result.GitOpsManaged,
-			Message: s.GitOps + " manages this template and will undo a rollback at its next sync; revert the change in Git too",
-		})
+	return []rule.Warning{{
+		Reason:  result.TimeoutTooShort,
+		Message: fmt.Sprintf("the timed pauses alone take %s, and --timeout is %s", result.Duration(pauses), result.Duration(timeout)),
+	}}
+}
+
+// gitOpsWarning tells of a tool that would undo a rollback.
+func gitOpsWarning(s *Subject) []rule.Warning {
+	if s.GitOps == "" {
+		return nil
 	}
-	return warnings
+	return []rule.Warning{{
+		Reason:  result.GitOpsManaged,
+		Message: s.GitOps + " manages this template and will undo a rollback at its next sync; revert the change in Git too",
+	}}
 }
 
 // Heartbeat describes the present state, for a log that has been quiet.

@@ -3,17 +3,12 @@ package judge
 import (
 	"fmt"
 	"time"
-
-	"github.com/OWNER/rollout-gate/gate/internal/expect"
 )
 
-// Options is what the user asked of one workload.
+// Options is what the user asked of every workload alike. It never changes during a run: what does is in Instruction.
 type Options struct {
-	Command Command
-	Expect  expect.Update
-	// AwaitRollout makes a missing workload something to wait for.
-	AwaitRollout bool
-	SyncTimeout  time.Duration
+	Command     Command
+	SyncTimeout time.Duration
 	// Timeout bounds the run; 0 for no bound.
 	Timeout time.Duration
 	// ProgressDeadline replaces the spec's unless it is 0.
@@ -22,47 +17,33 @@ type Options struct {
 	// OldRecording is set for the replay of format 1. Such a run did not wait for the kubelet's
 	// retry of a fault, for an event about background analysis, or long for its last read, so the replay cannot either.
 	OldRecording bool
-	OnPause      OnPause
-	Until        Until
-	OnFailure    OnFailure
 	// ToRevision is the revision that the command rollback restores, or 0 if the gate must know.
 	ToRevision int
-	// Soak is how long a pass must hold before it is given.
-	Soak time.Duration
-	// Deploy is set if the run has a deploy command, and Together if its workloads are one release.
-	Deploy, Together bool
-	// ThroughArgoCD is set if the cluster is read through Argo CD.
-	ThroughArgoCD bool
-	// Unchanged is set for a workload that is no part of the release: see ForUnchanged.
-	Unchanged bool
+	// NoKubeconfig is set if the run has no way to the cluster of its own, so advice must not rely on one.
+	NoKubeconfig bool
 	// WarnUnverified lets a check that did not finish go with a warning.
 	WarnUnverified bool
 	// Strict refuses a pass that rests on an unknown proof.
 	Strict bool
 	// Logs asks for the logs of failed containers and Jobs.
 	Logs bool
-	// ReadOnly keeps every rule and drops every write.
-	ReadOnly bool
 	// Start is the wall-clock time at which the run began.
 	Start time.Time
 }
 
-// withoutWrites drops the writes that were asked for.
-func (o Options) withoutWrites() Options {
-	if o.OnFailure = FailureNone; o.OnPause == PausePromote {
-		o.OnPause = PauseExit
-	}
-	if o.Command.Undoes() {
-		o.Expect = expect.Update{}
-	}
-	return o
-}
+// Command is what the user told the gate to do to an update that is already there.
+type Command string
 
-// ForUnchanged returns the options for a workload that the deploy command left alone.
-func (o Options) ForUnchanged() Options {
-	o.Unchanged, o.Until, o.Soak = true, Until{}, 0
-	return o.withoutWrites()
-}
+// The commands. The zero value is wait.
+const (
+	Wait     Command = ""
+	Abort    Command = "abort"
+	Retry    Command = "retry"
+	Rollback Command = "rollback"
+)
+
+// Undoes reports whether the command takes an update back, and so gives no verdict on it.
+func (c Command) Undoes() bool { return c == Abort || c == Rollback }
 
 // OnPause is what to do at a pause that needs a person.
 type OnPause string

@@ -9,34 +9,19 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// Company is what the other workloads of a run say about one of which nothing is expected.
-type Company int
-
-// The kinds of company.
-const (
-	// Alone means that nothing is expected of any other workload either.
-	Alone Company = iota
-	// OtherAwaited means that another's expected update has yet to come.
-	OtherAwaited
-	// OtherIdentified means that it has come, so the release is the one that was meant.
-	OtherIdentified
-	// OtherMissed means that it never came, which already decides the run.
-	OtherMissed
-)
-
 // identityProofs shows that the pinned update is the one that the user means.
-func identityProofs(look Look, company Company, deploy Deploy) rule.Proofs {
+func identityProofs(look Look) rule.Proofs {
 	var proofs rule.Proofs
 	switch {
-	case look.Options.Unchanged:
-	case look.Options.Expect.Any():
-		proofs.Prove(result.ProofIdentity, "it has %s", look.Options.Expect)
-	case company == OtherAwaited:
+	case look.Unchanged:
+	case look.Expect.Any():
+		proofs.Prove(result.ProofIdentity, "it has %s", look.Expect)
+	case look.Siblings == SiblingAwaited:
 		proofs.AwaitPatiently(result.ProofIdentity, "waiting for the expected update of another workload", 0)
-	case deploy.Changed:
+	case look.Delivered.Changed:
 		proofs.Prove(result.ProofIdentity, "the deploy command made it")
-	case company == OtherIdentified, deploy.ChangedOthers:
-	case look.Options.Deploy:
+	case look.Siblings == SiblingIdentified, look.Delivered.ChangedOthers:
+	case look.Delivered.ByCommand:
 		proofs.Unknown(result.ProofIdentity, rule.Warning{
 			Reason: result.NotProven, Subject: string(result.ProofIdentity),
 			Message: "the deploy command changed no pod template, so nothing says that this is your update; name it with --image, --annotation or -f",
@@ -56,7 +41,7 @@ func identityProofs(look Look, company Company, deploy Deploy) rule.Proofs {
 // allProofs adds the judge's own proof to those of a goal. It also adds as
 // pending any that no kind may leave out, so that silence is never a pass.
 func allProofs(f facts) rule.Proofs {
-	proofs := identityProofs(f.look, f.company, f.deploy)
+	proofs := identityProofs(f.look)
 	if goal := f.standing.Goal; goal != nil {
 		proofs = slices.Concat(goal.Proofs, proofs)
 	}
@@ -113,7 +98,7 @@ func mustKnow(f facts, name result.ProofName) bool {
 	case result.ProofChecks:
 		return opts.Strict && !opts.WarnUnverified
 	case result.ProofIdentity:
-		return opts.Strict && f.company != OtherMissed // NotProven would hide the run's real cause
+		return opts.Strict && f.look.Siblings != SiblingNeverCame // NotProven would hide the run's real cause
 	}
 	return opts.Strict
 }

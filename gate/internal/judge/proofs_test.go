@@ -40,7 +40,7 @@ func TestGrant(t *testing.T) {
 			goal.Proofs.Prove(result.ProofPromoted, "stable")
 			c.proofs(&goal.Proofs)
 			look := Look{Pin: &pin.Pin{}, Options: Options{Strict: c.strict, WarnUnverified: c.warn}}
-			look.Options.Expect.Revision = 2
+			look.Expect.Revision = 2
 			r, got := grant(facts{look: look, standing: Standing{Goal: &goal}, proofs: allProofs(facts{look: look, standing: Standing{Goal: &goal}})}), waits
 			if r.Verdict != nil {
 				got = r.Verdict.Reason

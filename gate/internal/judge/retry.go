@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"slices"
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
@@ -19,6 +20,7 @@ const (
 // retrier clears an abort for the command retry. It does so before the update is
 // pinned, so that the rest of the run is a wait that began just after the retry.
 type retrier struct {
+	waiter
 	// due is set while the named update is aborted, and the gate has yet to clear that.
 	due bool
 	// guard is the resourceVersion of the last write, and accepted is set once one has landed.
@@ -28,16 +30,43 @@ type retrier struct {
 	writeAt  time.Duration
 }
 
-// update takes in an update that fits the expectation and has a fresh status. It returns why it must not be pinned yet, or "".
-func (r *retrier) update(s *Subject) (stale string) {
-	aborted := s.Aborted && !s.Promoted
-	if r.due = aborted && !r.accepted; r.due || aborted && s.Version <= r.guard {
+func (r *retrier) unmet(_ *Judge, f facts) ([]string, []rule.Warning) {
+	return slices.Concat(matchNamedUpdate(f).differences, f.look.Awaited), nil
+}
+
+func (r *retrier) holdPin(f facts) string {
+	if !f.look.Writes.Command {
+		return ""
+	}
+	aborted := f.subject.Aborted && !f.subject.Promoted
+	r.due = aborted && !r.accepted
+	watchLags := aborted && f.subject.Version <= r.guard
+	if r.due || watchLags {
 		return "the abort has yet to be cleared"
 	}
 	return ""
 }
 
-func (r *retrier) answered(now clock.Time, w model.Wrote) {
+func (r *retrier) act(j *Judge, in Input, f facts) time.Duration {
+	objection := notFound(f)
+	if !objection.Decisive() && f.look.Pin == nil && f.present() {
+		objection = matchNamedUpdate(f).objection()
+	}
+	ruling := j.underInstruction(f, decide(f, rule.First(objection, r.outcome())))
+	j.tellOfUpdate(f)
+	if r.accepted {
+		j.journal.Act(retryAction, r.action(f.look.Pin != nil))
+	}
+	j.tellOfRuling(ruling)
+	wake := narrateCommand(j, f, ruling)
+	if ruling.Verdict == nil && f.look.Ending.Verdict == nil {
+		wake = clock.Soonest(wake, r.write(j.now, j.subject, &j.requests))
+	}
+	r.due = false // the next look must find it due again
+	return clock.Soonest(wake, j.carryOut(in, f, ruling))
+}
+
+func (r *retrier) retried(now clock.Time, w model.Wrote) {
 	switch {
 	case w.Refused:
 		r.refusal = w.Error
@@ -66,7 +95,7 @@ func (r *retrier) write(now clock.Time, s *Subject, requests *requests) time.Dur
 	return wait
 }
 
-// action returns the retry as the report shows it, and whether the gate has made one.
-func (r *retrier) action(pinned bool) (result.Action, bool) {
-	return result.Action{Action: string(Retry), Confirmed: pinned, Message: "cleared the abort, so the update starts again from its first step"}, r.accepted
+// action returns the retry as the report shows it.
+func (r *retrier) action(pinned bool) result.Action {
+	return result.Action{Action: string(Retry), Confirmed: pinned, Message: "cleared the abort, so the update starts again from its first step"}
 }

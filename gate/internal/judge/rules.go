@@ -15,9 +15,9 @@ type ruling struct {
 	note string
 }
 
-// decide hears the rules in order of precedence. It changes nothing.
-func decide(f facts) ruling {
-	r := ruling{Outcome: rule.First(f.access, commanded(f), f.retry, f.pin.Outcome)}
+// decide hears the rules in order of precedence. It changes nothing. ofCommand is what the driver has against the update.
+func decide(f facts, ofCommand rule.Outcome) ruling {
+	r := ruling{Outcome: rule.First(f.access, ofCommand, f.pin.Outcome)}
 	if !r.Decisive() {
 		r.Outcome = rule.First(r.Outcome, rule.Outcome{Warnings: f.standing.Warnings}, f.standing.Faults, podsFailed(f))
 	}

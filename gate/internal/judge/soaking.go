@@ -15,7 +15,7 @@ func updateSoak(s *soak.Soak, f *facts) {
 	if goal == nil || goal.Soak == nil || !s.RunsAt(step) {
 		*s = soak.Soak{}
 	}
-	if opts.Soak == 0 || goal == nil || goal.Pass == nil {
+	if f.look.Soak == 0 || goal == nil || goal.Pass == nil {
 		return
 	}
 	if goal.Soak == nil {
@@ -30,7 +30,7 @@ func updateSoak(s *soak.Soak, f *facts) {
 		return // grant refuses the pass, and need not wait to do so
 	}
 	if !s.Running() {
-		if !complete || f.deploy.Running {
+		if !complete || f.look.Delivered.Running {
 			f.proofs.AwaitPatiently(result.ProofSoak, "the soak has not begun", 0)
 			return
 		}
@@ -38,7 +38,7 @@ func updateSoak(s *soak.Soak, f *facts) {
 	}
 	in := soak.Input{
 		Subject: *goal.Soak, Now: f.look.Now, DescribeCrash: pods.Crash,
-		Length: opts.Soak, Grace: opts.Grace, Deadline: progressDeadline(opts, f.subject),
+		Length: f.look.Soak, Grace: opts.Grace, Deadline: progressDeadline(opts, f.subject),
 	}
 	s.Update(in)
 	f.proofs = slices.Concat(f.proofs, s.Proofs(in))

@@ -61,7 +61,7 @@ func progressDeadline(opts Options, s *Subject) time.Duration {
 // stallLimit gives a controller that aborts at its deadline the time to do so.
 func stallLimit(f facts) time.Duration {
 	limit := progressDeadline(f.look.Options, f.subject)
-	if f.look.Options.ProgressDeadline == 0 && f.subject.Deadline.Aborts && f.look.Pin != nil {
+	if f.look.Options.ProgressDeadline == 0 && f.subject.Deadline.AbortSetting != "" && f.look.Pin != nil {
 		limit += clock.ControllerLag
 	}
 	return limit
@@ -97,8 +97,8 @@ func stalled(f facts) *rule.Verdict {
 		lead += fmt.Sprintf(" (%s of pause and analysis not counted)", result.Duration(idle))
 	}
 	v := cause.Saying("%s: %s", lead, cause.Message)
-	if deadline.Aborts && lasted >= deadline.Limit+clock.ControllerLag && !f.subject.Promoted {
-		return v.With("Controller", f.look.Ref.Name, "progressDeadlineAbort is set, but the controller has not aborted")
+	if deadline.AbortSetting != "" && lasted >= deadline.Limit+clock.ControllerLag && !f.subject.Promoted {
+		return v.With("Controller", f.look.Ref.Name, deadline.AbortSetting+" is set, but the controller has not aborted")
 	}
 	return v
 }

@@ -12,37 +12,31 @@ import (
 // pinTime is how long an Ending waits for the controller to start on the update, without which it cannot be undone.
 const pinTime = 10 * time.Second
 
-// Arrival is how far a workload has come, for the others of a run under --together.
-type Arrival struct {
+// Standpoint is how far a workload has come, for the others of a run under --together.
+type Standpoint struct {
 	// Ready is set at a pause or at the end, with the proofs in hand.
 	Ready bool
 	// Pause tells apart the pauses that it has to be promoted past; "" if it is at none.
 	Pause string
 }
 
-func arrival(f facts, r ruling) Arrival {
+func standpointOf(f facts, r ruling) Standpoint {
 	if r.Verdict != nil && r.Verdict.Reason.Succeeds() || r.Verdict == nil && f.soaking {
-		return Arrival{Ready: true}
+		return Standpoint{Ready: true}
 	}
-	a := Arrival{Ready: r.promote != nil && r.Verdict == nil}
+	a := Standpoint{Ready: r.promote != nil && r.Verdict == nil}
 	if p := f.place.Pause; p != nil {
 		a.Pause = fmt.Sprint(p.Name, p.Since.Unix())
 	}
 	return a
 }
 
-// Arrival returns how the workload stood at the last look.
-func (j *Judge) Arrival() Arrival {
+// Standpoint returns how the workload stood at the last look.
+func (j *Judge) Standpoint() Standpoint {
 	if j.AwaitsOthers() {
-		return Arrival{Ready: true}
+		return Standpoint{Ready: true}
 	}
-	return j.arrival
-}
-
-// Ending is a verdict that the whole release has come to: its deploy command, or another of its workloads, has failed.
-type Ending struct {
-	Verdict *rule.Verdict
-	Since   time.Duration
+	return j.standpoint
 }
 
 // wait returns how much longer the ending waits for a pin.
@@ -64,14 +58,12 @@ func (e Ending) overrule(f facts, r ruling) ruling {
 	return ruling{Outcome: rule.Outcome{Verdict: e.Verdict}}
 }
 
-// Reopen takes back the pass of an update that --on-failure could undo, or its verdict
-// at a manual pause, so that an Ending applies to it too. It reports whether it did.
-func (j *Judge) Reopen() bool {
+// sharesEnding reports whether an update that would end for this reason must go back with the rest of a release that has
+// failed: it has passed or stands at a manual pause, and --on-failure could undo it.
+func (j *Judge) sharesEnding(reason result.Reason) bool {
 	p, pinned := j.pin.Pin()
-	if reason := j.Reason(); !j.done || !reason.Succeeds() && reason != result.AwaitingPromotion || j.opts.OnFailure == FailureNone ||
-		!pinned || p.StableAtStart || j.subject == nil || j.subject.Irreversible != "" {
-		return false
-	}
-	j.conclusion, j.done = nil, false
-	return true
+	wentWell := reason.Succeeds() || reason == result.AwaitingPromotion
+	undoable := pinned && !p.StableAtStart && j.subject != nil && j.subject.Irreversible == ""
+	_, undoAllowed := recoveries[j.instruction.Writes.OnFailure]
+	return wentWell && undoable && undoAllowed
 }

@@ -25,7 +25,7 @@ type Absence struct {
 }
 
 // explainAbsence lets a Transient workload answer in place of the pin. It reports whether it did.
-func (j *Judge) explainAbsence(in Input, f *facts) bool {
+func (j *Judge) explainAbsence(f *facts) bool {
 	j.awaitsOthers = false
 	transient, ok := j.workload.(Transient)
 	if !ok || !f.pin.Decisive() {
@@ -36,7 +36,8 @@ func (j *Judge) explainAbsence(in Input, f *facts) bool {
 		return false
 	}
 	j.awaitsOthers = absence.AfterOthers
-	if f.pin, f.standing = (pin.Status{}), absence.Standing; absence.AfterOthers && in.OthersUnderWay {
+	f.pin, f.standing = pin.Status{}, absence.Standing
+	if absence.AfterOthers && f.look.OthersUnderWay && f.look.Pin == nil {
 		f.standing = Standing{Activity: rule.Waiting(absence.Activity.Text + "; another may be created until the rest of the release is done")}
 	}
 	if goal := f.standing.Goal; f.look.Pin != nil {
@@ -48,8 +49,14 @@ func (j *Judge) explainAbsence(in Input, f *facts) bool {
 	return true
 }
 
-// AwaitsOthers reports whether the verdict is due as soon as Input.OthersUnderWay is false.
+// AwaitsOthers reports whether the verdict is due as soon as Instruction.OthersUnderWay is false.
 func (j *Judge) AwaitsOthers() bool { return j.awaitsOthers && j.conclusion == nil }
+
+// RunsOnce reports whether the workload ends when its work is done.
+func (j *Judge) RunsOnce() bool {
+	_, transient := j.workload.(Transient)
+	return transient
+}
 
 // Template returns the workload's pod template, or what is known of it.
 func (j *Judge) Template(s *model.Snapshot) model.Template {

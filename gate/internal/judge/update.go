@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"slices"
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
@@ -25,12 +24,7 @@ type facts struct {
 	standing Standing
 	place    promotion.Place
 	// proofs are those of the standing's goal, with the judge's own.
-	proofs  rule.Proofs
-	company Company
-	deploy  Deploy
-	mandate mandate
-	// retry rules on the write of the command retry.
-	retry rule.Outcome
+	proofs rule.Proofs
 	// soaking is set once the soak has begun.
 	soaking bool
 	// activity and troubles are the latest known, if need be from an earlier look.
@@ -41,6 +35,9 @@ type facts struct {
 	wake     time.Duration
 }
 
+// present reports whether the workload exists, and is not being deleted.
+func (f facts) present() bool { return f.subject != nil && !f.subject.Deleting }
+
 // update lets each part take in the look, in the order in which they depend on each other.
 func (j *Judge) update(in Input) facts {
 	j.looks++
@@ -48,7 +45,7 @@ func (j *Judge) update(in Input) facts {
 	if f.pin.Activity.State != "" {
 		j.activity = f.pin.Activity
 	}
-	if !j.explainAbsence(in, &f) && !f.access.Decisive() && !f.pin.Decisive() {
+	if !j.explainAbsence(&f) && !f.access.Decisive() && !f.pin.Decisive() {
 		j.follow(in, &f)
 	}
 	j.stall.watchController(j.now, f.look.Pin != nil && f.standing.Activity.ClockRuns && j.subject.Deadline.Exceeded)
@@ -61,11 +58,11 @@ func (j *Judge) update(in Input) facts {
 
 // identify finds out which update the workload holds, and pins it if it is the expected one.
 func (j *Judge) identify(in Input) facts {
-	f := facts{look: j.look(in), subject: j.subject, company: in.Company, deploy: in.Deploy, retry: j.retrier.outcome()}
-	j.mandate, j.retrier.due = mandateOf(j.opts, in.Snapshot, j.subject, j.workload), false
-	f.mandate = j.mandate
-	sighting := pin.Input{Now: j.now, Nearby: in.Snapshot.Nearby, NoNamespace: in.Snapshot.NoNamespace, Patient: len(in.Awaited) > 0 || in.Deploy.Running}
-	sighting.SyncFrom, sighting.Before = in.Deploy.EndedAt, in.Deploy.Before
+	f := facts{look: j.look(in), subject: j.subject}
+	sighting := pin.Input{
+		Now: j.now, Nearby: in.Snapshot.Nearby, NoNamespace: in.Snapshot.NoNamespace,
+		ExpectedBy: j.instruction.ExpectedBy, Before: j.instruction.Delivered.Before,
+	}
 	if j.subject != nil {
 		sighting.Subject, sighting.Notes = &j.subject.Subject, j.subject.Notes
 	}
@@ -75,12 +72,12 @@ func (j *Judge) identify(in Input) facts {
 			return f
 		}
 		if f.look.Pin == nil {
-			sighting.Unmet, sighting.Hints = unmet(f, in)
+			sighting.Unmet, sighting.Hints = j.driver.unmet(j, f)
 			f.look.Unmet = len(sighting.Unmet) > 0
 		}
 		freshness := j.workload.Verify(f.look, j.pin.NeedsFreshStatus(sighting))
-		if j.opts.Command == Retry && j.opts.Expect.Any() && f.look.Pin == nil && !f.look.Unmet && freshness.Stale == "" {
-			freshness.Stale = j.retrier.update(j.subject)
+		if f.look.Pin == nil && !f.look.Unmet && freshness.Stale == "" {
+			freshness.Stale = j.driver.holdPin(f)
 		}
 		sighting.Stale, f.look.Stale, f.wake = freshness.Stale, freshness.Stale, freshness.Wake
 		j.pin.Update(sighting)
@@ -95,42 +92,25 @@ func (j *Judge) identify(in Input) facts {
 	return f
 }
 
-// unmet lists the expectations that do not hold, and warns of any that looks like a slip in a flag.
-func unmet(f facts, in Input) (differences []string, hints []rule.Warning) {
-	opts := f.look.Options
-	if opts.Command != Wait {
-		return slices.Concat(f.mandate.unmet(), in.Awaited), nil
-	}
-	if differences = in.Deploy.unmet(f.subject, append(opts.Expect.Unmet(in.Snapshot), in.Awaited...)); len(differences) == 0 {
-		return nil, nil
-	}
-	template, _ := in.Snapshot.Template()
-	for _, image := range opts.Expect.Images {
-		if miss := image.NearMiss(template); miss != "" {
-			hints = append(hints, rule.Warning{Reason: result.NearMiss, Subject: image.String(), Message: miss})
-		}
-	}
-	return differences, hints
-}
-
 // follow tracks the update, if one is pinned, and asks the kind how it stands.
 func (j *Judge) follow(in Input, f *facts) {
 	if f.look.Pin != nil {
 		progress := j.workload.Track(f.look)
 		newStage := progress.Marks != nil && j.stall.progress(j.now, *progress.Marks)
 		f.look.Pods = j.pods.Update(podsInput(f.look, in.Snapshot, progress, newStage))
-		if f.place = progress.Place; !j.requests.writing {
-			j.promoter.Update(j.now, f.place, j.opts.ReadOnly)
+		f.place = progress.Place
+		if !j.requests.writing {
+			j.promoter.Update(j.now, f.place, j.instruction.Writes.Withheld == InReplay)
 		}
 	}
 	f.look.StalledFor, f.look.PromotionFailure = j.stall.clock.Lasted(), j.promoter.Failure()
 	f.standing = j.workload.Assess(f.look)
 	if f.look.Pin != nil {
-		if j.opts.Unchanged {
+		if j.instruction.Unchanged {
 			leaveAsItIs(f)
 		}
 		f.proofs = allProofs(*f)
-		if _, endsByItself := j.workload.(Transient); !endsByItself {
+		if !j.RunsOnce() {
 			updateSoak(&j.soak, f)
 		}
 		j.proofs = f.proofs
@@ -138,7 +118,8 @@ func (j *Judge) follow(in Input, f *facts) {
 	if f.proofs.Patient() {
 		f.standing.Activity = waitingPatiently(f.standing.Activity, f.proofs)
 	}
-	if j.troubles = f.standing.Troubles; f.standing.Activity.State != "" {
+	j.troubles = f.standing.Troubles
+	if f.standing.Activity.State != "" {
 		j.activity = f.standing.Activity
 	}
 	if !j.subject.Aborted {

@@ -39,10 +39,20 @@ type KindRules interface {
 	Undo(Look, recovery.Progress) recovery.Step
 }
 
+// Reminder is the KindRules of a workload whose controller can overlook a write.
+type Reminder interface {
+	// Wrote takes in the answer to one of the gate's writes.
+	Wrote(model.Wrote)
+	// Remind returns a write that makes the controller look again if one is due and mayWrite
+	// is set, and otherwise the wait until one is. The subject is nil if the workload is gone.
+	Remind(now clock.Time, s *Subject, mayWrite bool) (*model.Write, time.Duration)
+}
+
 // Look is all that a kind gets to see at one moment. It must not change any of it.
 type Look struct {
-	Ref      model.Ref
-	Options  Options
+	Ref     model.Ref
+	Options Options
+	Instruction
 	Now      clock.Time
 	Snapshot *model.Snapshot
 	// First is set for the first look of the run.
@@ -64,11 +74,11 @@ type Look struct {
 	// PromotionFailure is the error of the gate's last promote at this pause, or "".
 	PromotionFailure string
 	// BeforeAbort is how the update last stood while it was not aborted.
-	BeforeAbort Recollection
+	BeforeAbort StateBeforeAbort
 }
 
-// Recollection is kept because an abort scales the new pods, and with them the evidence, away.
-type Recollection struct {
+// StateBeforeAbort is kept because an abort scales the new pods, and with them the evidence, away.
+type StateBeforeAbort struct {
 	State result.State
 	Cause *rule.Verdict
 }
@@ -90,8 +100,8 @@ type Subject struct {
 	// GitOps names the tool that manages the template, if any.
 	GitOps   string
 	Deadline Deadline
-	// MissesWrites is set if the controller can overlook a write, and the kind has a model.Touch against that.
-	MissesWrites bool
+	// CompletedAt is when the update that it holds was complete, or zero if it is not or the kind does not say.
+	CompletedAt time.Time
 	// Abortable is set for a kind whose updates can be aborted, and Aborted once this one is.
 	Abortable, Aborted bool
 	// Irreversible says why --on-failure can do nothing for this kind, and what a person should do.
@@ -103,8 +113,10 @@ type Subject struct {
 // Deadline is the workload's own progress deadline.
 type Deadline struct {
 	Limit time.Duration
-	// Aborts is set if the controller aborts the update when it passes, and Exceeded once it says that it has passed.
-	Aborts, Exceeded bool
+	// AbortSetting names the field that makes the controller abort the update when it passes; "" if the controller will not.
+	AbortSetting string
+	// Exceeded is set once the controller says that it has passed.
+	Exceeded bool
 }
 
 // Freshness is the answer of Verify.
@@ -165,7 +177,7 @@ type Goal struct {
 // its pods were replaced during the run, and detail continues the message.
 func Completion(look Look, restarted bool, detail string) *rule.Verdict {
 	p := look.Pin
-	if !p.StableAtStart || restarted || look.Options.Expect.Any() {
+	if !p.StableAtStart || restarted || look.Expect.Any() {
 		return rule.End(result.Completed, "revision %d is stable and available%s", p.Revision, detail)
 	}
 	return rule.End(result.AlreadyStable, "revision %d was already stable when the gate started%s", p.Revision, detail)

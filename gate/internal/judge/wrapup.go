@@ -15,27 +15,25 @@ const recoveryAction = 0
 
 var recoveries = map[OnFailure]recovery.Action{FailureAbort: recovery.Abort, FailureRollback: recovery.Rollback}
 
-// wrapUp does what is left after the verdict: it collects logs, and then carries
-// out --on-failure. In that order, because an abort removes the pods.
-func (j *Judge) wrapUp(in Input) (wake time.Duration, done bool) {
+// awaitsLogs collects the logs that the verdict's evidence refers to, and reports whether some are still to come.
+func (j *Judge) awaitsLogs(in Input) bool {
 	c := j.conclusion
 	if in.Change.Op == model.OpLogs {
 		rule.AttachLogs(c.evidence, in.Change.Logs)
 	}
-	if refs := c.missingLogs(j.ref.Namespace); len(refs) > 0 && j.opts.Logs {
-		if !c.logsAsked {
-			c.logsAsked = true
-			j.requests.readLogs(refs)
-		}
-		return clock.Never, false
+	refs := c.missingLogs(j.ref.Namespace)
+	if len(refs) == 0 || !j.opts.Logs {
+		return false
 	}
-	if j.recovery == nil {
-		order, due := orderOf(j.opts, c)
-		if !due {
-			return clock.Never, true
-		}
-		j.recovery = recovery.Begin(j.now, order)
+	if !c.logsAsked {
+		c.logsAsked = true
+		j.requests.readLogs(refs)
 	}
+	return true
+}
+
+// takeBack goes on with the recovery. It returns the wait until the next look, and whether the recovery is over.
+func (j *Judge) takeBack(in Input) (wake time.Duration, over bool) {
 	wake = clock.Never
 	if !j.requests.writing && !in.Blind {
 		wake = j.recover(in)
@@ -95,7 +93,7 @@ func (j *Judge) BetweenWrites() bool {
 
 // abandon gives up on the logs and the recovery that are still under way.
 func (j *Judge) abandon(why string) {
-	if c := j.conclusion; c.logsAsked {
+	if c := j.conclusion; c != nil && c.logsAsked {
 		rule.AttachLogs(c.evidence, slices.Repeat([]model.Log{{Missing: why}}, len(c.evidence)))
 	}
 	if j.recovery != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/reconcile"
 	"github.com/OWNER/rollout-gate/gate/internal/recording"
+	"github.com/OWNER/rollout-gate/gate/internal/release"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -22,7 +23,7 @@ func BenchmarkWholeUpdate(b *testing.B) {
 				u := generateUpdate(name, pods)
 				config := reconcile.Config{
 					Targets: []model.Target{{Ref: u.ref}}, Say: func(time.Duration, model.Ref, result.Line) {},
-					Options: judge.Options{OnPause: judge.PauseWait, Grace: time.Minute, SyncTimeout: time.Minute, ReadOnly: true},
+					Options: release.Options{Options: judge.Options{Grace: time.Minute, SyncTimeout: time.Minute}, OnPause: judge.PauseWait, ReadOnly: true},
 				}
 				for b.Loop() {
 					if run := reconcile.Run(b.Context(), u.Play(), config); run.Reason != result.Completed {

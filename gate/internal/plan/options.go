@@ -10,13 +10,14 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/kind"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/release"
 	"github.com/OWNER/rollout-gate/gate/internal/shell"
 	"github.com/OWNER/rollout-gate/gate/internal/source/kube"
 )
 
 // Options is what the user asked for.
 type Options struct {
-	Judge   judge.Options
+	Judge   release.Options
 	Cluster kube.Config
 	ArgoCD  ArgoCDOptions
 	// Arguments are the targets as they were typed: NAME or KIND/NAME.

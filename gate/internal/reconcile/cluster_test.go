@@ -9,6 +9,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/reconcile"
+	"github.com/OWNER/rollout-gate/gate/internal/release"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -32,7 +33,7 @@ type cluster struct {
 	t    *testing.T
 	apps []*app
 	// options and maxOutage are the flags of the run.
-	options   judge.Options
+	options   release.Options
 	maxOutage time.Duration
 
 	// forbidden holds the collections that may not be read, and slow those whose first list is late.
@@ -72,8 +73,8 @@ type line struct {
 func newCluster(t *testing.T) *cluster {
 	return &cluster{
 		t: t, version: 100, readTime: latency, writeTime: latency, logTime: latency, maxOutage: 5 * minute,
-		options: judge.Options{
-			SyncTimeout: 10 * minute, Grace: minute, OnPause: judge.PauseWait, OnFailure: judge.FailureNone, Start: epoch,
+		options: release.Options{
+			Options: judge.Options{SyncTimeout: 10 * minute, Grace: minute, Start: epoch}, OnPause: judge.PauseWait, OnFailure: judge.FailureNone,
 		},
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/delivery"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/release"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -40,7 +40,7 @@ type poller interface{ Forget(model.Ref) }
 // Config is one run.
 type Config struct {
 	Targets   []model.Target
-	Options   judge.Options
+	Options   release.Options
 	MaxOutage time.Duration
 	// Say gets each line of progress. The ref is zero for a line about the whole run.
 	Say func(at time.Duration, about model.Ref, line result.Line)
@@ -53,7 +53,7 @@ type Config struct {
 type loop struct {
 	Config
 	source  Source
-	release *release.WithApps
+	release *release.Release
 
 	now, lastLine time.Duration
 	// outage is the last error while the cluster cannot be seen.
@@ -66,7 +66,7 @@ type loop struct {
 // Run follows every target to its verdict. To cancel it, end ctx with a
 // *result.Problem as the cause.
 func Run(ctx context.Context, source Source, config Config) result.Run {
-	l := &loop{Config: config, source: source, release: release.NewWithApps(config.Targets, config.Options)}
+	l := &loop{Config: config, source: source, release: release.New(config.Targets, config.Options)}
 	for l.stopped == nil && !l.release.Over() || l.release.Finishing() {
 		change, now := source.Next(ctx, l.nextWake())
 		l.now = now
@@ -84,7 +84,7 @@ func Run(ctx context.Context, source Source, config Config) result.Run {
 	return l.release.Result(l.stopped)
 }
 
-func (l *loop) moment() release.Moment { return release.Moment{Now: l.now, Blind: l.outage != ""} }
+func (l *loop) moment() delivery.Moment { return delivery.Moment{Now: l.now, Blind: l.outage != ""} }
 
 func (l *loop) record(change model.Change) {
 	if l.Record != nil && change.Op != model.OpTick && change.Op != model.OpLogs {
@@ -112,13 +112,13 @@ func (l *loop) handle(change model.Change) {
 	l.beat()
 }
 
-func (l *loop) carryOut(decisions []release.Decision) {
-	for _, d := range decisions {
+func (l *loop) carryOut(requests []delivery.Request) {
+	for _, d := range requests {
 		for _, line := range d.Lines {
 			l.say(d.About, line)
 		}
-		if d.Deploy {
-			l.start(model.Command{Role: model.RoleDeploy})
+		if d.Command != nil {
+			l.start(*d.Command)
 		}
 		if d.Read {
 			l.record(model.Change{Op: model.OpAsk, Target: d.About})
@@ -143,11 +143,10 @@ func (l *loop) start(command model.Command) {
 
 // stop ends one workload's part of the run, or all of it if ref is zero.
 func (l *loop) stop(ref model.Ref, problem result.Problem) {
-	decisions, all := l.release.Stop(l.moment(), ref, problem)
-	if all {
+	if ref == (model.Ref{}) {
 		l.stopped = &problem
 	}
-	l.carryOut(decisions)
+	l.carryOut(l.release.Stop(l.moment(), ref, problem))
 }
 
 func (l *loop) noteOutage(change model.Change) {

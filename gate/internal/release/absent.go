@@ -5,7 +5,6 @@ import (
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
-	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
 // A Job that is gone, or a hook that has not been seen, is not waited for. But it
@@ -14,20 +13,16 @@ import (
 // underWayBeside reports whether any other member has a verdict to come that does not itself wait for m.
 func (r *Release) underWayBeside(m *member) bool {
 	return slices.ContainsFunc(r.members, func(other *member) bool {
-		awaitsIdentity := r.company == judge.OtherAwaited && !other.options.Expect.Any()
-		return other != m && !other.done && !other.judge.AwaitsOthers() && !awaitsIdentity
+		awaitsIdentity := r.siblings == judge.SiblingAwaited && !other.expect.Any()
+		return other != m && !other.Done() && !other.judge.AwaitsOthers() && !awaitsIdentity
 	})
 }
 
 // releaseAbsent lets the members that waited for the others look again, once those are done.
 func (r *Release) releaseAbsent() {
 	for _, m := range r.members {
-		if m.held && !m.done && m.judge.AwaitsOthers() && !r.underWayBeside(m) {
-			r.observe(m, model.Change{})
+		if m.othersUnderWay && m.judge.AwaitsOthers() && !r.underWayBeside(m) {
+			r.look(m, model.Change{})
 		}
 	}
-}
-
-func (r *Release) noun() string {
-	return result.NounFor(!slices.ContainsFunc(r.members, func(m *member) bool { return m.ref.Kind != model.KindRollout }))
 }

@@ -3,10 +3,11 @@ package release
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
+	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
 // images shares the expected images out among several workloads: each --image
@@ -20,8 +21,7 @@ type images struct {
 	unplaced []expect.Image
 	// surveyed is set once every workload has been looked at, and expired once the wait is over.
 	surveyed, expired bool
-	// since is when the wait began, and warned is set once the log has told of it.
-	since  time.Duration
+	// warned is set once the log has told of the wait.
 	warned bool
 }
 
@@ -29,25 +29,37 @@ func newImages(expected []expect.Image) images {
 	return images{all: expected, unplaced: slices.Clone(expected)}
 }
 
+// shared reports whether there are any images to share out.
+func (i *images) shared() bool { return len(i.all) > 0 }
+
 func (i *images) awaited() bool { return len(i.unplaced) > 0 && !i.expired }
 
 // missed reports whether the wait ended with an image that matches no workload.
 func (i *images) missed() bool { return len(i.unplaced) > 0 && i.expired }
 
+// giveUp ends the wait without complaint, because something else has decided the run.
+func (i *images) giveUp() { i.unplaced = nil }
+
+// mayGain reports whether the member lacks one of the images. If it gains that, it is judged anew.
+func (i *images) mayGain(m *member) bool { return len(m.expect.Images) < len(i.all) }
+
 // place returns the images that concern a workload and that it does not have yet.
 func (i *images) place(have []expect.Image, template model.Template, unreadable bool) []expect.Image {
-	// If its template cannot be read, any image may be its own. Its judge then refuses to go on.
-	gained := slices.DeleteFunc(slices.Clone(i.all), func(image expect.Image) bool {
-		return slices.Contains(have, image) || !unreadable && !image.Concerns(template)
-	})
+	var gained []expect.Image
+	for _, image := range i.all {
+		// If its template cannot be read, any image may be its own. Its judge then refuses to go on.
+		if !slices.Contains(have, image) && (unreadable || image.Concerns(template)) {
+			gained = append(gained, image)
+		}
+	}
 	i.unplaced = slices.DeleteFunc(i.unplaced, func(image expect.Image) bool { return slices.Contains(gained, image) })
 	return gained
 }
 
-// resume starts the wait when the deploy command has ended, for the images that none of the members that are left has.
-func (i *images) resume(now time.Duration, members []*member) {
-	i.since, i.unplaced = now, slices.DeleteFunc(slices.Clone(i.all), func(image expect.Image) bool {
-		return slices.ContainsFunc(members, func(m *member) bool { return slices.Contains(m.options.Expect.Images, image) })
+// recount finds the images that none of these members has, after some may have left the release.
+func (i *images) recount(members []*member) {
+	i.unplaced = slices.DeleteFunc(slices.Clone(i.all), func(image expect.Image) bool {
+		return slices.ContainsFunc(members, func(m *member) bool { return slices.Contains(m.expect.Images, image) })
 	})
 }
 
@@ -68,10 +80,60 @@ func (i *images) complaint() string {
 	return "no " + i.noun + " uses the repository of the expected image " + strings.Join(names, ", ")
 }
 
-// deadline returns when the wait for an image ends; 0 if there is none to wait for.
-func (i *images) deadline(syncTimeout time.Duration) time.Duration {
-	if len(i.unplaced) == 0 {
-		return 0
+// placeImages gives m the images that concern it.
+func (r *Release) placeImages(m *member) {
+	if !r.images.mayGain(m) || !m.Loaded() {
+		return
 	}
-	return i.since + syncTimeout
+	template := m.judge.Template(&m.snapshot)
+	unreadable := m.snapshot.Unreadable(model.Workloads) != ""
+	// Matching hundreds of images at every change would be slow.
+	if !unreadable && slices.Equal(template.Containers, m.matched) {
+		return
+	}
+	m.matched = template.Containers
+	unplaced := len(r.images.unplaced)
+	gained := r.images.place(m.expect.Images, template, unreadable)
+	if len(gained) == 0 {
+		return
+	}
+	m.expect.Images = append(m.expect.Images, gained...)
+	r.instruct(m)
+	r.updateSiblings()
+	if len(r.images.unplaced) < unplaced {
+		r.wakeImageWaiters()
+	}
+}
+
+// endImageWait notes when every workload has been looked at, and when the wait for an image is over.
+func (r *Release) endImageWait() {
+	if !r.images.awaited() {
+		return
+	}
+	if !r.images.surveyed && !slices.ContainsFunc(r.members, func(m *member) bool { return !m.Done() && !m.Loaded() }) {
+		r.images.surveyed = true
+		r.wakeImageWaiters()
+	}
+	if r.delivery.Status().Running {
+		return // the command may yet bring the image
+	}
+	if r.images.surveyed && !r.images.warned && r.options.Command == judge.Wait {
+		r.images.warned = true
+		r.say(model.Ref{}, result.Line{Kind: result.WarningLine, Text: r.images.complaint() + "; waiting for one that does"})
+	}
+	overdue := r.images.surveyed && r.at.Now >= r.expectedBy()
+	timedOut := r.options.Timeout > 0 && r.at.Now >= r.options.Timeout
+	if overdue || timedOut {
+		r.images.expired = true
+		r.updateSiblings()
+		r.wakeImageWaiters()
+	}
+}
+
+func (r *Release) wakeImageWaiters() {
+	for _, m := range r.members {
+		if !m.Done() && m.imagesOnly() && m.Loaded() {
+			m.wake = r.at.Now
+		}
+	}
 }

@@ -2,57 +2,95 @@ package release
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
+	"github.com/OWNER/rollout-gate/gate/internal/delivery"
+	"github.com/OWNER/rollout-gate/gate/internal/expect"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/kind"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// member is one workload of the release.
+// member is one workload of the release. Its exported methods are those of delivery.Member.
 type member struct {
-	ref      model.Ref
 	target   model.Target
 	kind     kind.Kind
-	options  judge.Options
 	judge    *judge.Judge
 	snapshot model.Snapshot
 	wake     time.Duration
-	done     bool
-	// held is set while its last look found other members under way.
-	held  bool
-	trace trace
-	// cleared is the pause that it may be promoted past under --together.
-	cleared string
-	ending  judge.Ending
-	// unapplied says that its Argo CD app has yet to apply it, or is "".
-	unapplied string
-	// matched is the containers that the shared images were last matched against.
+	// expect is the update that is meant. It gains those of the run's images that concern this workload.
+	expect expect.Update
+	// matched is the containers that the run's images were last matched against.
 	matched []model.Container
+	// othersUnderWay is what its last instruction said.
+	othersUnderWay bool
 }
 
-// newMember returns a member that has seen nothing. expectsImages is set if the run expects any, of whichever member.
-func newMember(target model.Target, options judge.Options, expectsImages bool) *member {
-	m := &member{ref: target.Ref, target: target, kind: kind.Must(target.Kind), options: options, wake: judge.Never}
-	m.options.Expect.Manifest, m.options.Expect.Revision = target.Manifest, cmp.Or(target.Revision, options.Expect.Revision)
-	m.options.AwaitRollout = options.AwaitRollout || expectsImages || m.options.Expect.Any()
-	m.trace.Running = options.Deploy
-	m.restart()
+// setMembers makes the targets the members. A member that is not among them is dropped, with a note that says why.
+func (r *Release) setMembers(targets []model.Target, whyDropped string) {
+	former, known := r.members, r.byRef
+	r.members, r.views, r.byRef, r.open = nil, nil, map[model.Ref]*member{}, 0
+	for _, target := range targets {
+		// Every workload matches its manifest, whether or not the release changed it, so that cannot say which of several to roll back.
+		if r.options.Command == judge.Rollback && len(targets) > 1 {
+			target.Manifest = false
+		}
+		m := known[target.Ref]
+		if m == nil {
+			m = r.newMember(target)
+		}
+		r.members, r.views, r.byRef[target.Ref] = append(r.members, m), append(r.views, m), m
+		if !m.Done() {
+			r.open++
+		}
+	}
+	for _, m := range former {
+		if r.byRef[m.target.Ref] == nil {
+			r.say(m.target.Ref, result.Line{Text: whyDropped})
+		}
+	}
+	r.images.noun = r.noun()
+	r.updateSiblings()
+}
+
+func (r *Release) newMember(target model.Target) *member {
+	m := &member{target: target, kind: kind.Must(target.Kind), wake: judge.Never, expect: r.options.Expect}
+	m.expect.Manifest, m.expect.Revision = target.Manifest, cmp.Or(target.Revision, r.options.Expect.Revision)
+	if r.images.shared() {
+		m.expect.Images = nil
+	}
+	options := r.options.Options
+	options.NoKubeconfig = target.App != "" // it is read through Argo CD's API
+	m.judge = judge.New(target.Ref, func() judge.KindRules { return m.kind.Follow(target) }, options, r.instructionFor(m))
 	return m
 }
 
-// restart gives the member a judge that has seen nothing.
-func (m *member) restart() {
-	options := m.options
-	if m.trace.leftAlone && !options.Expect.Named() {
-		options = options.ForUnchanged()
-	}
-	m.judge, m.done = judge.New(m.ref, m.kind.Follow(m.target), options), false
+// noun is what messages call the members.
+func (r *Release) noun() string {
+	return result.NounFor(!slices.ContainsFunc(r.members, func(m *member) bool { return m.target.Kind != model.KindRollout }))
 }
 
-func (m *member) loaded() bool { return m.kind.Loaded(&m.snapshot) }
+var _ delivery.Member = (*member)(nil)
+
+func (m *member) Target() model.Target      { return m.target }
+func (m *member) Snapshot() *model.Snapshot { return &m.snapshot }
+func (m *member) Loaded() bool              { return m.kind.Loaded(&m.snapshot) }
+func (m *member) Unmet() []string           { return m.expect.Unmet(&m.snapshot) }
+func (m *member) HasExpectation() bool      { return m.expect.Any() }
+func (m *member) RunsOnce() bool            { return m.judge.RunsOnce() }
+func (m *member) Pinned() bool              { return m.judge.Pinned() }
+func (m *member) Decided() bool             { return m.judge.Decided() }
+func (m *member) Done() bool                { return m.judge.Done() }
+func (m *member) Result() result.Rollout    { return m.judge.Result() }
+
+// Subject says what the workload holds now, whatever its judge has seen or been told of it.
+func (m *member) Subject() *judge.Subject {
+	return m.kind.Follow(model.Target{Ref: m.target.Ref}).Describe(&m.snapshot)
+}
 
 // imagesOnly reports whether nothing but images says which update is meant.
 func (m *member) imagesOnly() bool {
-	return !m.options.Expect.Manifest && len(m.options.Expect.Annotations) == 0 && m.options.Expect.Revision == 0
+	return !m.expect.Manifest && len(m.expect.Annotations) == 0 && m.expect.Revision == 0
 }

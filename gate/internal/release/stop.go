@@ -1,9 +1,9 @@
 package release
 
 import (
-	"slices"
 	"time"
 
+	"github.com/OWNER/rollout-gate/gate/internal/delivery"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
@@ -19,46 +19,46 @@ type interruption struct {
 	until time.Duration
 }
 
-// Stop ends one workload's part of the run. The zero ref ends all of them.
-func (r *Release) Stop(at Moment, ref model.Ref, problem result.Problem) (decisions []Decision, all bool) {
+// Stop ends one workload's part of the run, or that of one of the delivery's own entries. The zero ref ends all of them.
+func (r *Release) Stop(at delivery.Moment, ref model.Ref, problem result.Problem) []delivery.Request {
 	r.at = at
-	if ref != (model.Ref{}) {
-		if m := r.byRef[ref]; m != nil {
-			r.stop(m, problem)
-		}
-		return r.take(), false
+	if ref == (model.Ref{}) {
+		r.stopAll(problem)
+	} else if m := r.byRef[ref]; m != nil {
+		r.stop(m, problem)
 	}
-	r.deployment.phase = deployed
+	r.delivery.Stop(ref, problem)
+	return r.take()
+}
+
+func (r *Release) stopAll(problem result.Problem) {
 	for _, m := range r.members {
-		if problem.Reason.Verdict() == result.Cancelled && !m.done && m.judge.BetweenWrites() {
-			r.interruption = interruption{problem, at.Now + lastWrites}
-			r.say(m.ref, result.Line{Kind: result.WarningLine, Text: problem.Message + "; finishing the rollback first"})
+		if problem.Reason.Verdict() == result.Cancelled && m.judge.BetweenWrites() {
+			r.interruption = interruption{problem, r.at.Now + lastWrites}
+			r.say(m.target.Ref, result.Line{Kind: result.WarningLine, Text: problem.Message + "; finishing the rollback first"})
 		} else {
 			r.stop(m, problem)
 		}
 	}
-	return r.take(), true
 }
 
 // Finishing reports whether a run that was stopped still has a write to make.
-func (r *Release) Finishing() bool {
-	return r.interruption.until > 0 && slices.ContainsFunc(r.members, func(m *member) bool { return !m.done })
-}
+func (r *Release) Finishing() bool { return r.interruption.until > 0 && r.open > 0 }
 
 func (r *Release) stop(m *member, problem result.Problem) {
-	if !m.done {
+	if !m.Done() {
 		r.note(m, m.judge.Stop(r.input(m, model.Change{}), problem.Reason, problem.Message))
 	}
 }
 
-// conclude stops the members that have made their last write, or have no more time for it.
-func (i interruption) conclude(r *Release) {
-	if i.until == 0 {
+// concludeInterruption stops the members that have made their last write, or have no more time for it.
+func (r *Release) concludeInterruption() {
+	if r.interruption.until == 0 {
 		return
 	}
 	for _, m := range r.members {
-		if !m.judge.BetweenWrites() || r.at.Now >= i.until {
-			r.stop(m, i.problem)
+		if !m.judge.BetweenWrites() || r.at.Now >= r.interruption.until {
+			r.stop(m, r.interruption.problem)
 		}
 	}
 }

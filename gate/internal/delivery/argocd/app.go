@@ -24,6 +24,10 @@ type Input struct {
 	Now    time.Duration
 	Blind  bool
 	Change model.Change
+	// ExpectedBy is when the wait for the sync to begin ends.
+	ExpectedBy time.Duration
+	// EndsAtPause is set if the run is not to wait for a person.
+	EndsAtPause bool
 	Workloads
 }
 
@@ -79,6 +83,7 @@ func (j *Judge) Observe(in Input) judge.Decision {
 		j.done = true
 	case j.verdict == nil && j.app != nil && !in.Blind:
 		f := facts{App: j.app, Workloads: in.Workloads, commit: model.Commit{ID: j.target.Commit}, name: j.target.Name, opts: j.opts, now: in.Now}
+		f.expectedBy, f.endsAtPause = in.ExpectedBy, in.EndsAtPause
 		j.timers.update(j.now, f)
 		f.timers = j.timers
 		j.act(&d, decide(f), confirmed)

@@ -24,10 +24,10 @@ func synced() *model.App {
 
 // verdictAfter returns the reason that an app has once it has stood still for that long, or "".
 func verdictAfter(d time.Duration, a *model.App, w Workloads) result.Reason {
-	j := New(model.Target{Commit: mine.ID}, judge.Options{Grace: time.Minute, SyncTimeout: 10 * time.Minute, Strict: true})
+	j := New(model.Target{Commit: mine.ID}, judge.Options{Grace: time.Minute, Strict: true})
 	for _, now := range []time.Duration{0, d} {
-		if j.Observe(Input{Now: now, Workloads: w, Change: model.Change{Op: model.OpList, App: a}}).Read {
-			j.Observe(Input{Now: now, Workloads: w, Change: model.Change{Op: model.OpRead, App: a}})
+		if j.Observe(Input{Now: now, ExpectedBy: 10 * time.Minute, Workloads: w, Change: model.Change{Op: model.OpList, App: a}}).Read {
+			j.Observe(Input{Now: now, ExpectedBy: 10 * time.Minute, Workloads: w, Change: model.Change{Op: model.OpRead, App: a}})
 		}
 	}
 	if v := j.Verdict(); v != nil {
@@ -74,9 +74,9 @@ func TestRules(t *testing.T) {
 }
 
 func TestAPassMustHoldOnAFreshRead(t *testing.T) {
-	j, moved := New(model.Target{}, judge.Options{SyncTimeout: time.Hour}), synced()
+	j, moved := New(model.Target{}, judge.Options{}), synced()
 	moved.Requested = true
-	if !j.Observe(Input{Change: model.Change{Op: model.OpList, App: synced()}}).Read || j.Observe(Input{Change: model.Change{Op: model.OpRead, App: moved}}).Done {
+	if !j.Observe(Input{ExpectedBy: time.Hour, Change: model.Change{Op: model.OpList, App: synced()}}).Read || j.Observe(Input{ExpectedBy: time.Hour, Change: model.Change{Op: model.OpRead, App: moved}}).Done {
 		t.Error("the app passed on a state that had gone by")
 	}
 }

@@ -19,8 +19,11 @@ type facts struct {
 	commit model.Commit
 	name   string
 	opts   judge.Options
-	now    time.Duration
-	timers timers
+	// expectedBy and endsAtPause are those of the Input.
+	expectedBy  time.Duration
+	endsAtPause bool
+	now         time.Duration
+	timers      timers
 }
 
 type timers struct {

@@ -50,7 +50,7 @@ func decide(f facts) standing {
 	}
 	t, grace := f.timers, f.opts.Grace
 	s.wake = clock.Soonest(t.failing.Left(grace), t.hookStuck.Left(grace), t.inError.Left(grace), t.drifted.Left(grace),
-		t.held.Left(catchUp), t.awaiting.Left(catchUp), f.opts.SyncTimeout-f.now)
+		t.held.Left(catchUp), t.awaiting.Left(catchUp), f.expectedBy-f.now)
 	return s
 }
 
@@ -164,7 +164,7 @@ func stoppedShort(f facts) *rule.Verdict {
 		return rule.End(result.AppError, "%s", strings.Join(f.Errors, "; "))
 	case t.drifted.Lasted(f.opts.Grace):
 		return rule.End(result.StillOutOfSync, "commit %s was synced, and the cluster still differs in %s", f.Revision, some(outOfSync(f.App)))
-	case t.awaiting.Lasted(catchUp) && f.opts.OnPause.Ends():
+	case t.awaiting.Lasted(catchUp) && f.endsAtPause:
 		return awaitingSync(f)
 	case t.held.Lasted(catchUp) && syncing(f.App):
 		return rule.End(result.SyncHeldBack, "the sync has not ended, and %s is not complete", f.Unfinished)
@@ -185,7 +185,7 @@ func timedOut(f facts, a rule.Activity) *rule.Verdict {
 		return v.Saying("%s (--timeout %s ran out)", v.Message, result.Duration(f.opts.Timeout))
 	case f.awaitsPerson() != "":
 		return nil
-	case !begun && (over || f.now >= f.opts.SyncTimeout && len(f.Errors) == 0):
+	case !begun && (over || f.now >= f.expectedBy && len(f.Errors) == 0):
 		return rule.End(result.UpdateNotSynced, "the expected update did not come: %s", strings.TrimPrefix(a.Text, "waiting: "))
 	case over:
 		return rule.End(result.TimedOut, "--timeout %s ran out: %s", result.Duration(f.opts.Timeout), a.Text)

@@ -93,9 +93,9 @@ func (t *Tracker) notSynced(in Input, unmet []string) Status {
 	}
 	a := rule.Waiting("waiting: " + differences)
 	a.AtTimeout = never.WithAll(in.Notes...)
-	left := in.SyncFrom + t.config.SyncTimeout - in.Now.Run
-	if in.Patient {
-		left = clock.Never
+	left := clock.Never
+	if in.ExpectedBy != clock.Never {
+		left = in.ExpectedBy - in.Now.Run
 	}
 	status := waiting(a, left, a.AtTimeout)
 	status.Warnings = in.Hints

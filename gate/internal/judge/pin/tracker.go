@@ -14,8 +14,7 @@ type Config struct {
 	// Revision is the expected revision, or 0.
 	Revision int
 	// Await makes a missing workload something to wait for, and not an error.
-	Await       bool
-	SyncTimeout time.Duration
+	Await bool
 }
 
 // Input is one look at the workload.
@@ -31,10 +30,8 @@ type Input struct {
 	// Hints are warnings and Notes are evidence that may explain why they do not.
 	Hints []rule.Warning
 	Notes []rule.Evidence
-	// Patient suspends the sync timeout, while another part of the gate keeps that time.
-	Patient bool
-	// SyncFrom is when the sync timeout began to run.
-	SyncFrom time.Duration
+	// ExpectedBy is when the wait for the expected update ends, or clock.Never.
+	ExpectedBy time.Duration
 	// Before is what was stable before the command of --deploy, if that is known.
 	Before *Stable
 	// Stale says why the status cannot be trusted to describe the template, or is "".

@@ -2,7 +2,6 @@ package pin
 
 import (
 	"testing"
-	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
@@ -24,7 +23,7 @@ func (t *Tracker) look(in Input) Status {
 }
 
 func TestPinsOnlyTheExpectedUpdateWithAFreshStatus(t *testing.T) {
-	tracker := New(Config{SyncTimeout: time.Minute})
+	tracker := New(Config{})
 	for _, in := range []Input{{Subject: revision(1, "a", "a"), Unmet: []string{"image"}}, {Subject: revision(1, "a", "a"), Stale: "not observed"}} {
 		tracker.look(in)
 		if p, pinned := tracker.Pin(); pinned {

@@ -59,6 +59,7 @@ const (
 	ClaimPromotion                     // the pause may be promoted
 	ClaimRecovery                      // the next write of --on-failure is still wanted
 	ClaimRetry                         // the update is still aborted
+	ClaimUndo                          // the workload holds the update that abort or rollback names
 	ClaimAbsence                       // the workload does not exist
 	ClaimOldRuns                       // some analysis runs are those of an earlier attempt
 	ClaimAnalysisPods                  // the pods of an analysis Job, which are not watched, are as they were last seen

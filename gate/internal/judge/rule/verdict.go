@@ -22,8 +22,6 @@ type Verdict struct {
 	Run string
 	// ByPerson is set when somebody's promote caused it. --on-failure does not overrule a person.
 	ByPerson bool
-	// Ordered marks the placeholder that starts the work of the command abort or rollback. The real verdict replaces it when that is over.
-	Ordered bool
 	// Reached is how far the update had come, for a gate that started too late to see that.
 	Reached Position
 }

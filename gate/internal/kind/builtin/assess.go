@@ -81,7 +81,7 @@ func (r reading) podsProofs(look judge.Look, wanted int) rule.Proofs {
 }
 
 func (r reading) hold(look judge.Look, s *judge.Standing) {
-	h, opts := r.Hold, look.Options
+	h, opts := r.Hold, look.Instruction
 	if h.Planned == 0 || look.Pin == nil {
 		Pause(look, s, result.OnHold, *h)
 		return
@@ -100,7 +100,7 @@ func Pause(look judge.Look, s *judge.Standing, reason result.Reason, h Hold) {
 	ref := look.Ref
 	v := rule.End(reason, "%s", h.Text).With(string(ref.Kind), ref.Name, h.Text).Advising(h.Next)
 	s.Activity = rule.Activity{State: result.StatePaused, Text: "paused: " + h.Text, AtTimeout: v}
-	switch look.Options.OnPause {
+	switch look.OnPause {
 	case judge.PauseExit, judge.PausePass:
 		s.Pause.Verdict = v
 	case judge.PausePromote:

@@ -61,7 +61,7 @@ func TestOnlyAFinishedUpdatePasses(t *testing.T) {
 		"paused once it has finished": {with(world(0, 2), func(_ *model.Snapshot, d *model.Builtin) { d.Deployment.Paused = true }), true},
 	} {
 		c.snapshot.Builtin().Deployment.DeadlineSeconds = 600
-		j := judge.New(ref, New(model.Target{Ref: ref}), judge.Options{})
+		j := newJudge(judge.Options{})
 		in := judge.Input{Snapshot: c.snapshot, Loaded: true}
 		j.Observe(in)
 		in.Change.Op = model.OpRead
@@ -79,7 +79,7 @@ func TestUpdateNeedBeDoneOnlyOnce(t *testing.T) {
 		"an autoscaler adds a pod": {func(_ *model.Snapshot, d *model.Builtin) { d.Desired, d.Pods, d.Updated = 3, 3, 3 }, true},
 		"a pod goes down":          {func(s *model.Snapshot, _ *model.Builtin) { s.Pods[0].Ready = false }, false},
 	} {
-		j := judge.New(ref, New(model.Target{Ref: ref}), judge.Options{ProgressDeadline: time.Minute})
+		j := newJudge(judge.Options{ProgressDeadline: time.Minute})
 		j.Observe(judge.Input{Snapshot: world(0, 2), Loaded: true})
 		d := j.Observe(judge.Input{Snapshot: with(world(0, 2), c.then), Loaded: true, Change: model.Change{Op: model.OpRead}})
 		if passes := d.Done && j.Result().Verdict == result.Passed; passes != c.passes {
@@ -122,4 +122,8 @@ func TestRollbackGoesToARevisionThatWasSeenGood(t *testing.T) {
 			t.Errorf("%s: got %+v, want the refusal %q", name, step, c.refusal)
 		}
 	}
+}
+
+func newJudge(options judge.Options) *judge.Judge {
+	return judge.New(ref, func() judge.KindRules { return New(model.Target{Ref: ref}) }, options, judge.Instruction{})
 }

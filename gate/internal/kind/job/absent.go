@@ -27,10 +27,10 @@ func (w *workload) Absent(look judge.Look) (judge.Absence, bool) {
 	later := func(s judge.Standing) (judge.Absence, bool) {
 		return judge.Absence{Standing: s, AfterOthers: true}, true
 	}
-	if b != nil && w.leftOverHook(b) && len(look.Options.Expect.Unmet(look.Snapshot)) == 0 {
+	if b != nil && w.leftOverHook(b) && len(look.Expect.Unmet(look.Snapshot)) == 0 {
 		s := ending(look, b)
 		if s.Goal != nil {
-			s.Goal.Proofs.Prove(result.ProofIdentity, "it has %s", look.Options.Expect)
+			s.Goal.Proofs.Prove(result.ProofIdentity, "it has %s", look.Expect)
 		}
 		return later(s)
 	}
@@ -41,7 +41,7 @@ func (w *workload) Absent(look judge.Look) (judge.Absence, bool) {
 	case b == nil && run.end != nil && !earlier:
 		s := run.standing(look.Ref)
 		if s.Goal != nil && !w.target.Hook {
-			proveIdentity(&s.Goal.Proofs, look.Options.Expect, wanted, run.template)
+			proveIdentity(&s.Goal.Proofs, look.Expect, wanted, run.template)
 		}
 		return later(s)
 	case w.target.Hook:
@@ -77,7 +77,7 @@ func (*workload) Traces(s *model.Snapshot) model.Template { return lastRun(s, ""
 
 // expectedImages leaves out the names of containers, which events do not give.
 func (w *workload) expectedImages(look judge.Look) []expect.Image {
-	images := slices.Clone(look.Options.Expect.Images)
+	images := slices.Clone(look.Expect.Images)
 	for _, spelt := range w.target.Images {
 		if image, err := expect.ParseImage(spelt); err == nil {
 			images = append(images, image)

@@ -155,7 +155,7 @@ func ending(look judge.Look, b *model.Builtin) judge.Standing {
 		return failedWith(look.Ref, c.Reason, c.Message, failedPods(look.Snapshot, b))
 	}
 	s := completed(rule.End(result.Completed, "the Job is complete: %s", counts(b.Job)), "its Complete condition is true")
-	if look.Pin != nil && look.Pin.StableAtStart && !look.Options.Expect.Any() {
+	if look.Pin != nil && look.Pin.StableAtStart && !look.Expect.Any() {
 		s.Goal.Pass = rule.End(result.AlreadyStable, "the Job was already complete when the gate started")
 	}
 	return s

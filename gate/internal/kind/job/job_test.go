@@ -37,7 +37,9 @@ func gone(reasons ...model.EventReason) *model.Snapshot {
 // outcome shows the judge each snapshot, and then the last one for an hour. It returns "" if there is no verdict by then.
 func outcome(target model.Target, snapshots ...*model.Snapshot) result.Reason {
 	target.Ref = ref
-	j := judge.New(ref, New(target), judge.Options{Expect: expect.Update{Manifest: target.Manifest}, AwaitRollout: true, Grace: time.Minute, SyncTimeout: 10 * time.Minute})
+	options := judge.Options{Grace: time.Minute, SyncTimeout: 10 * time.Minute}
+	instruction := judge.Instruction{Expect: expect.Update{Manifest: target.Manifest}, AwaitWorkload: true, ExpectedBy: options.SyncTimeout}
+	j := judge.New(ref, func() judge.KindRules { return New(target) }, options, instruction)
 	var d judge.Decision
 	for i := range 360 {
 		in := judge.Input{Snapshot: snapshots[min(i, len(snapshots)-1)], Loaded: true, Now: time.Duration(i) * 10 * time.Second}

@@ -65,13 +65,13 @@ func unreadableProofs(f facts) rule.Proofs {
 // indispensable says why the run cannot go on without a collection, or returns "".
 func indispensable(look judge.Look, collection model.Collection) string {
 	r, opts := look.Snapshot.Rollout(), look.Options
-	leavesPause := opts.OnPause == judge.PausePass || opts.OnPause == judge.PausePromote
+	leavesPause := look.OnPause == judge.PausePass || look.OnPause == judge.PausePromote
 	switch {
 	case (collection == model.Runs || collection == model.Experiments) && !opts.WarnUnverified:
 		return "the Rollout declares analysis, and it cannot be audited (--on-unverified warn goes on without)"
 	case collection == model.ReplicaSets && leavesPause && r.BlueGreen != nil && r.BlueGreen.Manual:
-		return "--on-pause " + string(opts.OnPause) + " needs to see that the preview pods are available, which the status does not say"
-	case collection == model.Workloads && (opts.Expect.OfTemplate() || len(opts.Expect.Annotations) > 0 && len(opts.Expect.Unmet(look.Snapshot)) > 0):
+		return "--on-pause " + string(look.OnPause) + " needs to see that the preview pods are available, which the status does not say"
+	case collection == model.Workloads && (look.Expect.OfTemplate() || len(look.Expect.Annotations) > 0 && len(look.Expect.Unmet(look.Snapshot)) > 0):
 		return "the expectation cannot be checked without the workload's template"
 	}
 	return ""

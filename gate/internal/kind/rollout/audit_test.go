@@ -4,13 +4,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
 func TestBackgroundRunThatFailsAfterPromotion(t *testing.T) {
-	w := newWorld(t, judge.Options{})
+	w := newWorld(t, flags{})
 	w.rollout.Canary.Background = true
 	run := w.addRun("bg", model.RoleBackground, model.Running)
 	w.pass(time.Second).promote()
@@ -21,7 +20,7 @@ func TestBackgroundRunThatFailsAfterPromotion(t *testing.T) {
 }
 
 func TestRetryAnnouncedAsARollbackIsASkip(t *testing.T) {
-	w := newWorld(t, judge.Options{})
+	w := newWorld(t, flags{})
 	w.rollout.Canary, w.rollout.BlueGreen = nil, &model.BlueGreen{Post: true}
 	w.fresh.ScalingDown = true
 	w.pass(time.Second).promote()
@@ -31,7 +30,7 @@ func TestRetryAnnouncedAsARollbackIsASkip(t *testing.T) {
 }
 
 func TestSuccessOfAnAbortedAttemptCountsForNothing(t *testing.T) {
-	w := newWorld(t, judge.Options{}, analysisStep)
+	w := newWorld(t, flags{}, analysisStep)
 	w.addRun("first-try", model.RoleStep, model.Successful)
 	w.now = time.Minute
 	w.addEvent(model.EventAborted, "Rollout aborted update to revision 2")
@@ -41,7 +40,7 @@ func TestSuccessOfAnAbortedAttemptCountsForNothing(t *testing.T) {
 }
 
 func TestRunsOfAnotherRevisionOrOwnerCountForNothing(t *testing.T) {
-	w := newWorld(t, judge.Options{}, analysisStep)
+	w := newWorld(t, flags{}, analysisStep)
 	w.addRun("same-hash-earlier", model.RoleStep, model.Successful).Revision = 1
 	w.addRun("re-created-rollout", model.RoleStep, model.Successful).Owner = "other"
 	w.addEvent(model.EventCompleted, "Rollout completed update to revision 2 (new): Full promotion requested")
@@ -51,7 +50,7 @@ func TestRunsOfAnotherRevisionOrOwnerCountForNothing(t *testing.T) {
 
 func TestStepSkippedBeforeItsRunExisted(t *testing.T) {
 	for op, want := range map[model.Op]result.Reason{model.OpPut: result.AnalysisSkipped, model.OpList: result.Completed} {
-		w := newWorld(t, judge.Options{}, analysisStep, weightStep)
+		w := newWorld(t, flags{}, analysisStep, weightStep)
 		w.pass(time.Second).rollout.Status.StepIndex = 1
 		w.observe(w.change(op)) // after a re-list, the run may have come and been pruned unseen
 		w.promote()
@@ -61,7 +60,7 @@ func TestStepSkippedBeforeItsRunExisted(t *testing.T) {
 
 func TestSecondRunOfAFinishedStep(t *testing.T) {
 	for op, want := range map[model.Op]result.Reason{model.OpPut: result.Completed, model.OpList: result.AnalysisCutShort} {
-		w := newWorld(t, judge.Options{}, analysisStep)
+		w := newWorld(t, flags{}, analysisStep)
 		w.addRun("run", model.RoleStep, model.Running)
 		w.rollout.Status.Current = map[model.Role]model.RunRef{model.RoleStep: {Name: "run"}}
 		w.pass(time.Second).runs[0].Phase = model.Successful
@@ -75,7 +74,7 @@ func TestSecondRunOfAFinishedStep(t *testing.T) {
 
 func TestRedeployedTemplateIsAudited(t *testing.T) {
 	redeployed := func(t *testing.T) *world {
-		w := newWorld(t, judge.Options{}, analysisStep)
+		w := newWorld(t, flags{}, analysisStep)
 		w.fresh.Reused = true
 		run := w.addRun("cut", model.RoleStep, model.Successful)
 		run.Terminated, run.Metrics = true, []model.Metric{{Name: "m", Wanted: 3}}
@@ -97,7 +96,7 @@ func TestRedeployedTemplateIsAudited(t *testing.T) {
 
 func TestFullPromotionSkipsOnlyWhatLayAhead(t *testing.T) {
 	for index, want := range map[int]result.Reason{0: result.AnalysisSkipped, 2: result.Completed} {
-		w := newWorld(t, judge.Options{}, manualStep, analysisStep, manualStep)
+		w := newWorld(t, flags{}, manualStep, analysisStep, manualStep)
 		w.pauseAt(index) // past the analysis, its run may have been pruned
 		w.pass(time.Second).rollout.Status.PromoteFull = true
 		w.pass(time.Second).promote()
@@ -109,7 +108,7 @@ func TestRunsInsideAnExperimentThatPassed(t *testing.T) {
 	for phase, want := range map[model.Phase]result.Reason{
 		model.Successful: result.AlreadyStable, model.Failed: result.ExperimentFailed, model.Inconclusive: result.AnalysisInconclusive,
 	} {
-		w := newWorld(t, judge.Options{}, model.Step{Kind: model.StepExperiment})
+		w := newWorld(t, flags{}, model.Step{Kind: model.StepExperiment})
 		w.addRun("experiment", model.RoleExperiment, model.Successful)
 		child := w.addRun("child", "", model.Running)
 		child.Owner = "experiment"
@@ -122,7 +121,7 @@ func TestRunsInsideAnExperimentThatPassed(t *testing.T) {
 
 func TestFinishedRunOfACheckThatLiesAhead(t *testing.T) {
 	for stale, want := range map[bool]result.Reason{true: result.Completed, false: result.AnalysisSkipped} {
-		w := newWorld(t, judge.Options{}, weightStep, analysisStep, manualStep)
+		w := newWorld(t, flags{}, weightStep, analysisStep, manualStep)
 		w.addRun("run", model.RoleStep, model.Successful).StepIndex = 1
 		firstLook := w.change(model.OpList)
 		if stale { // and otherwise the run is that of an earlier attempt

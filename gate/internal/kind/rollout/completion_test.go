@@ -10,20 +10,20 @@ import (
 )
 
 func TestUnverifiedWeight(t *testing.T) {
-	routed := func(t *testing.T, opts judge.Options, weight int) *world {
+	routed := func(t *testing.T, opts flags, weight int) *world {
 		w := newWorld(t, opts, weightStep, manualStep)
 		w.rollout.Canary.Router = "ALB"
 		w.rollout.Status.Weights = &model.Weights{Canary: weight, CanaryHash: "new", Stable: 100 - weight, StableHash: "old", Unverified: true}
 		return w
 	}
 	for _, mode := range []judge.OnPause{judge.PausePass, judge.PausePromote} {
-		w := routed(t, judge.Options{OnPause: mode}, 50)
+		w := routed(t, flags{OnPause: mode}, 50)
 		w.pauseAt(1)
 		if w.pass(time.Hour).ends(result.TrafficNotShifted); len(w.writes) > 0 {
 			t.Errorf("wrote %v", w.writes)
 		}
 	}
-	w := routed(t, judge.Options{}, 100)
+	w := routed(t, flags{}, 100)
 	w.promote()
 	w.pass(time.Minute).keepsWaiting()
 	w.rollout.Status.Weights = &model.Weights{Stable: 100, StableHash: "new"}
@@ -31,7 +31,7 @@ func TestUnverifiedWeight(t *testing.T) {
 }
 
 func TestPromotedWhileTheRouterServesOldPods(t *testing.T) {
-	w := newWorld(t, judge.Options{}, weightStep)
+	w := newWorld(t, flags{}, weightStep)
 	w.rollout.Canary.Router = "Istio"
 	w.rollout.Status.Weights = &model.Weights{Canary: 20, CanaryHash: "new", Stable: 80, StableHash: "old"}
 	w.promote()
@@ -39,7 +39,7 @@ func TestPromotedWhileTheRouterServesOldPods(t *testing.T) {
 }
 
 func TestRouterErrorIsTheCauseBeforeAnUpdateIsPinned(t *testing.T) {
-	w := newWorld(t, judge.Options{}, weightStep)
+	w := newWorld(t, flags{}, weightStep)
 	w.rollout.Canary.Router = "Traefik"
 	w.promote()
 	w.rollout.Revision++ // the status is frozen behind it
@@ -51,7 +51,7 @@ func TestRouterErrorIsTheCauseBeforeAnUpdateIsPinned(t *testing.T) {
 
 func TestChurnAfterPromotion(t *testing.T) {
 	for available, want := range map[int]result.Reason{3: result.AlreadyStable, 2: result.PodsNotReady} {
-		w := newWorld(t, judge.Options{})
+		w := newWorld(t, flags{})
 		w.promote()
 		w.fresh.Available = available
 		w.pass(time.Hour).ends(want)
@@ -59,7 +59,7 @@ func TestChurnAfterPromotion(t *testing.T) {
 }
 
 func TestRestartSetForLaterIsNotWaitedFor(t *testing.T) {
-	w := newWorld(t, judge.Options{})
+	w := newWorld(t, flags{})
 	w.promote()
 	w.rollout.RestartAt = epoch.Add(time.Hour)
 	if r := w.pass(0).ends(result.AlreadyStable); r.Warnings[1].Reason != result.RestartScheduled {
@@ -69,7 +69,7 @@ func TestRestartSetForLaterIsNotWaitedFor(t *testing.T) {
 
 func TestPauseIsNotLeftOnPodsThatCannotBeSeen(t *testing.T) {
 	blind := func(t *testing.T) *world {
-		w := newWorld(t, judge.Options{OnPause: judge.PausePass}, weightStep, manualStep)
+		w := newWorld(t, flags{OnPause: judge.PausePass}, weightStep, manualStep)
 		w.unreadable = model.ReplicaSets
 		w.pauseAt(1)
 		return w
@@ -87,7 +87,7 @@ func TestPauseIsNotLeftOnPodsThatCannotBeSeen(t *testing.T) {
 
 func TestFirstLookAfterARelistIsConfirmed(t *testing.T) {
 	for _, relisted := range []bool{false, true} {
-		w := newWorld(t, judge.Options{})
+		w := newWorld(t, flags{})
 		if relisted { // what it owns may have been listed for this earlier state
 			w.snapshot.Apply(w.change(model.OpList), 0)
 		}

@@ -21,8 +21,11 @@ func describe(s *model.Snapshot) *judge.Subject {
 	subject := &judge.Subject{
 		Subject: identify(s), TemplateVersion: r.Version, GitOps: r.GitOps,
 		Status: describeStatus(r), Strategy: describeStrategy(r), Steps: len(r.Steps()), TimedPauses: timedPausesAhead(r),
-		Deadline:     judge.Deadline{Limit: r.Deadline(), Aborts: r.DeadlineAbort, Exceeded: r.Progressing().Reason == model.ReasonDeadlineExceeded},
-		MissesWrites: true, Abortable: true, Aborted: r.Status.Abort,
+		Deadline:  judge.Deadline{Limit: r.Deadline(), Exceeded: r.Progressing().Reason == model.ReasonDeadlineExceeded},
+		Abortable: true, Aborted: r.Status.Abort, CompletedAt: completedAt(s),
+	}
+	if r.DeadlineAbort {
+		subject.Deadline.AbortSetting = "progressDeadlineAbort"
 	}
 	if w := s.Workload(); w != nil {
 		subject.TemplateVersion, subject.GitOps, subject.Restoration = w.Version, w.GitOps, w.Restoration
@@ -31,6 +34,20 @@ func describe(s *model.Snapshot) *judge.Subject {
 		subject.Notes = []rule.Evidence{rule.Finding("Rollout", r.Name, problem.Message)}
 	}
 	return subject
+}
+
+// completedAt returns when the Rollout's present template was promoted, or zero if it has not been.
+func completedAt(s *model.Snapshot) time.Time {
+	r := s.Rollout()
+	template, known := s.Template()
+	if !known || !r.Observed() || !r.Promoted() {
+		return time.Time{}
+	}
+	rs, completed := s.ReplicaSet(r.Status.Hash), r.Completed()
+	if rs == nil || !rs.Holds(template, r) || !completed.True {
+		return time.Time{}
+	}
+	return completed.Changed
 }
 
 func identify(s *model.Snapshot) pin.Subject {

@@ -19,7 +19,7 @@ func TestStaleHealthyIsNeverPinned(t *testing.T) {
 		"unmarked field changed":   func(w *world) { w.rollout.Template.Digest, w.rollout.Replicas = "v3", 2 },
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, judge.Options{OnFailure: judge.FailureAbort})
+			w := newWorld(t, flags{OnFailure: judge.FailureAbort})
 			w.promote()
 			stale(w)
 			if r := w.pass(time.Hour).ends(result.ControllerNotActing); r.Revision != 0 || len(w.writes) > 0 {
@@ -30,14 +30,14 @@ func TestStaleHealthyIsNeverPinned(t *testing.T) {
 }
 
 func TestReplicaSetRewrittenByAPolicyStillPasses(t *testing.T) {
-	w := newWorld(t, judge.Options{})
+	w := newWorld(t, flags{})
 	w.promote()
 	w.fresh.Template.Marks = []string{"rewritten"}
 	w.pass(time.Hour).endsAt(rewriteTime, result.AlreadyStable)
 }
 
 func TestRaisedReplicasGetTimeToShowANewTemplate(t *testing.T) {
-	w := newWorld(t, judge.Options{})
+	w := newWorld(t, flags{})
 	w.promote()
 	w.rollout.Replicas = 5
 	w.pass(time.Second).keepsWaiting()
@@ -45,7 +45,7 @@ func TestRaisedReplicasGetTimeToShowANewTemplate(t *testing.T) {
 
 func TestNewHashBeforeItsRevision(t *testing.T) {
 	for revision, want := range map[int]string{3: "revision 2 was replaced by revision 3", 2: "revision 2 was replaced by another template"} {
-		w := newWorld(t, judge.Options{}, weightStep)
+		w := newWorld(t, flags{}, weightStep)
 		w.pass(time.Second).rollout.Status.Hash = "newer"
 		w.pass(time.Second).keepsWaiting()
 		w.rollout.Revision = revision
@@ -56,7 +56,7 @@ func TestNewHashBeforeItsRevision(t *testing.T) {
 }
 
 func TestChangeOfStrategy(t *testing.T) {
-	w := newWorld(t, judge.Options{})
+	w := newWorld(t, flags{})
 	w.addRun("bg", model.RoleBackground, model.Successful)
 	w.rollout.Canary, w.rollout.BlueGreen = nil, &model.BlueGreen{}
 	w.pass(time.Second).keepsWaiting()

@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/kind/rollout/events"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -20,7 +19,7 @@ func FuzzControllerMessages(f *testing.F) {
 	f.Add("Traffic weight updated from 0 to 99999999999999999999", uint16(100))
 	f.Fuzz(func(t *testing.T, text string, number uint16) {
 		n := int(number)
-		w := newWorld(t, judge.Options{}, weightStep, analysisStep)
+		w := newWorld(t, flags{}, weightStep, analysisStep)
 		w.addEvent(model.EventCompleted, fmt.Sprintf("Rollout completed update to revision %d (new): %s", n, text))
 		w.addEvent(model.EventWeightUpdated, fmt.Sprintf("Traffic weight updated from %d to %d %s", n, n+1, text))
 		log := events.Of(&model.Snapshot{Objects: model.Objects{Rollouts: []model.Rollout{w.rollout}, Events: w.events}})

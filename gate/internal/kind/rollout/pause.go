@@ -97,7 +97,7 @@ func inconclusiveVerdict(f facts) *rule.Verdict {
 
 // pauseOutcome ends the run at a pause that needs a person, if --on-pause says so.
 func pauseOutcome(f facts, a rule.Activity) rule.Outcome {
-	kind, mode := currentPause(f.r).kind, f.Options.OnPause
+	kind, mode := currentPause(f.r).kind, f.OnPause
 	switch {
 	case a.State != result.StatePaused:
 	case kind == inconclusive && mode != judge.PauseWait && !f.Options.WarnUnverified,

@@ -4,7 +4,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
@@ -21,7 +20,7 @@ func (w *world) setPod(c model.ContainerState) *world {
 func TestCrashLoopAtTheKubeletsRealPace(t *testing.T) {
 	crash := &model.Exit{Code: 1}
 	loop := func(t *testing.T) *world {
-		w := newWorld(t, judge.Options{}, manualStep)
+		w := newWorld(t, flags{}, manualStep)
 		w.pauseAt(0)
 		for restarts, backOff := range []time.Duration{0, 10 * time.Second, 20 * time.Second, 40 * time.Second} {
 			w.setPod(model.ContainerState{Running: true, Restarts: restarts, Exit: map[bool]*model.Exit{true: crash}[restarts > 0]}).pass(2 * time.Second)
@@ -45,7 +44,7 @@ func TestCrashLoopAtTheKubeletsRealPace(t *testing.T) {
 }
 
 func TestImageErrorWithNoEventsFailsAtTwiceTheGraceAndKeepsItsFirstAnswer(t *testing.T) {
-	w := newWorld(t, judge.Options{}, weightStep)
+	w := newWorld(t, flags{}, weightStep)
 	w.setPod(model.ContainerState{Waiting: "ErrImagePull", Message: "manifest unknown"}).pass(time.Second)
 	w.setPod(model.ContainerState{Waiting: "ContainerCreating"}).pass(time.Second)
 	w.setPod(model.ContainerState{Waiting: "ImagePullBackOff", Message: "Back-off"}).pass(time.Hour).endsAt(2*time.Minute, result.ImagePullFailed)

@@ -25,8 +25,8 @@ func pauseGoal(f facts) *judge.Goal {
 	case targetReached(f) && r.BlueGreen != nil:
 		goal.Pass = rule.End(result.TargetReached, "revision %d is paused before the switch, which is where --until stops a blue-green Rollout", revision)
 	case targetReached(f):
-		goal.Pass = rule.End(result.TargetReached, "the target %s is reached: revision %d is paused%s with weight %d", f.Options.Until, revision, atStep(r), f.traffic.Wanted())
-	case f.Options.OnPause == judge.PausePass:
+		goal.Pass = rule.End(result.TargetReached, "the target %s is reached: revision %d is paused%s with weight %d", f.Until, revision, atStep(r), f.traffic.Wanted())
+	case f.OnPause == judge.PausePass:
 		goal.Pass = rule.End(result.PauseReached, "revision %d is paused%s, with its pods available and its checks clean so far", revision, atStep(r))
 	default:
 		// The write clears the pause and nothing else, on the version that was
@@ -45,12 +45,12 @@ func pauseGoal(f facts) *judge.Goal {
 
 // wantsToLeave reports whether the gate would pass or promote at a manual pause here.
 func wantsToLeave(f facts) bool {
-	mode := f.Options.OnPause
-	return targetReached(f) || mode == judge.PausePromote || mode == judge.PausePass && !f.Options.Until.Set()
+	mode := f.OnPause
+	return targetReached(f) || mode == judge.PausePromote || mode == judge.PausePass && !f.Until.Set()
 }
 
 func targetReached(f facts) bool {
-	u := f.Options.Until
+	u := f.Until
 	if f.r.BlueGreen != nil {
 		return u.Set() // it has one pause
 	}
@@ -58,10 +58,11 @@ func targetReached(f facts) bool {
 }
 
 // checkTarget rules on an --until that this Rollout can never stop at.
-func checkTarget(opts judge.Options, r *model.Rollout) rule.Outcome {
+func checkTarget(look judge.Look, r *model.Rollout) rule.Outcome {
 	var v *rule.Verdict
-	switch u, c := opts.Until, r.Canary; {
-	case !u.Set(), c == nil && opts.Together:
+	u, c := look.Until, r.Canary
+	switch {
+	case !u.Set(), c == nil && look.Together:
 	case c == nil:
 		v = rule.End(result.TargetOutOfRange, "--until %s needs a canary, and this Rollout is blue-green", u)
 	case u.Step > len(c.Steps):
@@ -70,7 +71,7 @@ func checkTarget(opts judge.Options, r *model.Rollout) rule.Outcome {
 		v = rule.End(result.TargetOutOfRange, "--until %s is out of range: the full weight is %d", u, c.MaxWeight)
 	case !stopsAt(r, u):
 		v = rule.End(result.TargetOutOfRange, "--until %s has no manual pause to stop at, so the update runs to its end", u)
-		if !opts.Strict {
+		if !look.Options.Strict {
 			return rule.Outcome{Warnings: []rule.Warning{v.Warning()}}
 		}
 	}

@@ -50,7 +50,7 @@ func TestMissingRun(t *testing.T) {
 		"an old recording":    {func(w *world) { w.rollout.RunHistoryLimit = nil }, "does not hold the history limit"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, judge.Options{}, analysisStep, analysisStep)
+			w := newWorld(t, flags{}, analysisStep, analysisStep)
 			w.passedRun("second", 1)
 			w.promote()
 			w.now, w.rollout.RunHistoryLimit = time.Hour, new(5)
@@ -67,7 +67,7 @@ func TestMissingRun(t *testing.T) {
 
 func TestBackgroundAnalysisThatWasStoppedOutOfSight(t *testing.T) {
 	for event, want := range map[string]result.ProofState{"Completed all 1 canary steps": result.Proven, "": result.Unknown} {
-		w := newWorld(t, judge.Options{}, manualStep)
+		w := newWorld(t, flags{}, manualStep)
 		w.rollout.Canary.Background = true
 		run := w.addRun("bg", model.RoleBackground, model.Successful)
 		run.Terminated, run.Metrics = true, []model.Metric{{Name: "m", Good: 3, Last: []model.Measurement{{Phase: model.Successful}}}}
@@ -89,7 +89,7 @@ func TestLateGateFindsASkippedWeightInTheEvents(t *testing.T) {
 		"by an earlier update":    {map[time.Duration]string{-time.Hour: "from 0 to 100"}, result.AlreadyStable},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, judge.Options{}, weightStep, analysisStep, manualStep)
+			w := newWorld(t, flags{}, weightStep, analysisStep, manualStep)
 			w.rollout.Canary.Router, w.rollout.Status.Weights = "NGINX", &model.Weights{Stable: 100, StableHash: "new"}
 			w.passedRun("run", 1).Ended = epoch.Add(30 * time.Second)
 			for w.now = range c.changes {
@@ -105,7 +105,7 @@ func TestLateGateFindsASkippedWeightInTheEvents(t *testing.T) {
 
 func TestRouteStepBesideTooFewStablePodsIsUnknown(t *testing.T) {
 	for available, want := range map[int]result.ProofState{4: result.Proven, 2: result.Unknown} {
-		w := newWorld(t, judge.Options{OnPause: judge.PausePass}, model.Step{Kind: model.StepRoute}, manualStep)
+		w := newWorld(t, flags{OnPause: judge.PausePass}, model.Step{Kind: model.StepRoute}, manualStep)
 		w.rollout.Canary.Router, w.rollout.Status.Weights, w.stable.Available = "Istio", &model.Weights{CanaryHash: "new", Stable: 100, StableHash: "old"}, available
 		w.pass(time.Second).pauseAt(1)
 		wantProof(t, w.pass(time.Second).ends(result.PauseReached), result.ProofTraffic, want, "")
@@ -126,7 +126,7 @@ func TestWarningEventIsTheCauseWhenThereIsNoOther(t *testing.T) {
 		"App Mesh": {"VirtualNodeNotFound", func(w *world) { w.rollout.Canary.Router = "App Mesh" }},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, judge.Options{}, weightStep)
+			w := newWorld(t, flags{}, weightStep)
 			c.arrange(w)
 			w.addEvent(c.reason, "what the router said")
 			w.events[0].Warning = true
@@ -138,7 +138,7 @@ func TestWarningEventIsTheCauseWhenThereIsNoOther(t *testing.T) {
 }
 
 func TestWaitingForARestartedContainerIsNoStall(t *testing.T) {
-	w := newWorld(t, judge.Options{OnPause: judge.PausePromote, ProgressDeadline: time.Second}, manualStep)
+	w := newWorld(t, flags{OnPause: judge.PausePromote, ProgressDeadline: time.Second}, manualStep)
 	w.fresh.Desired, w.fresh.Available = 1, 1
 	w.pauseAt(0)
 	w.setPod(model.ContainerState{Running: true, Restarts: 2, Exit: &model.Exit{Code: 1}}).pass(59 * time.Second).keepsWaiting()
@@ -159,7 +159,7 @@ func TestAdviceSaysEachThingOnce(t *testing.T) {
 }
 
 func TestEventsAreReadForAFinishedUpdateWithWeights(t *testing.T) {
-	w := newWorld(t, judge.Options{}, weightStep)
+	w := newWorld(t, flags{}, weightStep)
 	w.promote()
 	w.rollout.Status.Weights = &model.Weights{}
 	for router, want := range map[string]bool{"NGINX": true, "": false} {
@@ -171,7 +171,7 @@ func TestEventsAreReadForAFinishedUpdateWithWeights(t *testing.T) {
 
 func TestStrictWaitsForABackgroundMetricOnlyWhileItMayYetMeasure(t *testing.T) {
 	for _, phase := range []model.Phase{model.Running, model.Successful} {
-		opts := judge.Options{Strict: true, OnPause: judge.PausePromote}
+		opts := flags{Strict: true, OnPause: judge.PausePromote}
 		opts.Expect.Revision = 2
 		w := newWorld(t, opts, manualStep)
 		w.rollout.Canary.Background, w.rollout.Status.Current = true, map[model.Role]model.RunRef{model.RoleBackground: {Name: "bg"}}

@@ -24,6 +24,7 @@ type Follower struct {
 	history   history
 	others    otherPods
 	timers    timers
+	reminder
 }
 
 // New returns a Follower that has seen nothing.
@@ -86,7 +87,7 @@ func (w *Follower) Verify(look judge.Look, needed bool) judge.Freshness {
 // Track takes in a look at the pinned update.
 func (w *Follower) Track(look judge.Look) judge.Progress {
 	r := look.Snapshot.Rollout()
-	if checkTarget(look.Options, r).Decisive() {
+	if checkTarget(look, r).Decisive() {
 		return judge.Progress{}
 	}
 	w.audit.Update(auditInput(look))

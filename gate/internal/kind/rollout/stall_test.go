@@ -10,7 +10,7 @@ import (
 )
 
 func TestFlappingAndAutoscalingAreNoProgress(t *testing.T) {
-	w := newWorld(t, judge.Options{}, weightStep)
+	w := newWorld(t, flags{}, weightStep)
 	for i := 0; i < 100 && !w.last.Done; i++ {
 		w.fresh.Available, w.fresh.Desired = 1-i%2, 2+i%3
 		w.rollout.Replicas, w.stable.Pods = 4+i%3, 4-i%3
@@ -20,7 +20,7 @@ func TestFlappingAndAutoscalingAreNoProgress(t *testing.T) {
 }
 
 func TestReachingARunOrAPauseIsProgress(t *testing.T) {
-	w := newWorld(t, judge.Options{})
+	w := newWorld(t, flags{})
 	w.rollout.Canary, w.rollout.BlueGreen = nil, &model.BlueGreen{Pre: true}
 	w.pass(599 * time.Second).rollout.Status.Current = map[model.Role]model.RunRef{model.RolePre: {Name: "pre"}}
 	w.addRun("pre", model.RolePre, model.Running)
@@ -34,7 +34,7 @@ func TestReachingARunOrAPauseIsProgress(t *testing.T) {
 }
 
 func TestEachNewPodIsProgress(t *testing.T) {
-	w := newWorld(t, judge.Options{}, weightStep)
+	w := newWorld(t, flags{}, weightStep)
 	w.fresh.Desired = 9
 	for w.fresh.Available = 0; w.fresh.Available < 5; w.fresh.Available++ {
 		w.pass(9 * time.Minute).keepsWaiting()
@@ -42,20 +42,20 @@ func TestEachNewPodIsProgress(t *testing.T) {
 }
 
 func TestLeftoverScaleDownDelayDoesNotStopTheClock(t *testing.T) {
-	w := newWorld(t, judge.Options{}, weightStep)
+	w := newWorld(t, flags{}, weightStep)
 	w.stable.ScalingDown, w.fresh.Available = true, 0
 	w.pass(time.Hour).endsAt(10*time.Minute, result.PodsNotReady)
 }
 
 func TestLongPauseIsNoStallAndOverdueOneIs(t *testing.T) {
-	w := newWorld(t, judge.Options{}, model.Step{Kind: model.StepTimed, Seconds: 3600})
+	w := newWorld(t, flags{}, model.Step{Kind: model.StepTimed, Seconds: 3600})
 	w.pauseAt(0)
 	w.rollout.Status.Pauses[0].Since = epoch.Add(-30 * time.Minute)
 	w.pass(3*time.Hour).endsAt(40*time.Minute+overdueSlack, result.ControllerNotActing)
 }
 
 func TestBlindTimeIsNotStallTime(t *testing.T) {
-	w := newWorld(t, judge.Options{}, weightStep)
+	w := newWorld(t, flags{}, weightStep)
 	w.fresh.Available = 0
 	w.pass(5 * time.Minute)
 	w.judge.Observe(judge.Input{Snapshot: &w.snapshot, Loaded: true, Now: w.now, Blind: true, Change: model.Change{Op: model.OpBlind, Stale: time.Minute}})

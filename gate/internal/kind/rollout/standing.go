@@ -16,7 +16,7 @@ import (
 // standing applies the Rollout's rules to the pinned update.
 func standing(f facts) judge.Standing {
 	r := f.r
-	target := checkTarget(f.Options, r)
+	target := checkTarget(f.Look, r)
 	if target.Decisive() {
 		return judge.Standing{Faults: target}
 	}
@@ -57,7 +57,7 @@ func unpinnedStanding(f facts) judge.Standing {
 	problem := specProblem(f.r)
 	if scalingHeldBack(f.r) && problem == nil {
 		s := judge.Standing{Activity: onHoldActivity(f.r, "")}
-		if f.Options.OnPause.Ends() {
+		if f.OnPause.Ends() {
 			s.Pause.Verdict = s.Activity.AtTimeout
 		}
 		return s

@@ -1,11 +1,13 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/OWNER/rollout-gate/gate/internal/expect"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -35,14 +37,29 @@ type world struct {
 	unreadable model.Collection
 }
 
-func newWorld(t *testing.T, opts judge.Options, steps ...model.Step) *world {
-	opts.Grace, opts.SyncTimeout = time.Minute, 10*time.Minute
-	if opts.OnPause == "" {
-		opts.OnPause = judge.PauseWait
+// flags is what a test asks of the judge.
+type flags struct {
+	Expect           expect.Update
+	OnPause          judge.OnPause
+	OnFailure        judge.OnFailure
+	ProgressDeadline time.Duration
+	Strict           bool
+}
+
+func (f flags) newJudge() *judge.Judge {
+	options := judge.Options{Grace: time.Minute, SyncTimeout: 10 * time.Minute, ProgressDeadline: f.ProgressDeadline, Strict: f.Strict}
+	instruction := judge.Instruction{
+		Expect: f.Expect, ExpectedBy: options.SyncTimeout, OnPause: cmp.Or(f.OnPause, judge.PauseWait),
+		Writes: judge.Writes{Promote: f.OnPause == judge.PausePromote, OnFailure: f.OnFailure},
 	}
+	ref := model.Ref{Kind: model.KindRollout, Namespace: "shop", Name: "web"}
+	return judge.New(ref, func() judge.KindRules { return New() }, options, instruction)
+}
+
+func newWorld(t *testing.T, opts flags, steps ...model.Step) *world {
 	template := func(mark string) model.Template { return model.Template{Digest: mark, Marks: []string{mark}} }
 	return &world{
-		t: t, judge: judge.New(model.Ref{Kind: model.KindRollout, Namespace: "shop", Name: "web"}, New(), opts),
+		t: t, judge: opts.newJudge(),
 		rollout: model.Rollout{
 			Meta: model.Meta{Name: "web", UID: "ro"}, Generation: 2, Revision: 2, Replicas: 4, MaxUnavailable: 1, DeadlineSeconds: 600,
 			Template: template("v2"), Canary: &model.Canary{Steps: steps, MaxWeight: 100},

@@ -2,7 +2,6 @@ package judge
 
 import (
 	"slices"
-	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge/pin"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
@@ -10,25 +9,30 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// Deploy is what the command of --deploy has done to one workload. It is zero in a run that has none.
-type Deploy struct {
-	// Running is set until the command has ended, and EndedAt is when it did. Until
-	// then the judge collects evidence, and gives no verdict and makes no write.
+// Delivered is what the delivery has done to one workload. It is zero in a run that has none.
+type Delivered struct {
+	// ByCommand is set if the gate runs the command that delivers the release.
+	ByCommand bool
+	// Running is set until that command has ended. Until then the judge collects evidence, and gives no verdict.
 	Running bool
-	EndedAt time.Duration
 	Failed  bool
+	// Rewrites counts how often the command replaced what it had written, or the workload itself.
+	// The update is what it leaves behind, so each time the judge starts over.
+	Rewrites int
+	// LeftAlone says how the release is known to have passed the workload by, or is "".
+	LeftAlone string
 	// Before is what was stable when the command began; nil if that was not seen.
 	Before *pin.Stable
 	// Changed is set if the command created the workload, or changed its pod template.
 	// Left is then the template that it left behind.
 	Changed bool
 	Left    model.Template
-	// ChangedOthers is set if it changed a workload of the run other than a Job.
+	// ChangedOthers is set if it changed a workload of the run that keeps running, and so no Job.
 	ChangedOthers bool
 }
 
 // unmet returns the differences that keep the update from being pinned, given those from the user's expectation.
-func (d Deploy) unmet(s *Subject, expected []string) []string {
+func (d Delivered) unmet(s *Subject, expected []string) []string {
 	switch {
 	case d.Running && !d.Changed:
 		return []string{"the deploy command has not changed the pod template yet"}
@@ -66,10 +70,7 @@ func leaveAsItIs(f *facts) {
 	if goal == nil || goal.Pass == nil || !f.subject.Promoted {
 		return
 	}
-	pass := rule.End(result.Unchanged, "the deploy command left it as it was")
-	if f.look.Options.ThroughArgoCD {
-		pass = pass.Saying("its update was complete before the commit was made")
-	}
+	pass := rule.End(result.Unchanged, "%s", f.look.Delivered.LeftAlone)
 	proofs := slices.DeleteFunc(slices.Clone(goal.Proofs), func(p rule.Proof) bool {
 		return p.Name != result.ProofPromoted && p.Name != result.ProofPods
 	})

@@ -1,8 +1,9 @@
-package judge
+package rollout
 
 import (
 	"time"
 
+	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
@@ -26,8 +27,8 @@ type reminder struct {
 	ignored clock.TimerFor[uint64]
 }
 
-// answered takes in the answer to one of the gate's writes.
-func (r *reminder) answered(w model.Wrote) {
+// Wrote implements judge.Reminder.
+func (r *reminder) Wrote(w model.Wrote) {
 	if w.Verb != model.Touch {
 		*r = reminder{}
 	}
@@ -36,14 +37,13 @@ func (r *reminder) answered(w model.Wrote) {
 	}
 }
 
-// update takes in the workload as it is now, and returns the wait until a touch is due.
-func (r *reminder) update(now clock.Time, s *Subject) time.Duration {
-	r.ignored.Update(now, s != nil && s.MissesWrites && s.Version == r.version && r.sent < maxReminders, r.version)
-	return r.ignored.Left(reminderDelay << r.sent)
-}
-
-// touch returns the write that is due.
-func (r *reminder) touch() model.Write {
+// Remind implements judge.Reminder.
+func (r *reminder) Remind(now clock.Time, s *judge.Subject, mayWrite bool) (*model.Write, time.Duration) {
+	r.ignored.Update(now, s != nil && s.Version == r.version && r.sent < maxReminders, r.version)
+	wait := r.ignored.Left(reminderDelay << r.sent)
+	if wait > 0 || !mayWrite {
+		return nil, wait
+	}
 	r.sent++
-	return model.Write{Verb: model.Touch, Version: r.version}
+	return &model.Write{Verb: model.Touch, Version: r.version}, 0
 }

@@ -1,0 +1,25 @@
+package release
+
+import (
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/expect"
+	"github.com/OWNER/rollout-gate/gate/internal/judge"
+)
+
+// Options is what the user asked of the release. The judges get the embedded part as it is, and the rest through their instructions.
+type Options struct {
+	judge.Options
+	Expect expect.Update
+	// AwaitRollout makes a missing workload something to wait for.
+	AwaitRollout bool
+	OnPause      judge.OnPause
+	Until        judge.Until
+	OnFailure    judge.OnFailure
+	// Soak is how long a pass must hold before it is given.
+	Soak time.Duration
+	// Deploy is set if the run has a deploy command, and Together if its workloads stand or fall as one.
+	Deploy, Together bool
+	// ReadOnly is set in a replay, which keeps every rule and drops every write.
+	ReadOnly bool
+}

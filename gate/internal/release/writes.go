@@ -1,0 +1,38 @@
+package release
+
+import (
+	"github.com/OWNER/rollout-gate/gate/internal/delivery"
+	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/recovery"
+)
+
+// writesFor is the one answer to "may this workload be written to now?".
+func (r *Release) writesFor(m *member, progress delivery.Progress) judge.Writes {
+	o, sure := r.options, r.isSureOfUpdate(m, progress)
+	writes := judge.Writes{OnFailure: judge.FailureNone}
+	// A retry makes its write before it pins, and only to an update that matches in full.
+	writes.Command = m.expect.Any() && (sure || o.Command == judge.Retry)
+	switch {
+	case o.ReadOnly:
+		writes.Withheld = judge.InReplay
+	case progress.Running:
+		writes.Withheld = judge.WhileDeploying
+	}
+	if !sure {
+		return writes
+	}
+	writes.OnFailure = o.OnFailure
+	if o.OnPause == judge.PausePromote {
+		writes.Promote, writes.PromotePause = !o.Together, r.together.cleared[m]
+	}
+	return writes
+}
+
+// isSureOfUpdate reports whether the member's update is known to be this release's, and so the gate's to promote or take back.
+func (r *Release) isSureOfUpdate(m *member, progress delivery.Progress) bool {
+	imageNeverCame := r.images.expired && m.imagesOnly()
+	siblingNeverCame := r.siblings == judge.SiblingNeverCame && !m.expect.Any()
+	// If a sibling was superseded, say, another release may be under way here too.
+	calledOffWithoutFault := r.together.isCalledOff(m) && !recovery.Applies(r.together.reason)
+	return !isUnchanged(m, progress) && !imageNeverCame && !siblingNeverCame && !calledOffWithoutFault
+}
