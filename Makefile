@@ -49,11 +49,11 @@ demo: ## On a local cluster, gate a good release, and catch a bad one in the soa
 # A recording is called SCENARIO or SCENARIO.SITUATION.
 recordings: tools ## Capture the recordings again, or ONLY=NAME, and update the golden files
 ifdef ONLY
-	rm -f gate/testdata/recordings/$(ONLY).{golden,jsonl} examples/recordings/$(ONLY).jsonl
+	rm -f gate/testdata/recordings/*/$(ONLY).{golden,jsonl} examples/recordings/$(ONLY).jsonl
 	cd e2e && go test ./scenarios -count=1 $(if $(filter real-%,$(ONLY)),-tags real) -run '$(if $(filter real-%,$(ONLY)),^TestReal)/^$(basename $(ONLY))$$' -capture -capture-only $(ONLY)
-	@test -f gate/testdata/recordings/$(ONLY).golden || { echo "no scenario records $(ONLY)"; exit 1; }
+	@test -f gate/testdata/recordings/*/$(ONLY).golden || { echo "no scenario records $(ONLY)"; exit 1; }
 else
-	rm -f gate/testdata/recordings/* examples/recordings/*.jsonl
+	rm -rf gate/testdata/recordings/* examples/recordings/*.jsonl
 	cd e2e && go test ./scenarios -count=1 -timeout 45m -capture
 	cd e2e && go test -tags real ./scenarios -count=1 -timeout 45m -capture
 endif

@@ -3,6 +3,7 @@ package gate
 import (
 	goflag "flag"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -19,7 +20,7 @@ func TestGolden(t *testing.T) {
 	for _, name := range recordingNames(t) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			resultFile, golden := filepath.Join(t.TempDir(), "result.json"), filepath.Join("testdata", "recordings", name+".golden")
+			resultFile, golden := filepath.Join(t.TempDir(), "result.json"), goldenFiles()[name]
 			o := runGate(nil, "", "replay", recordingPath(name), "--result-file", resultFile)
 			verdict, want, _ := strings.Cut(slurp(t, golden), "\n")
 			if got := fmt.Sprintf("exit %d %s", o.code, parseResult(t, slurp(t, resultFile)).Reason); got != verdict {
@@ -31,6 +32,23 @@ func TestGolden(t *testing.T) {
 				t.Errorf("the output changed (-want +got); accept it with -update:\n%s", diff)
 			}
 		})
+	}
+}
+
+// A file that TestGolden does not find would look like a test, and be none.
+func TestGoldenLeavesNoFileOut(t *testing.T) {
+	replayed := map[string]bool{}
+	for name, golden := range goldenFiles() {
+		replayed[golden], replayed[recordingPath(name)] = true, true
+	}
+	err := filepath.WalkDir(filepath.Join("testdata", "recordings"), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && !replayed[path] {
+			t.Errorf("%s is not replayed: it needs a name of its own, a subject's folder, and both a .jsonl and a .golden file", path)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
 	}
 }
 

@@ -3,9 +3,12 @@ package gate
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -61,12 +64,23 @@ func spill(t testing.TB, path, content string) string {
 	return path
 }
 
-// recordingPath finds a captured recording. Five of them are shipped as examples.
+// goldenFiles maps the name of each captured recording to its golden file, which is in the folder of its subject.
+var goldenFiles = sync.OnceValue(func() map[string]string {
+	paths, _ := filepath.Glob(filepath.Join("testdata", "recordings", "*", "*.golden")) // only a bad pattern is an error
+	files := map[string]string{}
+	for _, path := range paths {
+		files[strings.TrimSuffix(filepath.Base(path), ".golden")] = path
+	}
+	return files
+})
+
+// recordingPath finds a captured recording: beside its golden file, or among the five that are shipped as examples.
 func recordingPath(name string) string {
-	if example := filepath.Join("..", "examples", "recordings", name+".jsonl"); fileExists(example) {
+	example := filepath.Join("..", "examples", "recordings", name+".jsonl")
+	if fileExists(example) {
 		return example
 	}
-	return filepath.Join("testdata", "recordings", name+".jsonl")
+	return filepath.Join(filepath.Dir(goldenFiles()[name]), name+".jsonl")
 }
 
 func fileExists(path string) bool {
@@ -77,14 +91,10 @@ func fileExists(path string) bool {
 // recordingNames lists every recording that has a golden file.
 func recordingNames(t testing.TB) []string {
 	t.Helper()
-	goldens, err := filepath.Glob(filepath.Join("testdata", "recordings", "*.golden"))
-	if err != nil || len(goldens) == 0 {
-		t.Fatalf("found no golden files (%v); run make recordings", err)
+	if len(goldenFiles()) == 0 {
+		t.Fatal("found no golden files; run make recordings")
 	}
-	for i, path := range goldens {
-		goldens[i] = strings.TrimSuffix(filepath.Base(path), ".golden")
-	}
-	return goldens
+	return slices.Sorted(maps.Keys(goldenFiles()))
 }
 
 // kubeconfig names a server that no test here gets as far as calling.

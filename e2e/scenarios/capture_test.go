@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/OWNER/rollout-gate/e2e/internal/tools"
@@ -39,7 +41,9 @@ func (v verdict) capture() {
 	if *captureOnly != "" && *captureOnly != v.label {
 		return
 	}
-	goldens := filepath.Join(root, "gate", "testdata", "recordings")
+	recordings := filepath.Join(root, "gate", "testdata", "recordings")
+	v.removeEarlierCapture(recordings)
+	goldens := filepath.Join(recordings, subjectOf(v.T.Name()))
 	folder := goldens
 	if slices.Contains(examples, v.label) {
 		folder = filepath.Join(root, "examples", "recordings")
@@ -48,4 +52,24 @@ func (v verdict) capture() {
 	v.must(os.MkdirAll(folder, 0o755))
 	v.must(os.WriteFile(filepath.Join(folder, v.label+".jsonl"), []byte(v.read("recording.jsonl")), 0o644))
 	v.must(os.WriteFile(filepath.Join(goldens, v.label+".golden"), fmt.Appendf(nil, "exit %d %s\n", v.ExitCode, v.Reason), 0o644))
+}
+
+// removeEarlierCapture looks in every folder, since the scenario may have moved from another test.
+func (v verdict) removeEarlierCapture(recordings string) {
+	v.Helper()
+	for _, extension := range []string{".jsonl", ".golden"} {
+		paths, err := filepath.Glob(filepath.Join(recordings, "*", v.label+extension))
+		v.must(err)
+		for _, path := range paths {
+			v.must(os.Remove(path))
+		}
+	}
+}
+
+var wordBoundary = regexp.MustCompile(`([a-z0-9])([A-Z])`)
+
+// subjectOf names the folder of a scenario's recordings after its test: TestStallCauses/evicted gives stall-causes.
+func subjectOf(testName string) string {
+	test, _, _ := strings.Cut(strings.TrimPrefix(testName, "Test"), "/")
+	return strings.ToLower(wordBoundary.ReplaceAllString(test, "$1-$2"))
 }
