@@ -1,28 +1,30 @@
 package sanitize
 
 import (
-	_ "embed"
 	"regexp"
+	"slices"
 	"strings"
-	"sync"
 )
 
-// ownWords lists every word in the program's own texts. TestGoldenOwnWords keeps it complete.
-//
-//go:embed words.txt
-var ownWords string
+// ordinaryWords are never masked, even if a secret has one for its value: the gaps in a report would show which word it is.
+var ordinaryWords = slices.Concat(reportWords, commonSettings, sentenceWords)
 
-// commonValues are ordinary words that settings with secret-looking names often hold.
-const commonValues = `anonymous authentication bearer connection cookie database default development disabled enabled external header
-	internal invalid optional private production public request required session staging strict unable unauthorized`
+// reportWords are the verdicts, and the words that most reports are made of.
+var reportWords = strings.Fields(`
+	passed failed stalled paused aborted superseded unverified unknown warning
+	analysis available canary cluster container deployment namespace promoted release revision
+	rollback rollout service stable timeout traffic update weight workload
+	credential password secret`)
 
-var ordinaryWords = sync.OnceValue(func() map[string]bool {
-	words := map[string]bool{}
-	for word := range strings.FieldsSeq(ownWords + commonValues) {
-		words[word] = true
-	}
-	return words
-})
+// commonSettings are what settings with secret-looking names often hold.
+var commonSettings = strings.Fields(`
+	anonymous authentication bearer connection cookie database default development disabled enabled external header
+	internal invalid optional private production public request required session staging strict unable unauthorized`)
+
+// sentenceWords follow a label in prose, as in "cannot get token: the server is down", where they are no password.
+var sentenceWords = strings.Fields(`
+	a an and are at by can cannot context could dial does error exec expired for forbidden from get has in is it its missing must
+	needs no not of on open or read set that the this to was with without`)
 
 // judgedPhrases are the words of the controller and the kubelet by which a rule
 // recognises a message. They stay even inside a secret, so that the replay of a masked
@@ -49,7 +51,7 @@ func isOwnWord(text string, s span) bool {
 		s.end++
 	}
 	word := text[s.start:s.end]
-	return word != "" && ordinaryWords()[strings.ToLower(word[:1])+word[1:]]
+	return word != "" && slices.Contains(ordinaryWords, strings.ToLower(word[:1])+word[1:])
 }
 
 func isLetter(b byte) bool { return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' }
