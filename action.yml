@@ -66,7 +66,7 @@ inputs:
     description: Run this through the shell once the gate is watching, and follow what it changes
     default: <unset>
   to-revision:
-    description: "The revision that the command rollback restores, such as the output previous-revision (default: one that is known to have been stable)"
+    description: "The revisions that a rollback restores, one a line; the output previous-revisions can be given as it is (default: one that is known to have been stable)"
   log-lines:
     description: "Lines of log to show for each failing container; 0 for none (default: 25)"
 
@@ -145,6 +145,9 @@ outputs:
   previous-revision:
     description: Revision that was stable before the one followed; empty if the gate did not see it
     value: ${{ steps.gate.outputs.previous-revision }}
+  previous-revisions:
+    description: What each entry of revisions was before this release, for the input to-revision of a later step
+    value: ${{ steps.gate.outputs.previous-revisions }}
   step:
     description: Furthest step reached, counted from 1
     value: ${{ steps.gate.outputs.step }}

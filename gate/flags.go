@@ -35,7 +35,7 @@ const (
 
 // scopes gives the groups of flags that each command accepts.
 var scopes = map[string]group{
-	"wait": common | following | syncing | deploying, "retry": common | following, "abort": common, "rollback": common | restoring,
+	"wait": common | following | syncing | deploying | restoring, "retry": common | following, "abort": common, "rollback": common | restoring,
 	"rbac": every, "replay": recordable | reporting,
 }
 
@@ -105,8 +105,9 @@ var flags = []flag{
 		set: boolean(func(o *options) *bool { return &o.Judge.Together })},
 	{group: deploying, name: "deploy", value: "COMMAND", safeguard: true, usage: "Run this through the shell once the gate is watching, and follow what it changes",
 		set: func(o *options, v string) error { o.Deploy.Line, o.Judge.Deploy = v, true; return nil }},
-	{group: restoring, name: "to-revision", value: "N", mayBeEmpty: true, usage: "The revision to restore (default: one that is known to have been stable)",
-		set: setToRevision},
+	{group: restoring, name: "to-revision", value: "[[[NAMESPACE/]KIND/]NAME=]N", list: true, mayBeEmpty: true,
+		usage: "The revision to go back to, or the output previous-revisions (default: one that is known to have been stable)",
+		set:   addToRevisions},
 	{group: describing, name: "command", choices: liveCommands, fallback: "wait", usage: "The command that the Role is for",
 		set: func(o *options, v string) error { o.Judge.Command = commandNamed(v); return nil }},
 	{group: judging, name: "log-lines", value: "N", fallback: "25", usage: "Lines of log to show for each failing container; 0 for none",

@@ -52,19 +52,25 @@ func addApps(o *options, list string) error {
 }
 
 func addRevisions(o *options, list string) error {
-	entries := splitList(list)
-	if len(entries) == 0 {
+	if len(splitList(list)) == 0 {
 		return fmt.Errorf("%q names no revision", list)
 	}
-	for _, entry := range entries {
+	return appendRevisions(&o.Revisions, list)
+}
+
+// addToRevisions takes "" for no value, since the outputs previous-revision and previous-revisions may be empty.
+func addToRevisions(o *options, list string) error { return appendRevisions(&o.ToRevisions, list) }
+
+func appendRevisions(to *[]plan.Revision, list string) error {
+	for _, entry := range splitList(list) {
 		r, err := plan.ParseRevision(entry)
 		if err != nil {
 			return err
 		}
 		if r.Name == "" { // as with any flag that takes one value, the last wins
-			o.Revisions = slices.DeleteFunc(o.Revisions, func(earlier plan.Revision) bool { return earlier.Name == "" })
+			*to = slices.DeleteFunc(*to, func(earlier plan.Revision) bool { return earlier.Name == "" })
 		}
-		o.Revisions = append(o.Revisions, r)
+		*to = append(*to, r)
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package gate
 import (
 	"errors"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -120,14 +119,6 @@ func setUntil(o *options, value string) error {
 		return fmt.Errorf("%q is not step=N or weight=W with a number from 1", value)
 	}
 	return nil
-}
-
-// setToRevision takes "" for no value, since the output previous-revision is empty when the gate did not see it.
-func setToRevision(o *options, value string) error {
-	if strings.TrimSpace(value) == "" {
-		return nil
-	}
-	return integer(1, math.MaxInt32, func(o *options) *int { return &o.Judge.ToRevision })(o, value)
 }
 
 func setCommit(o *options, value string) error {

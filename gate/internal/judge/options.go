@@ -17,7 +17,7 @@ type Options struct {
 	// OldRecording is set for the replay of format 1. Such a run did not wait for the kubelet's
 	// retry of a fault, for an event about background analysis, or long for its last read, so the replay cannot either.
 	OldRecording bool
-	// ToRevision is the revision that the command rollback restores, or 0 if the gate must know.
+	// ToRevision is the revision that a rollback restores, or 0 if the gate must know.
 	ToRevision int
 	// NoKubeconfig is set if the run has no way to the cluster of its own, so advice must not rely on one.
 	NoKubeconfig bool

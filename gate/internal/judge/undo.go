@@ -77,6 +77,9 @@ func (u *undoer) weigh(j *Judge, f facts) (objection rule.Outcome, mayBegin bool
 	if missing := notFound(f); missing.Decisive() || !f.present() {
 		return missing, false
 	}
+	if !f.look.Writes.Command && j.opts.ToRevision > 0 && j.opts.ToRevision == f.look.Expect.Revision {
+		return ends(rule.End(result.LeftAlone, "--to-revision gives this %s no earlier revision, so it was left as it is", f.look.Ref.Kind)), false
+	}
 	if !f.look.Writes.Command && !f.look.Unmet {
 		return ends(rule.End(result.LeftAlone, "nothing names an update of this %s, so it was left as it is", f.look.Ref.Kind)), false
 	}

@@ -60,6 +60,7 @@ func (waiter) finish(j *Judge, in Input) (wake time.Duration, done bool) {
 		if !due {
 			return clock.Never, true
 		}
+		order.To = j.opts.ToRevision
 		j.recovery = recovery.Begin(j.now, order)
 	}
 	return j.takeBack(in)

@@ -14,6 +14,9 @@ const (
 	KindJob         Kind = "Job"
 )
 
+// KindHelm is a Helm release. It is no workload, but it can be a target, and gets a verdict of its own.
+const KindHelm Kind = "Helm"
+
 // Ref names a workload.
 type Ref struct {
 	Kind      Kind
@@ -53,6 +56,9 @@ type Target struct {
 	Images []string
 	// App names the Argo CD app that it is read through, or that it is. Commit is what is expected of an app.
 	App, Commit string
-	// Revision is the one that --revision expects of it, or 0.
-	Revision int
+	// Revision is the one that --revision expects of it, and ToRevision the one that --to-revision has it go back to. Either may be 0.
+	Revision, ToRevision int
 }
+
+// NothingToUndo reports whether the release that the flags name left the target as it was.
+func (t Target) NothingToUndo() bool { return t.ToRevision > 0 && t.ToRevision == t.Revision }

@@ -25,7 +25,8 @@ type Options struct {
 	Selector  string
 	Filenames []string
 	Kinds     []model.Kind
-	Revisions []Revision
+	// Revisions are the entries of --revision, and ToRevisions those of --to-revision.
+	Revisions, ToRevisions []Revision
 	// Deploy is the deploy command. It is zero unless Judge.Deploy is set.
 	Deploy shell.Command
 	// Checks are the command lines of the user's own tests.

@@ -145,10 +145,10 @@ func (p *Plan) Refs() []model.Ref {
 // Expect gives each target the revision that the flags expect of it. It refuses
 // a strict run, or a command that writes, that does not say which update it means.
 func (o *Options) Expect(targets []model.Target) error {
-	if err := AssignRevisions(Workloads(targets), o.Revisions); err != nil {
+	if err := AssignRevisions(targets, o.Revisions); err != nil {
 		return err
 	}
-	if err := o.checkCommand(targets); err != nil {
+	if err := cmp.Or(o.checkCommand(targets), o.assignToRevisions(targets)); err != nil {
 		return err
 	}
 	if o.Judge.Strict && !o.namesUpdate(targets) {

@@ -43,25 +43,29 @@ func abortableKinds() string {
 // checkCommand refuses a command that would hit whatever update is there.
 func (o *Options) checkCommand(targets []model.Target) error {
 	command := o.Judge.Command
-	if command == judge.Wait {
+	switch {
+	case command == judge.Wait, o.countNamed(targets) > 0:
 		return nil
+	case !o.manifestsName(targets) && len(o.Filenames) > 0:
+		return errors.New("manifests do not say which of several workloads a release changed, " +
+			"so rollback needs --revision, --image or --annotation")
 	}
-	manifestsCount := command != judge.Rollback || len(targets) == 1
+	return fmt.Errorf("%s needs to know which update you mean: give --revision, --image, --annotation, or -f with the pod template", command)
+}
+
+// manifestsName reports whether a manifest says which update a command means. Every workload matches its own.
+func (o *Options) manifestsName(targets []model.Target) bool {
+	return o.Judge.Command != judge.Rollback || len(targets) == 1
+}
+
+// countNamed counts the targets of which the flags say which update is meant.
+func (o *Options) countNamed(targets []model.Target) int {
 	named := 0
 	for _, t := range targets {
-		byManifest := t.Manifest && manifestsCount
+		byManifest := t.Manifest && o.manifestsName(targets)
 		if o.Judge.Expect.Any() || byManifest || t.Revision != 0 {
 			named++
 		}
 	}
-	switch {
-	case named == 0 && !manifestsCount && len(o.Filenames) > 0:
-		return errors.New("manifests do not say which of several workloads a release changed, " +
-			"so rollback needs --revision, --image or --annotation")
-	case named == 0:
-		return fmt.Errorf("%s needs to know which update you mean: give --revision, --image, --annotation, or -f with the pod template", command)
-	case o.Judge.ToRevision > 0 && named > 1:
-		return errors.New("--to-revision is about one workload; roll each back with a command of its own")
-	}
-	return nil
+	return named
 }

@@ -31,7 +31,7 @@ var neverRecorded = cmp.Options{
 	cmpopts.IgnoreFields(model.Change{}, "Logs"),      // a container's log may hold anything
 	cmpopts.IgnoreFields(model.Rollout{}, "Selector"), // only a live source uses it
 	cmpopts.IgnoreFields(model.Builtin{}, "Selector"),
-	cmpopts.IgnoreFields(model.Target{}, "Revision"), // a replay takes it from --revision
+	cmpopts.IgnoreFields(model.Target{}, "Revision", "ToRevision"), // a replay takes them from the flags
 }
 
 func write(t *testing.T, rec *Recording) []byte {

@@ -62,6 +62,7 @@ func (r *Release) newMember(target model.Target) *member {
 		m.expect.Images = nil
 	}
 	options := r.options.Options
+	options.ToRevision = cmp.Or(target.ToRevision, options.ToRevision)
 	options.NoKubeconfig = target.App != "" // it is read through Argo CD's API
 	m.judge = judge.New(target.Ref, func() judge.KindRules { return m.kind.Follow(target) }, options, r.instructionFor(m))
 	return m

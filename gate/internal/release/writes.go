@@ -21,7 +21,11 @@ func (r *Release) writesFor(m *member, progress delivery.Progress) judge.Writes 
 	if !sure {
 		return writes
 	}
-	writes.OnFailure = o.OnFailure
+	if m.target.NothingToUndo() {
+		writes.Command = false
+	} else {
+		writes.OnFailure = o.OnFailure
+	}
 	if o.OnPause == judge.PausePromote {
 		writes.Promote, writes.PromotePause = !o.Together, r.together.cleared[m]
 	}

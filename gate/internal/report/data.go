@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
@@ -51,21 +52,38 @@ func Outputs(run result.Run) []Output {
 			previous = strconv.Itoa(r.PreviousRevision)
 		}
 	}
-	var revisions []string
-	// A later abort or rollback that is given these must not hit a workload which the release left alone.
-	// If a run that succeeded has only those, it lists them all the same: its next stage needs an expectation.
-	listAll := run.ExitCode == 0 && !slices.ContainsFunc(run.Rollouts, func(r result.Rollout) bool { return r.Revision > 0 && !r.Bystander })
-	for _, r := range run.Rollouts {
-		if r.Revision > 0 && (listAll || !r.Bystander) {
-			revisions = append(revisions, fmt.Sprintf("%s/%s=%d", r.Namespace, r.Ref().KindAndName(), r.Revision))
-		}
-	}
+	revisions, previousRevisions := revisionLists(run)
 	return []Output{
 		{"verdict", string(run.Verdict)}, {"reason", string(run.Reason)}, {"message", run.Message},
 		{"exit-code", strconv.Itoa(run.ExitCode)}, {"revision", revision}, {"step", step}, {"weight", weight},
 		{"revisions", strings.Join(revisions, ",")}, {"previous-revision", previous},
+		{"previous-revisions", strings.Join(previousRevisions, ",")},
 		{"warnings", warningReasons(run)},
 	}
+}
+
+// revisionLists returns the entries for a later stage's --revision and --to-revision.
+func revisionLists(run result.Run) (revisions, previous []string) {
+	// A later abort or rollback that is given these must not hit a workload which the release left alone.
+	// If a run that succeeded has only those, it lists them all the same: its next stage needs an expectation.
+	changedWorkload := func(r result.Rollout) bool { return r.Revision > 0 && !r.Bystander && r.Kind != model.KindHelm }
+	listAll := run.ExitCode == 0 && !slices.ContainsFunc(run.Rollouts, changedWorkload)
+	for _, r := range run.Rollouts {
+		if r.Revision == 0 || r.Bystander && !listAll {
+			continue
+		}
+		entry := func(revision int) string {
+			return fmt.Sprintf("%s/%s=%d", r.Namespace, r.Ref().KindAndName(), revision)
+		}
+		revisions = append(revisions, entry(r.Revision))
+		switch {
+		case r.Bystander: // the two lists agree, so there is nothing to undo
+			previous = append(previous, entry(r.Revision))
+		case r.PreviousRevision > 0:
+			previous = append(previous, entry(r.PreviousRevision))
+		}
+	}
+	return revisions, previous
 }
 
 // warningReasons lists the reasons of all warnings, each once, with commas between them.

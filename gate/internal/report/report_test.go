@@ -159,7 +159,7 @@ func TestJUnitFailsOnlyWithItsRollout(t *testing.T) {
 }
 
 func TestDotenv(t *testing.T) {
-	const want = "GATE_VERDICT=failed\nGATE_REASON=AnalysisFailed\nGATE_MESSAGE=it broke\nGATE_EXIT_CODE=1\nGATE_REVISION=2\nGATE_STEP=2\nGATE_WEIGHT=0\nGATE_REVISIONS=shop/rollout/web=2\nGATE_PREVIOUS_REVISION=\nGATE_WARNINGS=NearMiss\n"
+	const want = "GATE_VERDICT=failed\nGATE_REASON=AnalysisFailed\nGATE_MESSAGE=it broke\nGATE_EXIT_CODE=1\nGATE_REVISION=2\nGATE_STEP=2\nGATE_WEIGHT=0\nGATE_REVISIONS=shop/rollout/web=2\nGATE_PREVIOUS_REVISION=\nGATE_PREVIOUS_REVISIONS=\nGATE_WARNINGS=NearMiss\n"
 	if got := string(Dotenv(cleaned(failure("it broke")))); got != want {
 		t.Errorf("got %q", got)
 	}

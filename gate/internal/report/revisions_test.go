@@ -18,3 +18,20 @@ func TestRevisionsWhenOnlyAJobRan(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestPreviousRevisions(t *testing.T) {
+	entry := func(kind model.Kind, name string, revision, previous int) result.Rollout {
+		return result.Rollout{Kind: kind, Namespace: "shop", Name: name, Reason: result.Completed, Revision: revision, PreviousRevision: previous}
+	}
+	leftAlone := entry(model.KindDeployment, "cache", 9, 0)
+	leftAlone.Bystander = true
+	helm := entry(model.KindHelm, "shop", 7, 5)
+	for want, rollouts := range map[string][]result.Rollout{
+		"shop/rollout/web=3,shop/helm/shop=5":      {entry(model.KindRollout, "web", 4, 3), entry(model.KindDeployment, "new", 1, 0), leftAlone, helm},
+		"shop/deployment/cache=9,shop/helm/shop=5": {leftAlone, helm},
+	} {
+		if got := string(Dotenv(result.Of(rollouts))); !strings.Contains(got, "GATE_PREVIOUS_REVISIONS="+want+"\n") {
+			t.Errorf("want %s, got %s", want, got)
+		}
+	}
+}

@@ -25,7 +25,8 @@ type Revision struct {
 // the cluster's history must tell. With no answer there, it returns a step that refuses.
 func (r *Recovery) Target(p *pin.Pin, history []Revision) (pin.Stable, *Step) {
 	o := r.order
-	if o.Action != Rollback || !o.Named || r.progress.Restored != "" {
+	mayLookBack := o.Named || o.To > 0
+	if o.Action != Rollback || !mayLookBack || r.progress.Restored != "" {
 		return p.Previous, nil
 	}
 	earlier := slices.DeleteFunc(slices.Clone(history), func(each Revision) bool { return each.Hash == p.Hash })
