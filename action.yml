@@ -9,7 +9,7 @@ branding:
 # lets the gate tell an input that was left out from one whose value was lost.
 inputs:
   command:
-    description: "What to do: wait, abort, retry, rollback, or install, which only puts rollout-gate on PATH (default: wait)"
+    description: "What to do: run, wait, abort, retry, rollback, or install, which only puts rollout-gate on PATH (default: wait)"
   rollout:
     description: The workloads, each as NAME for a Rollout or as KIND/NAME, separated by spaces, commas or newlines
   namespace:
@@ -20,7 +20,7 @@ inputs:
     description: Follow the workloads in these files or folders, one a line, and expect their pod templates
     default: <unset>
   kinds:
-    description: "The kinds that filename and selector choose: all, or any of rollout, deployment, statefulset, daemonset and job, one a line or with commas (default: rollout; all under strict)"
+    description: "The kinds that filename and selector choose: all, or any of rollout, deployment, statefulset, daemonset and job, one a line or with commas (default: rollout; all under strict, and for run)"
   argocd-app:
     description: Follow these Argo CD apps and their workloads, one a line, each as [NAMESPACE/]NAME; no kubeconfig is read
     default: <unset>
@@ -29,7 +29,7 @@ inputs:
     default: <unset>
 
   strict:
-    description: Set to true to pass only when every proof is in hand, and to take doubtful settings for errors
+    description: Set to true to pass only when every proof is in hand, and to take doubtful settings for errors; run does that unless it is set to false
   image:
     description: Expect these images in the pod template, one a line, each as [CONTAINER=]REF
     default: <unset>
@@ -59,11 +59,14 @@ inputs:
   on-unverified:
     description: "What to do when analysis is cut short, skipped or inconclusive: fail or warn (default: fail)"
   soak:
-    description: "Keep watching the pods for this long after the other proofs hold (default: 0)"
+    description: "Keep watching the pods for this long after the other proofs hold (default: 0); run takes 30s by default"
   together:
-    description: Set to true to treat the workloads as one release, which is promoted in step and ends at the first bad verdict
+    description: Set to true to treat the workloads as one release, which is promoted in step and ends at the first bad verdict; run does that unless it is set to false
   deploy:
-    description: Run this through the shell once the gate is watching, and follow what it changes
+    description: The command to run once the gate is watching. run splits it into words as sh would; wait gives it to the shell
+    default: <unset>
+  check:
+    description: Run these tests through the shell, one a line, before each promotion, and before and after the soak
     default: <unset>
   to-revision:
     description: "The revisions that a rollback restores, one a line; the output previous-revisions can be given as it is (default: one that is known to have been stable)"
@@ -192,6 +195,7 @@ runs:
         INPUT_SOAK: ${{ inputs.soak }}
         INPUT_TOGETHER: ${{ inputs.together }}
         INPUT_DEPLOY: ${{ inputs.deploy }}
+        INPUT_CHECK: ${{ inputs.check }}
         INPUT_TO_REVISION: ${{ inputs.to-revision }}
         INPUT_LOG_LINES: ${{ inputs.log-lines }}
         INPUT_OUTPUT: ${{ inputs.output }}

@@ -28,8 +28,8 @@ for input in "${!INPUT_@}"; do
 done
 
 # Such a step would pass without having looked at the release.
-if [[ ${INPUT_COMMAND:-} == install && -n ${INPUT_ROLLOUT:-}${INPUT_SELECTOR:-}${INPUT_FILENAME:-}${INPUT_DEPLOY:-}${INPUT_ARGOCD_APP:-}${INPUT_GIT_REVISION:-} ]]; then
-  end error 2 BadUsage 'the command install gates nothing, so it takes no rollout, selector, filename, deploy, argocd-app or git-revision' 'give those inputs to a later step'
+if [[ ${INPUT_COMMAND:-} == install && -n ${INPUT_ROLLOUT:-}${INPUT_SELECTOR:-}${INPUT_FILENAME:-}${INPUT_DEPLOY:-}${INPUT_CHECK:-}${INPUT_ARGOCD_APP:-}${INPUT_GIT_REVISION:-} ]]; then
+  end error 2 BadUsage 'the command install gates nothing, so it takes no rollout, selector, filename, deploy, check, argocd-app or git-revision' 'give those inputs to a later step'
 fi
 
 located=$(mktemp "${RUNNER_TEMP:-/tmp}/rollout-gate.XXXXXX")

@@ -39,10 +39,10 @@ const undoExitCodes = `Exit codes:
   130  cancelled   by SIGINT; 143 for SIGTERM`
 
 // liveCommands are the commands that follow a release in a cluster.
-var liveCommands = []string{"wait", "abort", "retry", "rollback"}
+var liveCommands = []string{"run", "wait", "abort", "retry", "rollback"}
 
 func commandNamed(name string) judge.Command {
-	if name == "wait" {
+	if name == "run" || name == "wait" {
 		return judge.Wait
 	}
 	return judge.Command(name)
@@ -52,7 +52,7 @@ func (in *invocation) commands() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "rollout-gate",
 		Long:          "rollout-gate follows a Kubernetes release to its end, and exits with a verdict.\n\n" + exitCodes,
-		Example:       "  rollout-gate wait checkout -n shop --strict --image checkout:v42",
+		Example:       "  rollout-gate run -- helm upgrade --install shop ./chart -n shop --set tag=v42",
 		Version:       in.Version, // with no template: one would keep the linker from dropping 3 MB
 		SilenceErrors: true, SilenceUsage: true,
 		// An empty command line must not exit 0 in a pipeline.
@@ -65,6 +65,17 @@ func (in *invocation) commands() *cobra.Command {
 	root.SetOut(in.Stdout)
 	root.SetErr(in.Stderr)
 	for _, command := range []*cobra.Command{{
+		Use:   "run [[KIND/]NAME...] [flags] -- COMMAND [ARG...]",
+		Short: "Run a deploy command, and follow what it changes to a verdict",
+		Long: "Run a deploy command, and follow what it changes to a verdict. For helm upgrade, helm install and\n" +
+			"kubectl apply, the gate learns the cluster, the namespace and the workloads from the command.\n" +
+			"For any other command, name the workloads, or choose them with -l or -f.\n" +
+			"--strict and --together are on, and --soak is 30s; --strict=false, --together=false and --soak 0 undo that.\n\n" + exitCodes,
+		Example: "  rollout-gate run -- helm upgrade --install shop ./chart -n shop --set tag=v42\n" +
+			"  rollout-gate run --check ./smoke-test --on-failure rollback -- kubectl apply -k overlays/prod\n" +
+			"  rollout-gate run -n shop -l app=shop -- ./deploy.sh",
+		Run: in.follow,
+	}, {
 		Use:        "wait [KIND/]NAME... [flags]",
 		Short:      "Follow workloads to a verdict",
 		SuggestFor: []string{"status"}, // the command that it takes the place of
@@ -108,9 +119,9 @@ func (in *invocation) commands() *cobra.Command {
 		Example: "  rollout-gate replay examples/recordings/analysis-cut-short.jsonl",
 		Run:     in.replay,
 	}, {
-		Use:               "rbac [[KIND/]NAME...] [flags]",
+		Use:               "rbac [[KIND/]NAME...] [flags] [-- COMMAND [ARG...]]",
 		Short:             "Print the least Role for these flags",
-		Long:              "Print the least Role with which wait, or the command that --command names, can do all that\nthese flags ask. It takes the same arguments, contacts no cluster, and never runs --deploy.\nWith --argocd-app, it prints lines of Argo CD's policy.",
+		Long:              "Print the least Role with which wait, or the command that --command names, can do all that\nthese flags ask. It takes the same arguments, contacts no cluster, and runs no command.\nA command after -- stands for --command run. With --argocd-app, it prints lines of Argo CD's policy.",
 		Example:           "  rollout-gate rbac checkout -n shop --on-failure abort | kubectl apply -f -",
 		Run:               in.rbac,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -121,14 +132,16 @@ func (in *invocation) commands() *cobra.Command {
 		Run:   func(*cobra.Command, []string) { _, _ = fmt.Fprintln(in.Stdout, "rollout-gate", in.Version) },
 	}} {
 		scope := scopes[command.Name()]
-		command.Flags().SortFlags = false
-		in.declare(command.Flags(), scope)
+		if scope != 0 {
+			command.SetUsageFunc(printUsage)
+		}
+		in.declare(command.Flags(), command.Name())
 		for _, f := range flagsOf(scope) {
 			if f.choices != nil {
 				_ = command.RegisterFlagCompletionFunc(f.name, cobra.FixedCompletions(f.choices, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 			}
 			// A command that writes parses these only to say why it cannot go through Argo CD.
-			if slices.Contains([]string{"abort", "retry", "rollback"}, command.Name()) && (strings.HasPrefix(f.name, "argocd-") || f.name == "git-revision") {
+			if slices.Contains([]string{"run", "abort", "retry", "rollback"}, command.Name()) && (strings.HasPrefix(f.name, "argocd-") || f.name == "git-revision") {
 				command.Flags().Lookup(f.name).Hidden = true
 			}
 		}

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -24,19 +25,25 @@ const (
 	// The rest have one flag each, which few commands take.
 	syncing
 	deploying
+	checking
 	restoring
 	describing
 
 	// recordable are the groups that a recording keeps.
 	recordable = judging | following | syncing | restoring
 	common     = choosing | judging | reporting | live
-	every      = common | recordable | deploying | describing
+	every      = common | recordable | deploying | checking | describing
 )
 
 // scopes gives the groups of flags that each command accepts.
 var scopes = map[string]group{
-	"wait": common | following | syncing | deploying | restoring, "retry": common | following, "abort": common, "rollback": common | restoring,
-	"rbac": every, "replay": recordable | reporting,
+	"run":      common | following | syncing | deploying | checking | restoring,
+	"wait":     common | following | syncing | deploying | checking | restoring,
+	"retry":    common | following | checking,
+	"abort":    common,
+	"rollback": common | restoring,
+	"rbac":     every,
+	"replay":   recordable | reporting,
 }
 
 // flag is a command-line flag, an environment variable and an action input in one.
@@ -47,6 +54,8 @@ type flag struct {
 	value string
 	// fallback is the default, written as a user would type it.
 	fallback string
+	// underRun is the default of the command run, if that has another.
+	underRun string
 	usage    string
 	choices  []string
 	list     bool
@@ -66,14 +75,14 @@ var flags = []flag{
 		set: setSelector},
 	{group: choosing, name: "filename", short: "f", value: "PATH", list: true, safeguard: true, usage: "Follow the workloads in this file, folder or - for standard input, and expect their pod templates",
 		set: appendTo(func(o *options) *[]string { return &o.Filenames })},
-	{group: choosing, name: "kinds", value: "LIST|all", list: true, usage: "The kinds that -f and -l choose, of rollout, deployment, statefulset, daemonset and job (default: rollout; all under --strict)",
+	{group: choosing, name: "kinds", value: "LIST|all", list: true, usage: "The kinds that -f and -l choose, of rollout, deployment, statefulset, daemonset and job (default: rollout; all under --strict, and for run)",
 		set: addKinds},
 	{group: choosing, name: "argocd-app", value: "[NAMESPACE/]NAME", list: true, safeguard: true, usage: "Follow this Argo CD app and its workloads, through Argo CD and with no kubeconfig",
 		set: addApps},
 	{group: choosing, name: "git-revision", value: "SHA", safeguard: true, usage: "Expect Argo CD to apply this commit of the repository that the app tracks",
 		set: setCommit},
 
-	{group: judging, name: "strict", usage: "Pass only when every proof is in hand, and take doubtful settings for errors",
+	{group: judging, name: "strict", underRun: "true", usage: "Pass only when every proof is in hand, and take doubtful settings for errors",
 		set: boolean(func(o *options) *bool { return &o.Judge.Strict })},
 	{group: judging, name: "image", value: "[CONTAINER=]REF", list: true, safeguard: true, usage: "Expect this image in the pod template",
 		set: addImage},
@@ -99,12 +108,15 @@ var flags = []flag{
 		set: text(func(o *options) *judge.OnFailure { return &o.Judge.OnFailure })},
 	{group: following, name: "on-unverified", choices: []string{"fail", "warn"}, fallback: "fail", usage: "What to do when analysis is cut short, skipped or inconclusive",
 		set: func(o *options, v string) error { o.Judge.WarnUnverified = v == "warn"; return nil }},
-	{group: following, name: "soak", value: "DURATION", fallback: "0", usage: "Keep watching the pods for this long after the other proofs hold",
+	{group: following, name: "soak", value: "DURATION", fallback: "0", underRun: "30s", usage: "Keep watching the pods for this long after the other proofs hold",
 		set: duration(0, func(o *options) *time.Duration { return &o.Judge.Soak })},
-	{group: following, name: "together", usage: "Treat the workloads as one release: promote them in step, and end all at the first bad verdict",
+	{group: following, name: "together", underRun: "true", usage: "Treat the workloads as one release: promote them in step, and end all at the first bad verdict",
 		set: boolean(func(o *options) *bool { return &o.Judge.Together })},
 	{group: deploying, name: "deploy", value: "COMMAND", safeguard: true, usage: "Run this through the shell once the gate is watching, and follow what it changes",
 		set: func(o *options, v string) error { o.Deploy.Line, o.Judge.Deploy = v, true; return nil }},
+	{group: checking, name: "check", value: "COMMAND", list: true, safeguard: true,
+		usage: "Run this test through the shell before each promotion, and before and after the soak; implies --together",
+		set:   appendTo(func(o *options) *[]string { return &o.Checks })},
 	{group: restoring, name: "to-revision", value: "[[[NAMESPACE/]KIND/]NAME=]N", list: true, mayBeEmpty: true,
 		usage: "The revision to go back to, or the output previous-revisions (default: one that is known to have been stable)",
 		set:   addToRevisions},
@@ -164,6 +176,17 @@ var flags = []flag{
 
 func connection(name, short, value, usage string, field func(*options) *string) flag {
 	return flag{group: live, name: name, short: short, value: value, usage: usage, mayBeEmpty: true, set: text(field)}
+}
+
+// flagsFor returns the flags of a scope with the defaults that a command gives them.
+func flagsFor(command string, scope group) []flag {
+	chosen := flagsOf(scope)
+	for i, f := range chosen {
+		if command == "run" {
+			chosen[i].fallback = cmp.Or(f.underRun, f.fallback)
+		}
+	}
+	return chosen
 }
 
 func flagsOf(scope group) []flag {

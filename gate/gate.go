@@ -82,8 +82,11 @@ func (c Command) version() string {
 // follow is each of the liveCommands.
 func (in *invocation) follow(command *cobra.Command, args []string) {
 	name := command.Name()
-	o, err := in.options(scopes[name], nil)
+	o, err := in.options(name, scopes[name], nil)
 	o.Judge.Command, o.Arguments = commandNamed(name), args
+	if name == "run" {
+		err = cmp.Or(err, in.takeCommand(o, command.ArgsLenAtDash()))
+	}
 	if in.AsAction {
 		o.Arguments = splitList(in.GitHub.Input("rollout"))
 	}
@@ -92,13 +95,20 @@ func (in *invocation) follow(command *cobra.Command, args []string) {
 
 func (in *invocation) replay(command *cobra.Command, args []string) {
 	in.exitCode = in.Replay(command.Context(), args, func(recorded values) (*options, error) {
-		return in.options(scopes["replay"], recorded)
+		return in.options("replay", scopes["replay"], recorded)
 	})
 }
 
-func (in *invocation) rbac(_ *cobra.Command, args []string) {
-	o, err := in.options(every, nil)
+func (in *invocation) rbac(command *cobra.Command, args []string) {
+	dash := command.ArgsLenAtDash()
+	described := in.describedCommand(dash >= 0)
+	o, err := in.options(described, every, nil)
 	o.Arguments = args
+	if described == "run" {
+		if commandErr := in.takeCommand(o, dash); !errors.Is(commandErr, errMissingDash) { // a Role can do without the command
+			err = cmp.Or(err, commandErr)
+		}
+	}
 	in.exitCode = in.PrintAccess(o, err)
 }
 
@@ -111,14 +121,17 @@ func (in *invocation) reportBadUsage(ctx context.Context, command *cobra.Command
 	lenient.ParseErrorsAllowlist.UnknownFlags = true
 	lenient.Usage = func() {}
 	lenient.SetOutput(io.Discard)
-	in.declare(lenient, scope)
+	in.declare(lenient, command.Name())
 	_ = lenient.Parse(args) // the flags before the bad one are all that can be known
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
 		if near := sanitize.Nearest(unknown.GetSpecifiedName(), flagNames(scope)); len(near) > 0 && len(unknown.GetSpecifiedName()) > 1 {
 			err = fmt.Errorf("%w; did you mean --%s?", err, near[0])
 		}
 	}
-	o, _ := in.options(scope, nil)
+	if command.Name() == "run" && !slices.Contains(args, "--") && lenient.NArg() > 0 {
+		err = fmt.Errorf("%w; %w", err, errMissingDash)
+	}
+	o, _ := in.options(command.Name(), scope, nil)
 	o.Inputs = lenient.Args()
 	return in.Run(ctx, o, errors.New(strings.Join(strings.Fields(err.Error()), " ")))
 }

@@ -35,8 +35,8 @@ func (f typedFlag) Set(value string) error {
 	return nil
 }
 
-func (in *invocation) declare(set *pflag.FlagSet, scope group) {
-	for _, f := range flagsOf(scope) {
+func (in *invocation) declare(set *pflag.FlagSet, command string) {
+	for _, f := range flagsFor(command, scopes[command]) {
 		usage := f.usage
 		if f.list {
 			usage += " (repeatable)"
@@ -78,13 +78,13 @@ func (in *invocation) given(f flag) (given []string, as string) {
 	return given, as
 }
 
-// options parses the flags of a scope. With an error it still returns all that
+// options parses the flags of a scope, with the defaults of a command. With an error it still returns all that
 // it could parse, so that the error reaches the reports.
-func (in *invocation) options(scope group, recorded values) (*options, error) {
+func (in *invocation) options(command string, scope group, recorded values) (*options, error) {
 	o := &options{Recorded: values{}}
 	o.Judge.OnPause, o.Judge.OnFailure = judge.PauseWait, judge.FailureNone
 	var first error
-	for _, f := range flagsOf(scope) {
+	for _, f := range flagsFor(command, scope) {
 		given, as := in.given(f)
 		if len(given) == 0 {
 			given, as = recorded[f.name], "the recorded --"+f.name
@@ -111,7 +111,20 @@ func (in *invocation) options(scope group, recorded values) (*options, error) {
 	o.Judge.Expect.Strategy = o.Judge.Strict
 	o.Judge.Logs = o.LogLines > 0
 	o.Cluster.KubeconfigEnv, o.CommandEnv = in.Env.Get("KUBECONFIG"), commandEnv(in.Env)
-	return o, first
+	return o, cmp.Or(first, joinChecked(o))
+}
+
+// joinChecked makes --check imply --together: a check tests the release as a whole.
+func joinChecked(o *options) error {
+	if len(o.Checks) == 0 {
+		return nil
+	}
+	if !o.Judge.Together && len(o.Recorded["together"]) > 0 {
+		return errors.New("--check tests the release as a whole, so it cannot go with --together=false")
+	}
+	o.Judge.Together, o.Recorded["together"] = true, []string{"true"}
+	o.Judge.Checks = len(o.Checks)
+	return nil
 }
 
 func (f flag) parse(o *options, value string) error {
@@ -125,12 +138,12 @@ func (f flag) parse(o *options, value string) error {
 }
 
 // commandEnv leaves out what the user's commands must not inherit: the gate's credentials,
-// and the command itself, which a gate that it starts would run again.
+// and the commands themselves, which a gate that it starts would run again.
 func commandEnv(env []string) []string {
 	return slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
 		name = strings.ReplaceAll(name, "-", "_") // a runner may keep the hyphen in an input's name
-		return slices.ContainsFunc([]string{"TOKEN", "ARGOCD_TOKEN", "DEPLOY"}, func(setting string) bool {
+		return slices.ContainsFunc([]string{"TOKEN", "ARGOCD_TOKEN", "DEPLOY", "CHECK"}, func(setting string) bool {
 			return name == variablePrefix+setting || name == "INPUT_"+setting
 		})
 	})

@@ -69,7 +69,7 @@ func loadTape(t *testing.T, name string) tape {
 	_, r := runner.Start(runner.Process{Stdout: io.Discard, Stderr: io.Discard})
 	defer r.Close()
 	in := &invocation{Runner: r}
-	o, err := in.options(recordable, rec.Flags)
+	o, err := in.options("replay", recordable, rec.Flags)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -96,7 +96,7 @@ func TestPropertyPlantedSecretsReachNoOutput(t *testing.T) {
 		}
 		_, r := runner.Start(runner.Process{Stdout: &stdout, Stderr: &stderr, Env: env})
 		in := &invocation{Runner: r}
-		o, _ := in.options(every, planted.Flags)
+		o, _ := in.options("wait", every, planted.Flags)
 		o.Judge.ReadOnly = true
 		s, err := in.Open(o)
 		if err != nil {

@@ -6,8 +6,6 @@ import (
 	"context"
 	"io"
 
-	"k8s.io/client-go/tools/clientcmd"
-
 	"github.com/OWNER/rollout-gate/gate/internal/manifest"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/plan"
@@ -32,13 +30,17 @@ type Tool interface {
 	Undo(context.Context, model.Command) shell.Exit
 }
 
-// Connection is what a deploy command and its environment say about the cluster.
-type Connection struct {
-	Kubeconfig string
-	Overrides  clientcmd.ConfigOverrides
+// Found is a tool that has a part in the run.
+type Found struct {
+	Tool       Tool
+	Connection Connection
+	// RunsCommand is set if the deploy command is the tool itself. The gate's own flags must then agree with Connection.
+	RunsCommand bool
+	// KnowsWorkloads is set if Prepare returns all of the release's workloads.
+	KnowsWorkloads bool
 }
 
-// Host is what the runner offers to a Tool. Tell and Follow work once Prepare has returned.
+// Host is what the runner offers to a Tool. Tell, Run, Follow and Choose work once Prepare has returned.
 type Host struct {
 	Options *plan.Options
 	Client  *kube.Client
@@ -57,8 +59,10 @@ type Host struct {
 	// Use the context that Deploy or Undo got: the lines are logged and kept as that request's.
 	Run func(context.Context, shell.Command) shell.Exit
 	// Follow starts to watch more workloads, and to compare them with their manifests.
-	// It returns them as targets, for a fact that makes them members of the release.
+	// It returns those that the user's targets leave, for a fact that makes them members of the release.
 	Follow func(context.Context, manifest.Set) ([]model.Target, error)
+	// Choose is Follow for the whole release. It also refuses a target that names nothing in the release.
+	Choose func(context.Context, manifest.Set) ([]model.Target, error)
 }
 
 // Output runs a program that only reads, logs nothing, and returns its standard output.

@@ -65,7 +65,7 @@ func (o *Options) GatedKinds() []model.Kind {
 	switch {
 	case len(o.Kinds) > 0:
 		return o.Kinds
-	case o.Judge.Strict:
+	case o.Judge.Strict, o.Judge.Run:
 		return kind.Names()
 	}
 	return []model.Kind{kind.Default()}

@@ -71,8 +71,8 @@ func (p *Planner) AfterDeploy(ctx context.Context, client *kube.Client) (*Plan, 
 
 func (p *Planner) forCluster(ctx context.Context, client *kube.Client, c *Choice, provisional bool) (*Plan, error) {
 	o := p.options
-	var err error
 	if o.Selector != "" {
+		var err error
 		c, err = p.chooseBySelector(ctx, client)
 		if err != nil {
 			return nil, err
@@ -81,6 +81,12 @@ func (p *Planner) forCluster(ctx context.Context, client *kube.Client, c *Choice
 			return nil, c.emptyError("no %s in namespace %q matches %q", o.describeKinds(), client.Namespace, o.Selector)
 		}
 	}
+	return p.complete(ctx, client, c, provisional)
+}
+
+// complete checks a choice against the cluster and the flags.
+func (p *Planner) complete(ctx context.Context, client *kube.Client, c *Choice, provisional bool) (*Plan, error) {
+	o := p.options
 	if o.Judge.Command.Undoes() {
 		c.workloads = slices.DeleteFunc(c.workloads, func(w manifest.Workload) bool { return kind.Must(w.Kind).RunsOnce })
 	}
@@ -97,9 +103,9 @@ func (p *Planner) forCluster(ctx context.Context, client *kube.Client, c *Choice
 		return nil, err
 	}
 	if o.Writes() {
-		err = client.CheckWrites(ctx, planned.Refs(), o.RollsBack())
+		return planned, client.CheckWrites(ctx, planned.Refs(), o.RollsBack())
 	}
-	return planned, err
+	return planned, nil
 }
 
 // announce tells the user what a choice has passed over.
@@ -109,9 +115,6 @@ func (p *Planner) announce(c *Choice) error {
 	}
 	return p.log.Warn(c.allWarnings()...)
 }
-
-// Of returns the plan of workloads that a deploy tool adds to a run that has begun.
-func Of(set manifest.Set) *Plan { return planOf(set.Workloads) }
 
 func planOf(workloads []manifest.Workload) *Plan {
 	planned := &Plan{}

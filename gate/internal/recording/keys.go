@@ -26,6 +26,8 @@ type header struct {
 	Cluster  verbatim                `json:"cluster,omitempty" since:"2"`
 	Command  verbatim                `json:"command,omitempty" since:"2"`
 	Deploy   bool                    `json:"deploy,omitempty" since:"2"`
+	Run      bool                    `json:"run,omitempty" since:"3"`
+	Checks   int                     `json:"checks,omitempty" since:"3"`
 	Targets  []target                `json:"targets"`
 	Warnings []warning               `json:"warnings,omitempty" since:"2"`
 }

@@ -26,7 +26,10 @@ type Header struct {
 	// Command is abort, retry or rollback, or "" for wait.
 	Command string
 	// Deploy is set if the run had --deploy. The command's text is never recorded.
-	Deploy  bool
+	Deploy bool
+	// Run is set if the command was run, and Checks is how often --check was given.
+	Run     bool
+	Checks  int
 	Targets []model.Target
 	// Warnings are those about the whole run, which a replay gives again.
 	Warnings []result.Warning

@@ -20,6 +20,10 @@ type Options struct {
 	Soak time.Duration
 	// Deploy is set if the run has a deploy command, and Together if its workloads stand or fall as one.
 	Deploy, Together bool
+	// Run is set for the command run, whose rules for a workload that the deploy left alone differ from those of wait.
+	Run bool
+	// Checks is how many tests of their own the user gave with --check.
+	Checks int
 	// ReadOnly is set in a replay, which keeps every rule and drops every write.
 	ReadOnly bool
 }

@@ -61,6 +61,8 @@ func (c *argoCDConnection) open(context.Context) (liveSource, []model.Target) {
 	return c.client.Follow(c.apps, targets, s.newDecoder(c.planned), s.start, s.options.LogLines), targets
 }
 
+func (*argoCDConnection) watch(*commands) {}
+
 func (c *argoCDConnection) deploy(ctx context.Context, commands *commands) model.Change {
-	return deployed(commands.run(ctx, commands.deployCommand()))
+	return deployed(commands.run(ctx, commands.deployCommand(ctx)))
 }

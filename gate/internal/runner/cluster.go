@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/OWNER/rollout-gate/gate/internal/decode"
+	"github.com/OWNER/rollout-gate/gate/internal/deployer"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/plan"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
+	"github.com/OWNER/rollout-gate/gate/internal/shell"
 	"github.com/OWNER/rollout-gate/gate/internal/source/kube"
 )
 
@@ -18,31 +21,72 @@ type clusterConnection struct {
 	session *Session
 	planner *plan.Planner
 	client  *kube.Client
+	// targets is what the user's names or manifests choose.
+	targets *plan.Choice
 	planned *plan.Plan
+	// host is nil unless the run has a tool.
+	host *deployer.Host
+	// prepared is what that tool knew before the deploy.
+	prepared plan.Release
 	// decoder and source are set by open.
 	decoder *decode.Decoder
 	source  *kube.Source
 }
 
-func (s *Session) connectToCluster(ctx context.Context, planner *plan.Planner) (connection, error) {
+func (s *Session) connectToCluster(ctx context.Context, planner *plan.Planner, found *deployer.Found) (connection, error) {
 	o := s.options
-	if !o.HasTargets() {
-		return nil, errors.New("name a workload, or give --selector or --filename")
+	if found == nil && !o.HasTargets() {
+		return nil, o.errNoTargets()
 	}
-	config := o.Cluster
-	config.Secrets, config.Plugins, config.Plans = &s.Secrets, &s.plugins, o.AccessPlan
-	config.UserAgent, config.RequestTimeout = s.userAgent(), o.requestTimeout()
-	client, err := kube.Connect(config)
+	client, err := s.newClient(found)
 	if err != nil {
 		return nil, err
 	}
-	choice, err := planner.Choose(client.Namespace)
+	c := &clusterConnection{session: s, planner: planner, client: client}
+	c.targets, err = planner.Choose(client.Namespace)
 	if err != nil {
 		return nil, err
 	}
 	s.nameCluster(client)
-	planned, err := planner.BeforeDeploy(ctx, client, choice)
-	return &clusterConnection{session: s, planner: planner, client: client, planned: planned}, err
+	if found != nil {
+		return c, c.prepareTool(ctx, found)
+	}
+	c.planned, err = planner.BeforeDeploy(ctx, client, c.targets)
+	return c, err
+}
+
+func (o *Options) errNoTargets() error {
+	const how = "name a workload, or give --selector or --filename"
+	switch {
+	case !o.Judge.Run:
+		return errors.New(how)
+	case len(o.Deploy.Args) == 0:
+		return errors.New("the command needs a shell, since it has a pipe, a redirection, a $(...) or several commands, " +
+			"so the gate cannot tell what it deploys: " + how)
+	}
+	return fmt.Errorf("the gate can tell what helm upgrade, helm install and kubectl apply deploy, but not what this %s command does: %s",
+		filepath.Base(o.Deploy.Args[0]), how)
+}
+
+// newClient connects to the cluster that the flags name, or else to the one that the tool would use.
+func (s *Session) newClient(found *deployer.Found) (*kube.Client, error) {
+	o := s.options
+	config := o.Cluster
+	config.Secrets, config.Plugins, config.Plans = &s.Secrets, &s.plugins, o.AccessPlan
+	config.UserAgent, config.RequestTimeout = s.userAgent(), o.requestTimeout()
+	if found == nil {
+		return kube.Connect(config)
+	}
+	s.Secrets.Add(found.Connection.Overrides.AuthInfo.Token)
+	if found.RunsCommand {
+		config.KubeconfigEnv = o.deployEnv().Get("KUBECONFIG")
+		if err := found.Connection.CheckAgainst(config); err != nil {
+			return nil, err
+		}
+	}
+	found.Connection.FillIn(&config)
+	o.Cluster.Kubeconfig, o.Cluster.Overrides = config.Kubeconfig, config.Overrides // the tool's own commands use them too
+	return kube.Connect(config)
 }
 
 // nameCluster says in the log which cluster this is, and keeps its name for the reports.
@@ -70,12 +114,20 @@ func (c *clusterConnection) add(planned *plan.Plan) {
 }
 
 func (c *clusterConnection) deploy(ctx context.Context, commands *commands) model.Change {
-	exit := commands.run(ctx, commands.deployCommand())
-	change := deployed(exit)
+	if c.session.tool != nil {
+		return c.deployWithTool(ctx, commands.deployCommand(ctx))
+	}
+	exit := commands.run(ctx, commands.deployCommand(ctx))
 	if !c.session.options.ChoosesAgain() || ctx.Err() != nil {
-		return change
+		return deployed(exit)
 	}
 	planned, err := c.planner.AfterDeploy(ctx, c.client)
+	return c.deployedAndChosen(exit, planned, err)
+}
+
+// deployedAndChosen tells the loop how the deploy command ended, and which workloads were chosen after it.
+func (c *clusterConnection) deployedAndChosen(exit shell.Exit, planned *plan.Plan, err error) model.Change {
+	change := deployed(exit)
 	switch {
 	case err == nil:
 		c.add(planned)

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"sync"
@@ -80,7 +81,7 @@ func (c *commands) carryOut(ctx context.Context, request model.Command) model.Ch
 func (c *commands) runFor(ctx context.Context, request model.Command) shell.Exit {
 	o := c.session.options
 	if request.Role == model.RoleCheck {
-		return c.run(ctx, shell.Command{Line: o.Checks[request.Index], Env: slices.Concat(o.CommandEnv, request.Env)})
+		return c.check(ctx, shell.Command{Line: o.Checks[request.Index], Env: slices.Concat(o.CommandEnv, request.Env)})
 	}
 	if c.session.tool == nil {
 		return shell.Exit{Failure: "could not be started: no tool of this run can undo a release", NotStarted: true}
@@ -88,10 +89,47 @@ func (c *commands) runFor(ctx context.Context, request model.Command) shell.Exit
 	return c.session.tool.Undo(ctx, request)
 }
 
-func (c *commands) deployCommand() shell.Command {
+// check runs one of the user's tests. It runs again later, so nothing that it starts may outlive it.
+func (c *commands) check(ctx context.Context, command shell.Command) shell.Exit {
+	const cannotExecute, notFound = 126, 127 // the shell's exit codes
+	command.EndsChildren = true
+	exit := c.run(ctx, command)
+	if exit.Code == cannotExecute || exit.Code == notFound {
+		exit.NotStarted, exit.Failure = true, "could not be started: the shell "+exit.Failure
+	}
+	return exit
+}
+
+func (c *commands) deployCommand(ctx context.Context) shell.Command {
 	command := c.session.options.Deploy
-	command.Env = c.session.options.CommandEnv
+	command.Env, command.Stdin = c.session.options.deployEnv(), c.session.commandInput
+	command.Say = transcriptOf(ctx, c.session).say
 	return command
+}
+
+// findCommands refuses a command that cannot start, before anything is deployed.
+func (o *Options) findCommands(ctx context.Context) error {
+	if o.Judge.Run {
+		command := o.Deploy
+		command.Env = o.deployEnv()
+		if err := shell.Find(ctx, command); err != nil {
+			return fmt.Errorf("the command cannot be run: %w", err)
+		}
+	}
+	for _, line := range o.Checks {
+		if err := shell.Find(ctx, shell.Command{Line: line, Env: o.CommandEnv}); err != nil {
+			return fmt.Errorf("--check cannot be run: %w", err)
+		}
+	}
+	return nil
+}
+
+// deployEnv is the environment of the deploy command, whose line may have added to it.
+func (o *Options) deployEnv() shell.Env {
+	if o.Deploy.Env != nil {
+		return o.Deploy.Env
+	}
+	return o.CommandEnv
 }
 
 // run runs one command for the request that ctx belongs to.

@@ -1,8 +1,10 @@
 package runner
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"io"
 	"maps"
 	"slices"
 	"time"
@@ -26,6 +28,8 @@ type liveSource interface {
 type connection interface {
 	// open starts to read the planned targets, and returns them.
 	open(context.Context) (liveSource, []model.Target)
+	// watch starts whatever else reports facts to the loop.
+	watch(*commands)
 	// deploy runs the deploy command, and returns the change that tells the loop how it ended.
 	deploy(context.Context, *commands) model.Change
 }
@@ -40,18 +44,40 @@ func (s *Session) followLive(ctx context.Context) result.Run {
 	defer source.Close()
 	commands := s.newCommands(ctx, source, c)
 	defer commands.stop()
+	c.watch(commands)
 	return s.Follow(ctx, source, targets, commands.start)
 }
 
 func (s *Session) connect(ctx context.Context) (connection, error) {
-	planner, err := plan.New(&s.options.Options, s.Stdin, s.Env, s)
+	found, err := s.options.findTool()
 	if err != nil {
+		return nil, err
+	}
+	planner, err := plan.New(&s.options.Options, s.shareInput(), s.Env, s)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.options.findCommands(ctx); err != nil {
 		return nil, err
 	}
 	if s.options.ArgoCD.Used() {
 		return s.connectToArgoCD(ctx, planner)
 	}
-	return s.connectToCluster(ctx, planner)
+	return s.connectToCluster(ctx, planner, found)
+}
+
+// shareInput returns the standard input for the planner. Under run, the command gets all of it too, whatever -f - has read.
+func (s *Session) shareInput() io.Reader {
+	switch {
+	case !s.options.Judge.Run || s.Stdin == nil:
+		return s.Stdin
+	case slices.Contains(s.options.Filenames, "-"):
+		read := &bytes.Buffer{}
+		s.commandInput = read
+		return io.TeeReader(s.Stdin, read)
+	}
+	s.commandInput = s.Stdin
+	return s.Stdin
 }
 
 func (s *Session) newDecoder(planned *plan.Plan) *decode.Decoder {

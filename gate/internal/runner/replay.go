@@ -56,6 +56,7 @@ func (s *Session) replay(ctx context.Context, rec *recording.Recording) result.R
 func (o *Options) TakeFrom(rec *recording.Recording) {
 	o.Judge.ReadOnly, o.Judge.OldRecording = true, rec.Version == 1
 	o.Judge.Command, o.Judge.Deploy, o.Judge.Start = judge.Command(rec.Command), rec.Deploy, rec.Start
+	o.Judge.Run, o.Judge.Checks = rec.Run, rec.Checks
 }
 
 func (r *Runner) readRecording(args []string) (*recording.Recording, error) {

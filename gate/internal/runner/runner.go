@@ -111,7 +111,7 @@ func (r *Runner) Run(ctx context.Context, o *Options, usageErr error) int {
 
 // PrintAccess prints the rights that a run with these options needs, and returns the exit code.
 func (r *Runner) PrintAccess(o *Options, usageErr error) int {
-	r.learnTokens(o)
+	r.learnSecrets(o)
 	err := usageErr
 	if err == nil {
 		err = r.printAccess(o)
@@ -125,6 +125,13 @@ func (r *Runner) PrintAccess(o *Options, usageErr error) int {
 }
 
 func (r *Runner) printAccess(o *Options) error {
+	found, err := o.findTool()
+	if err != nil {
+		return err
+	}
+	if found != nil {
+		found.Connection.FillIn(&o.Cluster)
+	}
 	planner, err := plan.New(&o.Options, r.Stdin, r.Env, nil)
 	if err != nil {
 		return err
@@ -133,20 +140,13 @@ func (r *Runner) printAccess(o *Options) error {
 	if err != nil {
 		return err
 	}
+	if o.Judge.Run {
+		rights = "# This is what the gate needs. The deploy command needs its own rights as well.\n" + rights
+	}
 	if _, err := fmt.Fprint(r.Stdout, rights); err != nil {
 		return result.Problemf(result.ReportUnwritable, "%v", cannotWrite("the Role to standard output", err))
 	}
 	return nil
-}
-
-func (o *Options) tokens() []string {
-	return []string{o.Cluster.Overrides.AuthInfo.Token, o.ArgoCD.Token}
-}
-
-func (r *Runner) learnTokens(o *Options) {
-	for _, token := range o.tokens() {
-		r.Secrets.Add(token)
-	}
 }
 
 // ended returns the result of a run that an error stopped before it followed anything.

@@ -24,6 +24,8 @@ type Session struct {
 	reports  []reportFile
 	// tool is the reading half of the delivery, or nil if the gate knows no tool.
 	tool deployer.Tool
+	// commandInput is the standard input of the deploy command, or nil.
+	commandInput io.Reader
 	// warnings are about the whole run. A tool may add to them at any time, so mu guards them.
 	mu       sync.Mutex
 	warnings []result.Warning
@@ -51,7 +53,7 @@ type reportFile struct {
 func (r *Runner) Open(o *Options) (*Session, error) {
 	s := &Session{Runner: r, options: o}
 	s.progress = &report.Progress{Out: r.Stderr, Style: r.style(r.Stderr), Secrets: &r.Secrets}
-	r.learnTokens(o)
+	r.learnSecrets(o)
 	o.Judge.Start = r.start
 	if o.Judge.Timeout > 0 && !o.Judge.ReadOnly { // a replay's --timeout is on the recording's clock
 		time.AfterFunc(o.Judge.Timeout-time.Since(r.start), r.losePatience)
@@ -214,7 +216,7 @@ func (s *Session) closeRecording(run result.Run) error {
 	}
 	header := recording.Header{
 		Gate: s.Version, Start: s.start.UTC(), Flags: s.options.Recorded, Cluster: s.cluster, Targets: s.targets, Warnings: s.warnings,
-		Command: string(s.options.Judge.Command), Deploy: s.options.Judge.Deploy,
+		Command: string(s.options.Judge.Command), Deploy: s.options.Judge.Deploy, Run: s.options.Judge.Run, Checks: s.options.Judge.Checks,
 	}
 	return s.recordingFile.write(func(w io.Writer) error { return s.recorder.Save(w, header, time.Since(s.start), s.Secrets.Mask) })
 }

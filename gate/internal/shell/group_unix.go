@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // keeperScript kills its process group when its input ends. The gate holds the
@@ -60,4 +62,10 @@ func (g *group) kill() {
 		_ = g.lifeline.Close()
 		_ = g.keeper.Wait()
 	}
+}
+
+// isInForeground reports whether the gate may read the terminal. A background job that tries is stopped.
+func isInForeground(terminal *os.File) bool {
+	foreground, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
+	return err == nil && foreground == syscall.Getpgrp()
 }

@@ -52,3 +52,8 @@ func (g *group) kill() {
 		_ = windows.CloseHandle(g.job)
 	}
 }
+
+// hasProcesses is asked only after signal, which leaves none.
+func (*group) hasProcesses() bool { return false }
+
+func isInForeground(*os.File) bool { return true }

@@ -2,23 +2,13 @@
 package shell
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
-	"sync"
 	"time"
-)
-
-const (
-	// patience is how long a command gets to end after a signal. A GitHub runner kills the gate 10 s after its first one.
-	patience = 4 * time.Second
-	// longestLine is where a line of output is broken.
-	longestLine = 16 << 10
 )
 
 // Command is a program to run, or a line for the shell.
@@ -29,6 +19,8 @@ type Command struct {
 	Env  Env
 	// Stdin is nil for a command that gets nothing on its standard input.
 	Stdin io.Reader
+	// EndsChildren ends what the command leaves in the background as soon as the command itself has ended.
+	EndsChildren bool
 	// Stdout, if it is set, gets the standard output in place of Say.
 	Stdout io.Writer
 	// Say gets each line that the command writes, to standard output or error.
@@ -44,66 +36,6 @@ type Exit struct {
 	NotStarted bool
 	// Lines are the last lines of its output, as the log showed them. Whoever logs them fills this in.
 	Lines []string
-}
-
-// Processes are those of every command that has been run. It is safe for concurrent use.
-type Processes struct {
-	// Signal returns the one to pass on to a command when its context ends.
-	Signal func() os.Signal
-
-	mu     sync.Mutex
-	groups []*group
-}
-
-// Run runs a command to its end. What the command leaves in the background runs until Close.
-func (p *Processes) Run(ctx context.Context, c Command) Exit {
-	g := p.newGroup()
-	cmd, err := g.command(ctx, c)
-	if err != nil {
-		return notStarted(err)
-	}
-	output, input := io.Pipe()
-	relayed := make(chan struct{})
-	go func() {
-		defer close(relayed)
-		for lines := bufio.NewReaderSize(output, longestLine); ; {
-			line, _, err := lines.ReadLine()
-			if err != nil {
-				return
-			}
-			c.Say(string(line))
-		}
-	}()
-	defer func() {
-		_ = input.Close() // a pipe in memory cannot fail
-		<-relayed
-	}()
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = append([]string{}, c.Env...), c.Stdin, input, input
-	if c.Stdout != nil {
-		cmd.Stdout = c.Stdout
-	}
-	cmd.WaitDelay = patience
-	cmd.Cancel = func() error { return g.signal(p.Signal()) }
-	if err := g.start(cmd); err != nil {
-		return notStarted(err)
-	}
-	return exitOf(cmd.Wait())
-}
-
-func (p *Processes) newGroup() *group {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	g := &group{}
-	p.groups = append(p.groups, g)
-	return g
-}
-
-// Close kills whatever the commands have left running. Call it once every Run has returned.
-func (p *Processes) Close() {
-	for _, g := range p.groups {
-		g.kill()
-	}
-	p.groups = nil
 }
 
 func notStarted(err error) Exit {

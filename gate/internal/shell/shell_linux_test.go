@@ -3,6 +3,7 @@ package shell
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -56,7 +57,7 @@ func TestSignalReachesTheCommand(t *testing.T) {
 func TestNoProcessIsLeft(t *testing.T) {
 	for name, end := range map[string]func(*Processes){
 		"the gate ends":      (*Processes).Close,
-		"the gate is killed": func(p *Processes) { _ = p.groups[0].lifeline.Close() },
+		"the gate is killed": func(p *Processes) { _ = p.jobs[0].lifeline.Close() },
 	} {
 		var pid string
 		p, failure := runLine(t.Context(), t, `(trap '' TERM; sleep 600) >/dev/null 2>&1 & echo $!`, func(text string) { pid = text })
@@ -76,4 +77,86 @@ func TestProcessThatLeavesTheGroupIsEndedToo(t *testing.T) {
 	}
 	p.Close()
 	awaitEnd(t, pid)
+}
+
+func TestChildInTheBackgroundMayPrintUntilTheGateEnds(t *testing.T) {
+	t.Parallel()
+	signal := filepath.Join(t.TempDir(), "go-on")
+	lines := make(chan string, 10)
+	_, failure := runLine(t.Context(), t, `(until [ -e `+signal+` ]; do sleep 0.1; done; echo late; echo alive) &`, func(text string) { lines <- text })
+	if err := os.WriteFile(signal, nil, 0o600); err != nil || failure != "" {
+		t.Fatal(err, failure)
+	}
+	for _, want := range []string{"late", "alive"} {
+		select {
+		case got := <-lines:
+			if got != want {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		case <-time.After(30 * time.Second):
+			t.Fatalf("the child never said %q", want)
+		}
+	}
+}
+
+func TestChildThatWritesToAFileGetsItsTimeAfterASignal(t *testing.T) {
+	t.Parallel()
+	log := filepath.Join(t.TempDir(), "log")
+	ctx, cancel := context.WithCancel(t.Context())
+	line := `(trap 'sleep 0.5; echo cleaned up; exit' TERM; echo ready; while :; do sleep 1 & wait; done) >` + log + ` 2>&1 &
+		until [ -s ` + log + ` ]; do sleep 0.1; done; echo started; wait`
+	p, _ := runLine(ctx, t, line, func(string) { cancel() })
+	p.Close()
+	if got, _ := os.ReadFile(log); !strings.Contains(string(got), "cleaned up") {
+		t.Errorf("the child wrote %q", got)
+	}
+}
+
+func TestEndsChildren(t *testing.T) {
+	var pid string
+	p := &Processes{}
+	exit := p.Run(t.Context(), Command{Line: `sleep 600 & echo $!`, Env: os.Environ(), EndsChildren: true, Say: func(text string) { pid = text }})
+	if exit.Failure != "" || pid == "" {
+		t.Fatalf("got %+v and the pid %q", exit, pid)
+	}
+	awaitEnd(t, pid)
+}
+
+func TestArgumentsSeeNoShellAndGetTheInput(t *testing.T) {
+	var got []string
+	p := &Processes{}
+	defer p.Close()
+	say := func(text string) { got = append(got, text) }
+	p.Run(t.Context(), Command{Args: []string{"echo", "$HOME;", "*"}, Say: say})
+	p.Run(t.Context(), Command{Args: []string{"cat"}, Stdin: strings.NewReader("piped"), Say: say})
+	if want := []string{"$HOME; *", "piped"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestFind(t *testing.T) {
+	plain := filepath.Join(t.TempDir(), "plain")
+	if err := os.WriteFile(plain, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for line, want := range map[string]string{
+		"no-such-program -v":               "not on the PATH",
+		"no-such-program | cat && echo ok": "not on the PATH",
+		"./no-such-script":                 "does not exist",
+		plain:                              "not executable",
+		"echo 'open":                       "sh cannot read it",
+		"cat /etc/passwd":                  "",
+		"cd /tmp && ./no-such-script":      "",
+		"no-such-program || true":          "",
+		"! no-such-program":                "",
+		"PATH=/opt no-such-program":        "",
+		"$TOOL test":                       "",
+		"~/bin/test":                       "",
+		"f() { true; }; f":                 "",
+	} {
+		err := Find(t.Context(), Command{Line: line, Env: os.Environ()})
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", line, err, want)
+		}
+	}
 }
