@@ -12,6 +12,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"sync"
@@ -139,6 +140,12 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	p.forward.ServeHTTP(w, r)
+}
+
+// LoseAnswer passes a request on to the API server, and gives the client a 502 in place of the answer. It is for hooks.
+func (p *Proxy) LoseAnswer(w http.ResponseWriter, r *http.Request) {
+	p.forward.ServeHTTP(httptest.NewRecorder(), r)
+	WriteStatus(w, http.StatusBadGateway, "injected fault: the answer was lost")
 }
 
 // OnPatch has a function called as each PATCH arrives, whatever the hook does with it.

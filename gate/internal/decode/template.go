@@ -67,6 +67,14 @@ func (d *Decoder) comparedTemplate(w podTemplate, target model.Ref, schema expec
 	return t
 }
 
+// TemplateDigest returns the digest that a workload of that kind has once it holds the template.
+func (d *Decoder) TemplateDigest(_ model.Kind, template map[string]any) string {
+	var copied map[string]any
+	encoded, _ := json.Marshal(template) // it was decoded from JSON
+	_ = json.Unmarshal(encoded, &copied)
+	return d.digest(copied)
+}
+
 // digest returns the mark of a whole template. It drops the template's empty fields.
 func (d *Decoder) digest(template map[string]any) string {
 	dropEmpty(template)

@@ -22,8 +22,10 @@ const AbortManager = "rollout-gate/"
 // Write is a change to the cluster that the judge wants.
 type Write struct {
 	Verb Verb
-	// Version is the resourceVersion that the decision was made on.
+	// Version is the resourceVersion that the decision was made on. Unless there is a
+	// Guard, the write lands only on that very version.
 	Version uint64
+	Guard   *Guard
 	// Reason is why an abort is made.
 	Reason string
 	// From is the ReplicaSet or ControllerRevision whose template a restore copies.
@@ -32,6 +34,25 @@ type Write struct {
 	Workload *WorkloadRef
 	// Mark is what a restore leaves on the template.
 	Mark Restoration
+}
+
+// Guard is what must still be true of an object for a write to land. While many pods roll, the status
+// changes faster than a distant gate can read and write, so a resourceVersion would never match.
+type Guard struct {
+	UID        string
+	Generation int64
+	Status     []StatusField
+}
+
+// StatusField is a field of an object's status. A nil Value stands for a field that is not set.
+type StatusField struct {
+	Name  string
+	Value any
+}
+
+// SpecGuard lets a write land for as long as the object's spec has not changed.
+func SpecGuard(object Meta, generation int64) *Guard {
+	return &Guard{UID: object.UID, Generation: generation}
 }
 
 // Wrote is the API server's answer to a Write.
@@ -45,7 +66,7 @@ type Wrote struct {
 	Refused bool
 	// Version is the resourceVersion that the write gave the workload; 0 if it changed another object.
 	Version uint64
-	// Digest is that of the template after a restore.
+	// Digest is that of the template after a restore. Beside an Error, it is that of the template that was sent.
 	Digest string
 }
 

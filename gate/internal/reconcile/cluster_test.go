@@ -213,12 +213,13 @@ func (c *cluster) Write(ref model.Ref, w model.Write) {
 		wrote := model.Wrote{Verb: w.Verb, Error: script.failure, Refused: script.refused}
 		switch {
 		case script.failure != "" && !script.lands:
-		case w.Version != a.versionOf(targetOf(w)):
+		case !a.admits(w):
 			wrote.Conflict = true
 		default:
-			if digest := a.accept(w); script.failure == "" {
-				wrote.Digest = digest
+			if w.Workload == nil && w.Version != a.versionOf(model.Rollouts) {
+				wrote.Version = a.versionOf(model.Rollouts) + 1
 			}
+			wrote.Digest = a.accept(w)
 		}
 		clear(a.lastRead)
 		reply := func() { c.emit(model.Change{Op: model.OpWrote, Target: ref, Wrote: &wrote}) }

@@ -11,6 +11,26 @@ import (
 // controllerTime is how long the controller takes for each move that a write sets off.
 const controllerTime = second
 
+// admits reports whether the write's guard holds.
+func (a *app) admits(w model.Write) bool {
+	if w.Guard == nil {
+		return w.Version == a.versionOf(targetOf(w))
+	}
+	if w.Workload != nil {
+		return w.Guard.UID == a.workload.UID && w.Guard.Generation == a.workload.Generation
+	}
+	s := a.rollout.Status
+	status := map[string]any{"currentPodHash": s.Hash, "stableRS": s.StableHash}
+	if s.PromoteFull {
+		status["promoteFull"] = true
+	}
+	if !s.AbortedAt.IsZero() {
+		status["abortedAt"] = s.AbortedAt
+	}
+	differs := func(field model.StatusField) bool { return status[field.Name] != field.Value }
+	return w.Guard.UID == a.rollout.UID && w.Guard.Generation == a.rollout.Generation && !slices.ContainsFunc(w.Guard.Status, differs)
+}
+
 // accept stores one of the gate's writes, and returns the digest of a restored template.
 func (a *app) accept(w model.Write) (digest string) {
 	status := &a.rollout.Status

@@ -163,7 +163,7 @@ func TestRecoveryIsWithheld(t *testing.T) {
 func TestAbortAfterAConflict(t *testing.T) {
 	t.Run("is read and sent again", func(t *testing.T) {
 		c := recovering(t, judge.FailureAbort)
-		c.answers = []answer{{before: c.stuckCanary().touch}}
+		c.answers = []answer{{before: c.stuckCanary().rescale}}
 		c.run().wrote(due{model.Abort, deadline}, due{model.Abort, deadline}).reports(confirmed("abort", "is aborted"))
 	})
 	for name, test := range map[string]struct {

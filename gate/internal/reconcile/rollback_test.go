@@ -82,7 +82,7 @@ func TestRestoreThatFails(t *testing.T) {
 		writes  []due
 		action  result.Action
 	}{
-		"a conflict": {func(a *app) []answer { return []answer{{before: a.touch}} }, []due{restore, restore, promoteFull}, rolledBack},
+		"a conflict": {func(a *app) []answer { return []answer{{before: a.rescale}} }, []due{restore, restore, promoteFull}, rolledBack},
 		"a conflict with a newer update": {
 			func(a *app) []answer { return []answer{{before: func() { a.deploy("v3") }}} },
 			[]due{restore}, unconfirmed("rollback", "the template has changed"),
@@ -94,7 +94,7 @@ func TestRestoreThatFails(t *testing.T) {
 		},
 		"its answer lost": {func(*app) []answer { return []answer{answerWasLost} }, []due{restore, promoteFull}, rolledBack},
 		"the full promotion conflicts": {
-			func(a *app) []answer { return []answer{{}, {before: a.touch}} }, []due{restore, promoteFull, promoteFull}, rolledBack,
+			func(a *app) []answer { return []answer{{}, {before: a.rescale}} }, []due{restore, promoteFull, promoteFull}, rolledBack,
 		},
 		"the full promotion is refused": {
 			func(*app) []answer { return []answer{{}, refused} }, []due{restore, promoteFull}, unconfirmed("rollback", "denied by the webhook"),
@@ -188,5 +188,5 @@ func TestRolloutIsDeletedDuringTheRollback(t *testing.T) {
 		c.emit(model.Change{Op: model.OpBlind, Message: "the watch of ReplicaSets fails"})
 		web.deleted = true
 	})
-	c.run().wrote(restore).reports(unconfirmed("rollback", "gave up"))
+	c.run().wrote(restore).reports(unconfirmed("rollback", "after 5m of retrying"))
 }

@@ -24,6 +24,8 @@ type Subject struct {
 	// Template is the pod template in force. TemplateKnown is false if the object that holds it cannot be seen.
 	Template      model.Template
 	TemplateKnown bool
+	// TemplateGeneration is the generation of the object that holds the template.
+	TemplateGeneration int64
 	// Images are those of the update, from wherever they can be seen.
 	Images []string
 	// Promoted is set once this update is the stable one.

@@ -61,9 +61,9 @@ type Progress struct {
 	Reason result.Reason
 	// Commanded is set for the commands abort and rollback, and not for --on-failure.
 	Commanded bool
-	// Verb is the write last sent, and Guard the resourceVersion that it was made on.
-	Verb  model.Verb
-	Guard uint64
+	// Verb is the write last sent. No resourceVersion up to VersionBefore shows that write.
+	Verb          model.Verb
+	VersionBefore uint64
 	// Aborted is set once an abort, the gate's or another's, has been in place.
 	Aborted bool
 	// Restored is the digest of the template that the gate has put back, or "".
@@ -85,9 +85,11 @@ type Input struct {
 type Recovery struct {
 	progress Progress
 	order    Order
-	began    time.Duration
-	// restoredFrom is the resourceVersion that the restore replaced.
-	restoredFrom uint64
+	began    clock.Time
+	// restoredFrom is the generation on which the restore was sent.
+	restoredFrom int64
+	// unanswered is the digest of the template in a restore that got no answer, and so may have landed.
+	unanswered string
 	// adopted is set if another run of the gate made the restore, and pushed once its full promotion is accepted.
 	adopted, pushed bool
 	refusal         string
@@ -99,7 +101,7 @@ type Recovery struct {
 // Begin starts a recovery.
 func Begin(now clock.Time, o Order) *Recovery {
 	return &Recovery{
-		progress: Progress{Asked: o.Action, Reason: o.Reason, Commanded: o.Commanded, Aborted: o.Aborted}, order: o, began: now.Run,
+		progress: Progress{Asked: o.Action, Reason: o.Reason, Commanded: o.Commanded, Aborted: o.Aborted}, order: o, began: now,
 		last: Step{Action: o.Action, WaitingFor: "the cluster to answer"},
 	}
 }
@@ -110,10 +112,15 @@ func (r *Recovery) Progress() Progress { return r.progress }
 // SawAbort notes that the update is aborted, so that a retry by somebody else is not aborted again.
 func (r *Recovery) SawAbort() { r.progress.Aborted = true }
 
-// Adopt takes over the restore of the update, if the template bears the gate's mark
-// of one. That is the work of a run that was killed, or of one beside this, or a write whose answer was lost.
+// Adopt takes over a restore that this run has had no answer to. It knows its own by the template that
+// it sent. It knows that of a run which was killed, or runs beside this one, by the gate's mark.
 func (r *Recovery) Adopt(in Input) {
-	if s := in.Subject; r.markedAsRestored(s) && s.Restores() {
+	s := in.Subject
+	switch {
+	case s == nil || r.progress.Restored != "":
+	case r.unanswered != "" && s.Template.Digest == r.unanswered && s.TemplateGeneration > r.restoredFrom:
+		r.progress.Restored = r.unanswered
+	case r.markedAsRestored(s) && s.Restores():
 		r.progress.Restored, r.adopted = s.Template.Digest, true
 	}
 }
@@ -136,8 +143,8 @@ func (r *Recovery) Guard(in Input) (Step, bool) {
 	case r.progress.Restored != "":
 		return r.guardRestored(in)
 	case s.Revision != p.Revision || s.Hash != p.Hash || s.Template.Digest != p.Digest:
-		if r.markedAsRestored(s) && s.Revision == r.order.Revision {
-			return Restoring(), true // the controller has yet to make a revision of it
+		if r.markedAsRestored(s) && r.restoreNotTakenUp(s, p) {
+			return Restoring(), true
 		}
 		if r.progress.Verb == model.Restore {
 			return overtaken("the template has changed, and it is not certain that this gate changed it"), true
@@ -153,13 +160,23 @@ func (r *Recovery) Guard(in Input) (Step, bool) {
 	return Step{}, false
 }
 
+// restoreNotTakenUp reports whether the controller has yet to make a revision of the restored template.
+// A Rollout's controller raises the revision in one write, and changes the pod hash in a later one.
+func (r *Recovery) restoreNotTakenUp(s *pin.Subject, p *pin.Pin) bool {
+	halfway := s.Revision == r.order.Revision+1 && s.Hash == p.Hash
+	return s.Revision == r.order.Revision || halfway
+}
+
 // guardRestored waits until the watch shows the restored template, under a revision of its own.
 func (r *Recovery) guardRestored(in Input) (Step, bool) {
 	s := in.Subject
-	if in.TemplateVersion > r.restoredFrom && s.Template.Digest != r.progress.Restored || r.adopted && !s.Restores() {
+	shown := s.TemplateGeneration > r.restoredFrom
+	replaced := shown && s.Template.Digest != r.progress.Restored
+	markOutdated := r.adopted && !s.Restores()
+	if replaced || markOutdated {
 		return overtaken("the earlier template was restored, and then replaced by somebody else%s", s.Running()), true
 	}
-	return Restoring(), in.TemplateVersion <= r.restoredFrom || s.Revision <= r.order.Revision
+	return Restoring(), !shown || s.Revision <= r.order.Revision
 }
 
 // Take notes the step, but not its write: see Sent.
@@ -172,7 +189,12 @@ func (r *Recovery) Take(step Step) {
 func (r *Recovery) Wait(now clock.Time) time.Duration { return r.retryAt - now.Run }
 
 // Sent notes a write.
-func (r *Recovery) Sent(w model.Write) { r.progress.Verb, r.progress.Guard = w.Verb, w.Version }
+func (r *Recovery) Sent(w model.Write) {
+	r.progress.Verb, r.progress.VersionBefore = w.Verb, w.Version
+	if w.Verb == model.Restore {
+		r.restoredFrom = w.Guard.Generation
+	}
+}
 
 // Answered takes in the API server's answer, and returns a line for the log, or "".
 func (r *Recovery) Answered(now clock.Time, w model.Wrote) string {
@@ -182,35 +204,40 @@ func (r *Recovery) Answered(now clock.Time, w model.Wrote) string {
 	case w.Refused:
 		r.refusal = w.Error
 	case w.Error != "":
-		r.retryAt = now.Run + retryDelay
+		r.retryAt, r.unanswered = now.Run+retryDelay, cmp.Or(w.Digest, r.unanswered)
 	case w.Verb == model.Abort:
 		r.SawAbort()
+		if w.Version > 0 {
+			r.progress.VersionBefore = w.Version - 1 // the status may have changed between the gate's read and its write
+		}
 		return fmt.Sprintf("aborting revision %d", revision)
 	case w.Verb == model.PromoteFull:
 		r.pushed = true
 	case w.Verb == model.Restore:
-		r.progress.Restored, r.restoredFrom = cmp.Or(w.Digest, "unknown"), r.progress.Guard
+		r.progress.Restored = cmp.Or(w.Digest, "unknown")
 		return fmt.Sprintf("restoring the template that was stable before revision %d", revision)
 	}
 	return ""
 }
 
 // TimeLeft returns how long the recovery may still take. Restored pods get the
-// workload's progress deadline to start. timeout is that of the run, or 0.
+// workload's progress deadline to start. Time in which the cluster is out of
+// reach does not count: --max-outage bounds that. timeout is that of the run, or 0.
 func (r *Recovery) TimeLeft(now clock.Time, deadline, timeout time.Duration) time.Duration {
-	limit := r.began + usualTime
+	allowed := usualTime
 	if r.progress.Restored != "" || r.order.Commanded {
-		limit = r.began + max(usualTime, deadline)
+		allowed = max(usualTime, deadline)
 	}
+	left := allowed - (now.Sighted - r.began.Sighted)
 	if timeout > 0 {
-		limit = min(limit, max(timeout, r.began+leastTime))
+		left = min(left, max(timeout, r.began.Run+leastTime)-now.Run)
 	}
-	return limit - now.Run
+	return left
 }
 
 // Expire ends a recovery whose time has run out.
 func (r *Recovery) Expire(now clock.Time) {
-	r.Abandon("gave up after " + result.Duration(now.Run-r.began))
+	r.Abandon("gave up after " + result.Duration(now.Run-r.began.Run))
 }
 
 // Abandon ends a recovery that could not be confirmed.

@@ -33,7 +33,10 @@ func (w *Follower) Undo(look judge.Look, progress recovery.Progress) recovery.St
 	case r.Deployment != nil && r.Deployment.Paused:
 		return recovery.GiveUp("nothing was changed: somebody has set spec.paused, and the controller would not act on a rollback")
 	}
-	return recovery.Restore(model.Write{Version: r.Version, From: from.Name, Mark: model.Restoration{Of: look.Pin.Revision, Hash: from.Hash}})
+	return recovery.Restore(model.Write{
+		Version: r.Version, Guard: model.SpecGuard(r.Meta, r.Generation),
+		From: from.Name, Mark: model.Restoration{Of: look.Pin.Revision, Hash: from.Hash},
+	})
 }
 
 // followRestore waits until the restored template has all its pods, unless that takes a person.

@@ -105,7 +105,7 @@ func (w *Follower) Describe(s *model.Snapshot) *judge.Subject {
 	subject := &judge.Subject{
 		Subject: pin.Subject{
 			Meta: r.Meta, Revision: r.newest.Number, Hash: r.newest.Hash, HashRevision: r.newest.Number,
-			Template: r.Template, TemplateKnown: true, Images: r.Template.Images(),
+			Template: r.Template, TemplateKnown: true, TemplateGeneration: r.Generation, Images: r.Template.Images(),
 			Restoration: r.Restoration, Stable: w.stable(r), First: r.newest.Number == 1,
 		},
 		TemplateVersion: r.Version, Strategy: r.Strategy, GitOps: r.GitOps,

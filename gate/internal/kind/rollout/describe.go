@@ -57,7 +57,10 @@ func identify(s *model.Snapshot) pin.Subject {
 		First: r.Revision == 1 || r.Status.StableHash == "", Stable: pin.Stable{Hash: r.Status.StableHash},
 	}
 	subject.Template, subject.TemplateKnown = s.Template()
-	subject.Images = subject.Template.Images()
+	subject.Images, subject.TemplateGeneration = subject.Template.Images(), r.Generation
+	if holder := s.Workload(); holder != nil {
+		subject.TemplateGeneration = holder.Generation
+	}
 	if rs := s.ReplicaSet(r.Status.Hash); rs != nil {
 		if subject.HashRevision = rs.Revision; subject.Images == nil {
 			subject.Images = rs.Template.Images()

@@ -36,14 +36,15 @@ func undo(f facts, done recovery.Progress) recovery.Step {
 func abort(f facts, done recovery.Progress) recovery.Step {
 	r := f.r
 	switch {
-	case !r.Status.Abort && done.Aborted && r.Version <= done.Guard:
+	case !r.Status.Abort && done.Aborted && r.Version <= done.VersionBefore:
 		return recovery.Step{} // the watch has yet to show the gate's own abort
 	case !r.Status.Abort && done.Aborted:
 		return recovery.GiveUp("the abort was undone, by a retry or by the controller")
 	case !r.Status.Abort && !done.Commanded && promotedSinceVerdict(f):
 		return recovery.GiveUp("nothing was changed: somebody promoted this update after the verdict, and the gate does not overrule that")
 	case !r.Status.Abort:
-		return recovery.Step{Write: &model.Write{Verb: model.Abort, Version: r.Version, Reason: string(done.Reason)}, WaitingFor: "the abort to be accepted"}
+		write := model.Write{Verb: model.Abort, Version: r.Version, Guard: sameUpdate(r), Reason: string(done.Reason)}
+		return recovery.Step{Write: &write, WaitingFor: "the abort to be accepted"}
 	case r.Status.AbortedAt.IsZero():
 		return recovery.Step{WaitingFor: "the controller to acknowledge the abort"}
 	case !f.traffic.BackOnStable():
@@ -59,6 +60,21 @@ func abort(f facts, done recovery.Progress) recovery.Step {
 	return recovery.Done("revision %d %s, and traffic is back on the stable revision%s", f.Pin.Revision, state, caveat)
 }
 
+// sameUpdate guards a write to the status of an update that is under way: the write lands unless
+// the update has been replaced, promoted or aborted. At a pause it returns nil, so that any change
+// stops the write. Few pods move then, and a person's promote changes no field that a guard could test.
+func sameUpdate(r *model.Rollout) *model.Guard {
+	if currentPause(r).kind != notPaused || r.Status.StableHash == "" || !r.Status.AbortedAt.IsZero() {
+		return nil
+	}
+	guard := model.SpecGuard(r.Meta, r.Generation)
+	guard.Status = []model.StatusField{
+		{Name: "currentPodHash", Value: r.Status.Hash}, {Name: "stableRS", Value: r.Status.StableHash},
+		{Name: "promoteFull"}, {Name: "abortedAt"},
+	}
+	return guard
+}
+
 // promotedSinceVerdict reports whether the update has left a pause that only a person could end.
 func promotedSinceVerdict(f facts) bool {
 	then := f.history
@@ -67,15 +83,15 @@ func promotedSinceVerdict(f facts) bool {
 
 // restore puts back the template that the gate saw to be stable before the update.
 func restore(f facts) recovery.Step {
-	r, from := f.r, f.Snapshot.ReplicaSet(f.Pin.Previous.Hash)
-	w := model.Write{Version: r.Version, Workload: r.WorkloadRef}
-	switch workload := f.Snapshot.Workload(); {
+	r, from, holder := f.r, f.Snapshot.ReplicaSet(f.Pin.Previous.Hash), f.Snapshot.Workload()
+	w := model.Write{Version: r.Version, Guard: model.SpecGuard(r.Meta, r.Generation), Workload: r.WorkloadRef}
+	switch {
 	case from == nil:
 		return recovery.GiveUp("refused: the template that was stable before revision %d cannot be known, because its ReplicaSet was not seen", f.Pin.Revision)
 	case f.Pin.Previous.Down:
 		return recovery.PreviousDown(from.Revision)
-	case workload != nil:
-		w.Version = workload.Version
+	case holder != nil:
+		w.Version, w.Guard = holder.Version, model.SpecGuard(holder.Meta, holder.Generation)
 	case r.WorkloadRef != nil:
 		return recovery.GiveUp("refused: %s %q cannot be read", r.WorkloadRef.Kind, r.WorkloadRef.Name)
 	}
@@ -90,7 +106,7 @@ func finishRestore(f facts) recovery.Step {
 	switch {
 	case f.Stale != "":
 	case !r.Promoted() && !r.Status.PromoteFull:
-		step.Write = &model.Write{Verb: model.PromoteFull, Version: r.Version}
+		step.Write = &model.Write{Verb: model.PromoteFull, Version: r.Version, Guard: sameUpdate(r)}
 	case serving(f, min(r.Replicas-r.MaxUnavailable, r.Needed(r.Replicas))).Outstanding() == "":
 		template, _ := f.Snapshot.Template()
 		return recovery.Restored(template, r.Revision)

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -17,10 +16,14 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
-const fieldManager = "rollout-gate"
+const (
+	fieldManager = "rollout-gate"
 
-// Write makes one write, once. Each carries the resourceVersion that was
-// judged, so it cannot land on an update that the judge has not seen.
+	mergePatch = "application/merge-patch+json"
+	jsonPatch  = "application/json-patch+json"
+)
+
+// Write makes one write, once. Each carries a guard, so it cannot land on an update that the judge has not seen.
 func (s *Source) Write(workload model.Ref, w model.Write) {
 	s.runAsync(workload, func(plan access.Plan) (model.Change, bool) {
 		wrote := &model.Wrote{Verb: w.Verb}
@@ -31,7 +34,7 @@ func (s *Source) Write(workload model.Ref, w model.Write) {
 			wrote.Version, err = s.patchStatus(plan, workload, w)
 		}
 		switch {
-		case apierrors.IsConflict(err):
+		case guardFailed(err):
 			wrote.Conflict = true
 		case err != nil:
 			wrote.Error, wrote.Refused = s.client.describe(err), refusedForGood(err)
@@ -48,23 +51,43 @@ func refusedForGood(err error) bool {
 
 // patchStatus returns the resourceVersion that the patch gave the workload.
 func (s *Source) patchStatus(plan access.Plan, workload model.Ref, w model.Write) (version uint64, err error) {
-	manager, patch := fieldManager, plan.StatusPatches[w.Verb]
+	manager, fields := fieldManager, plan.StatusPatches[w.Verb]
 	switch w.Verb {
 	case model.Abort:
 		manager = model.AbortManager + w.Reason
 	case model.Touch:
 		// The API server tells no watcher of a patch that changes nothing, so each touch differs.
-		manager, patch = fieldManager+"-touch", fmt.Sprintf(patch, w.Version)
+		manager, fields = fieldManager+"-touch", fmt.Sprintf(fields, w.Version)
+	}
+	patch := request{
+		method: http.MethodPatch, path: resourcePath(plan.Resource, workload.Namespace, workload.Name, "status"),
+		query: url.Values{"fieldManager": {manager}},
+	}
+	if patch.contentType, patch.body, err = statusPatch(w, fields); err != nil {
+		return 0, err
 	}
 	var written struct {
 		Metadata struct{ ResourceVersion string }
 	}
-	err = s.client.call(s.ctx, request{
-		method: http.MethodPatch, path: resourcePath(plan.Resource, workload.Namespace, workload.Name, "status"),
-		query: url.Values{"fieldManager": {manager}}, contentType: "application/merge-patch+json",
-		body: fmt.Appendf(nil, `{"metadata":{"resourceVersion":"%d"},"status":%s}`, w.Version, patch),
-	}, &written)
+	err = s.client.call(s.ctx, patch, &written)
 	return decode.Version(written.Metadata.ResourceVersion), err
+}
+
+// statusPatch returns the guarded patch that sets the fields, which are a JSON object.
+func statusPatch(w model.Write, fields string) (contentType string, body []byte, err error) {
+	if w.Guard == nil {
+		return mergePatch, fmt.Appendf(nil, `{"metadata":{"resourceVersion":"%d"},"status":%s}`, w.Version, fields), nil
+	}
+	var values map[string]json.RawMessage
+	if err := json.Unmarshal([]byte(fields), &values); err != nil {
+		return "", nil, err
+	}
+	operations := guardOperations(w)
+	for name, value := range values {
+		operations = append(operations, patchOperation{"add", "/status/" + name, value})
+	}
+	body, err = json.Marshal(operations)
+	return jsonPatch, body, err
 }
 
 // restore copies an earlier pod template back, and notes the result in wrote.
@@ -81,22 +104,16 @@ func (s *Source) restore(plan access.Plan, workload model.Ref, w model.Write, wr
 	if holder == access.PodTemplates {
 		field = "/template"
 	}
-	type operation struct {
-		Op    string `json:"op"`
-		Path  string `json:"path"`
-		Value any    `json:"value"`
-	}
-	body, err := json.Marshal([]operation{
-		{"replace", "/metadata/resourceVersion", strconv.FormatUint(w.Version, 10)},
-		{"replace", field, template},
-	})
+	body, err := json.Marshal(append(guardOperations(w), patchOperation{"replace", field, template}))
 	if err != nil {
 		return err
 	}
+	// If the answer is lost, this is how the judge knows its own write when the watch shows it.
+	wrote.Digest = s.decoder.TemplateDigest(workload.Kind, template)
 	var written json.RawMessage
 	err = s.client.call(s.ctx, request{
 		method: http.MethodPatch, path: resourcePath(holder, workload.Namespace, name), query: url.Values{"fieldManager": {w.Mark.Manager()}},
-		contentType: "application/json-patch+json", body: body,
+		contentType: jsonPatch, body: body,
 	}, &written)
 	b := model.Batch{Collection: collection}
 	if err = cmp.Or(err, s.decoder.Append(&b, workload, written)); err != nil {
