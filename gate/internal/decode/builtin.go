@@ -47,6 +47,7 @@ type builtin struct {
 		UpdateRevision                                 string
 		DesiredNumberScheduled, CurrentNumberScheduled int
 		UpdatedNumberScheduled, NumberAvailable        int
+		NumberMisscheduled                             int
 		Active, Succeeded, Failed                      int
 	}
 }
@@ -56,7 +57,7 @@ func (d *Decoder) builtin(w *builtin, target model.Ref) model.Builtin {
 	b := model.Builtin{
 		Meta: w.Metadata.meta(), Generation: w.Metadata.Generation, ObservedGeneration: status.ObservedGeneration,
 		Annotations: d.expectedAnnotations(w.Metadata.Annotations), GitOps: w.Metadata.gitOps(), Restoration: w.Metadata.restoration(), Flagger: w.scaledByFlagger(),
-		Template: withoutMarks(d.comparedTemplate(spec.Template, target, d.Schemas.PodTemplate)),
+		Template: withoutMarks(d.comparedTemplate(spec.Template, w.Metadata, target, d.Schemas.PodTemplate)),
 		Desired:  spec.Replicas, MinReadySeconds: spec.MinReadySeconds, OnDelete: spec.UpdateStrategy.Type == "OnDelete",
 		Pods: status.Replicas, Updated: status.UpdatedReplicas, Available: status.AvailableReplicas,
 	}
@@ -87,12 +88,12 @@ func withoutMarks(t model.Template) model.Template {
 }
 
 // revisionTemplate decodes the copy of a template that a built-in controller keeps.
-func (d *Decoder) revisionTemplate(w podTemplate) model.Template {
+func (d *Decoder) revisionTemplate(kind model.Kind, w podTemplate) model.Template {
 	var fields map[string]any
 	_ = json.Unmarshal(w.raw, &fields) // decoded once already
-	removeControllerFields(fields)
+	removeControllerFields(kind, fields)
 	t := withoutMarks(d.template(w))
-	t.Digest = d.digest(fields)
+	t.Digest = d.digest(kind, fields)
 	return t
 }
 
@@ -100,7 +101,7 @@ func (d *Decoder) deploymentReplicaSet(w *replicaSet) model.ReplicaSet {
 	rs := d.replicaSet(w)
 	rs.Revision, rs.Hash = number(w.Metadata.Annotations[deploymentRevisionAnnotation]), w.Metadata.Labels[DeploymentHashLabel]
 	rs.Reused = w.Metadata.Annotations[deploymentRevisionAnnotation+"-history"] != ""
-	rs.Template = d.revisionTemplate(w.Spec.Template)
+	rs.Template = d.revisionTemplate(model.KindDeployment, w.Spec.Template)
 	return rs
 }
 
@@ -112,7 +113,7 @@ type controllerRevision struct {
 	}
 }
 
-func (d *Decoder) controllerRevision(w *controllerRevision) model.ControllerRevision {
+func (d *Decoder) controllerRevision(w *controllerRevision, kind model.Kind) model.ControllerRevision {
 	var template struct {
 		Spec struct{ NodeName, NodeSelector, Affinity, Tolerations any }
 	}
@@ -120,8 +121,27 @@ func (d *Decoder) controllerRevision(w *controllerRevision) model.ControllerRevi
 	placement, _ := json.Marshal(template)
 	return model.ControllerRevision{
 		Placement: d.mark(string(placement)),
-		Meta:      w.Metadata.meta(), Revision: w.Revision, Template: d.revisionTemplate(w.Data.Spec.Template),
+		Meta:      w.Metadata.meta(), Revision: w.Revision, Template: d.revisionTemplate(kind, w.Data.Spec.Template),
 		// A DaemonSet labels its revisions and pods with a hash. A StatefulSet labels its pods with the revision's name.
 		Hash: cmp.Or(w.Metadata.Labels[RevisionHashLabel], w.Metadata.Name),
 	}
+}
+
+// nodeAffinity is the part of a pod's affinity with which the DaemonSet controller ties it to one node.
+type nodeAffinity struct {
+	NodeAffinity struct {
+		Required struct {
+			NodeSelectorTerms []struct{ MatchFields []struct{ Values []string } }
+		} `json:"requiredDuringSchedulingIgnoredDuringExecution"`
+	}
+}
+
+// onlyNode returns the node that a DaemonSet's pod is for, even before it is scheduled, or "".
+func (a nodeAffinity) onlyNode() string {
+	for _, term := range a.NodeAffinity.Required.NodeSelectorTerms {
+		if len(term.MatchFields) == 1 && len(term.MatchFields[0].Values) == 1 {
+			return term.MatchFields[0].Values[0]
+		}
+	}
+	return ""
 }

@@ -62,7 +62,7 @@ func (d *Decoder) Append(b *model.Batch, target model.Ref, raw []byte) error {
 	case model.Builtins:
 		err = add(&b.Builtins, raw, func(w *builtin) model.Builtin { return d.builtin(w, target) })
 	case model.Revisions:
-		err = add(&b.Revisions, raw, d.controllerRevision)
+		err = add(&b.Revisions, raw, func(w *controllerRevision) model.ControllerRevision { return d.controllerRevision(w, target.Kind) })
 	case model.Services:
 		err = add(&b.Services, raw, (*service).convert)
 	case model.Runs:
@@ -147,10 +147,18 @@ type managedField struct {
 	Manager  string
 	Time     time.Time
 	FieldsV1 struct {
+		Metadata struct {
+			Annotations struct {
+				LastApplied *struct{} `json:"f:kubectl.kubernetes.io/last-applied-configuration"`
+			} `json:"f:annotations"`
+		} `json:"f:metadata"`
 		Spec struct {
-			Strategy *struct{} `json:"f:strategy"`
+			Template json.RawMessage `json:"f:template"`
+			Strategy json.RawMessage `json:"f:strategy"`
 		} `json:"f:spec"`
-		Status struct {
+		// Template is that of a PodTemplate, which has no spec.
+		Template json.RawMessage `json:"f:template"`
+		Status   struct {
 			Abort *struct{} `json:"f:abort"`
 		} `json:"f:status"`
 	}

@@ -34,7 +34,12 @@ func deploymentFields(w *builtin, b *model.Builtin) {
 	}
 }
 
+// comparesByValue reports whether the kind's controller ignores its own hash label in a template, and the
+// spelling of quantities. The other controllers compare the text, and make a revision of another spelling.
+func comparesByValue(kind model.Kind) bool { return kind == model.KindDeployment }
+
 func statefulSetFields(w *builtin, b *model.Builtin) {
+	b.StartupSeconds = w.Spec.Template.fields.Spec.startupSeconds()
 	b.StatefulSet = &model.StatefulSet{
 		UpdateRevision: w.Status.UpdateRevision, Partition: w.Spec.UpdateStrategy.RollingUpdate.Partition,
 		FirstOrdinal: w.Spec.Ordinals.Start, Parallel: w.Spec.PodManagementPolicy == "Parallel",
@@ -45,6 +50,7 @@ func statefulSetFields(w *builtin, b *model.Builtin) {
 func daemonSetFields(w *builtin, b *model.Builtin) {
 	b.Desired, b.Pods = w.Status.DesiredNumberScheduled, w.Status.CurrentNumberScheduled
 	b.Updated, b.Available = w.Status.UpdatedNumberScheduled, w.Status.NumberAvailable
+	b.Misscheduled, b.StartupSeconds = w.Status.NumberMisscheduled, w.Spec.Template.fields.Spec.startupSeconds()
 }
 
 func jobFields(w *builtin, b *model.Builtin) {

@@ -62,12 +62,12 @@ func (s *strategy) UnmarshalJSON(raw []byte) error {
 }
 
 // compareStrategy compares a Rollout's strategy with that in the user's manifest, if there is one.
-func (d *Decoder) compareStrategy(s strategy, target model.Ref) (unmet, pruned []string) {
+func (d *Decoder) compareStrategy(s strategy, holder metadata, target model.Ref) expect.Comparison {
 	want := d.manifestOf(target).strategy
 	if want == nil {
-		return nil, nil
+		return expect.Comparison{}
 	}
 	var live map[string]any
 	_ = json.Unmarshal(s.raw, &live) // decoded once already; no strategy counts as an empty one
-	return want.Diff(live, d.Schemas.rolloutField("strategy"))
+	return want.Compare(live, d.Schemas.rolloutField("strategy"), holder.fieldOwners(managedField.strategyFields))
 }

@@ -15,7 +15,11 @@ type endpoint struct {
 	Port scalar
 }
 
-type probe struct{ HTTPGet, TCPSocket, GRPC *endpoint }
+type probe struct {
+	HTTPGet, TCPSocket, GRPC *endpoint
+
+	InitialDelaySeconds, PeriodSeconds, TimeoutSeconds, FailureThreshold scalar
+}
 
 func (p *probe) String() string {
 	switch {
@@ -59,6 +63,7 @@ type pod struct {
 		NodeName, RestartPolicy    string
 		Containers, InitContainers []podContainer
 		ReadinessGates             []struct{ ConditionType string }
+		Affinity                   nodeAffinity
 	}
 	Status struct {
 		Phase, Reason, Message                   string
@@ -77,12 +82,15 @@ func (w *pod) convert() model.Pod {
 	}
 	p.ClosedGate = w.closedGate()
 	if p.Hash = w.Metadata.Labels[RevisionHashLabel]; p.Hash != "" {
-		p.Node = w.Spec.NodeName
+		p.Node = cmp.Or(w.Spec.NodeName, w.Spec.Affinity.onlyNode())
 	}
 	for _, c := range w.Status.Conditions {
 		switch holds := c.Status == "True"; {
 		case c.Type == "Ready":
 			p.Ready = holds
+			if !holds && w.Metadata.OwnerReferences.controller().Kind == string(model.KindDaemonSet) {
+				p.UnreadySince = c.LastTransitionTime
+			}
 		case c.Type == "DisruptionTarget" && holds:
 			p.Disrupted = true
 		case c.Type == "PodScheduled" && !holds:

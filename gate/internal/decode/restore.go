@@ -33,7 +33,7 @@ func OriginalTemplate(kind model.Kind, revision []byte) (map[string]any, error) 
 		return nil, errors.New("the revision has no pod template")
 	}
 	if kinds[kind].isBuiltin() {
-		removeControllerFields(t)
+		removeControllerFields(kind, t)
 		return t, nil
 	}
 	unstructured.RemoveNestedField(t, "metadata", "labels", HashLabel)
@@ -54,8 +54,10 @@ func OriginalTemplate(kind model.Kind, revision []byte) (map[string]any, error) 
 
 // removeControllerFields drops what a built-in controller adds to its copy of a
 // template: a Deployment's hash label, and the directive of a ControllerRevision, which is a patch.
-func removeControllerFields(t map[string]any) {
-	unstructured.RemoveNestedField(t, "metadata", "labels", DeploymentHashLabel)
+func removeControllerFields(kind model.Kind, t map[string]any) {
+	if comparesByValue(kind) {
+		unstructured.RemoveNestedField(t, "metadata", "labels", DeploymentHashLabel)
+	}
 	delete(t, "$patch")
 }
 

@@ -76,9 +76,10 @@ func (d *Decoder) rollout(w *rollout, target model.Ref) model.Rollout {
 		RunHistoryLimit: new(valueOr(spec.Analysis.SuccessfulRunHistoryLimit, 5)),
 	}
 	if r.WorkloadRef == nil {
-		r.Template = d.comparedTemplate(spec.Template, target, d.Schemas.rolloutField("template"))
+		r.Template = d.comparedTemplate(spec.Template, w.Metadata, target, d.Schemas.rolloutField("template"))
 	}
-	r.StrategyUnmet, r.StrategyPruned = d.compareStrategy(spec.Strategy, target)
+	compared := d.compareStrategy(spec.Strategy, w.Metadata, target)
+	r.StrategyUnmet, r.StrategyPruned, r.StrategyAltered = compared.Unmet, compared.Pruned, compared.Altered
 	if selector, err := metav1.LabelSelectorAsSelector(spec.Selector); err == nil {
 		r.Selector = selector.String()
 	}

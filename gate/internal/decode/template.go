@@ -9,6 +9,8 @@ import (
 	"path"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
@@ -30,6 +32,7 @@ type container struct {
 	EnvFrom        []struct{ SecretRef, ConfigMapRef keyRef }
 	Resources      struct{ Limits struct{ Memory scalar } }
 	ReadinessProbe *probe
+	StartupProbe   *probe
 }
 
 type podSpec struct {
@@ -56,27 +59,40 @@ func (t *podTemplate) UnmarshalJSON(raw []byte) error {
 	return json.Unmarshal(raw, &t.fields)
 }
 
-// comparedTemplate decodes the template that an update is made from, and compares it with the user's manifest.
-func (d *Decoder) comparedTemplate(w podTemplate, target model.Ref, schema expect.SchemaFunc) model.Template {
+// comparedTemplate decodes the template that an update is made from, and compares it with
+// the user's manifest. holder is the metadata of the object that has the template.
+func (d *Decoder) comparedTemplate(w podTemplate, holder metadata, target model.Ref, schema expect.SchemaFunc) model.Template {
 	t, want := d.template(w), d.manifestOf(target).template.Decode()
 	var live map[string]any
 	_ = json.Unmarshal(w.raw, &live) // decoded once already; no template counts as an empty one
-	t.Unmet, t.Pruned = want.Diff(live, schema)
-	t.Extras = want.Extras(live)
-	t.Digest = d.digest(live)
+	if want != nil {
+		c := want.Compare(live, schema, holder.fieldOwners(managedField.templateFields))
+		t.Unmet, t.Pruned, t.Altered, t.Extras = c.Unmet, c.Pruned, c.Altered, want.Extras(live)
+	}
+	t.Digest = d.digest(target.Kind, live)
+	t.Stamps = d.removeStamps(live, holder)
+	if len(t.Stamps) > 0 {
+		t.Unstamped = d.digest(target.Kind, live)
+	}
 	return t
 }
 
 // TemplateDigest returns the digest that a workload of that kind has once it holds the template.
-func (d *Decoder) TemplateDigest(_ model.Kind, template map[string]any) string {
+func (d *Decoder) TemplateDigest(kind model.Kind, template map[string]any) string {
 	var copied map[string]any
 	encoded, _ := json.Marshal(template) // it was decoded from JSON
 	_ = json.Unmarshal(encoded, &copied)
-	return d.digest(copied)
+	return d.digest(kind, copied)
 }
 
-// digest returns the mark of a whole template. It drops the template's empty fields.
-func (d *Decoder) digest(template map[string]any) string {
+// digest returns the mark of a whole template. It changes the template, so that
+// two have the same digest if the kind's controller takes them for the same.
+func (d *Decoder) digest(kind model.Kind, template map[string]any) string {
+	if kind == model.KindDeployment {
+		// The other controllers compare the text, and make a revision of another spelling.
+		unstructured.RemoveNestedField(template, "metadata", "labels", DeploymentHashLabel)
+		expect.RespellQuantities(template)
+	}
 	dropEmpty(template)
 	canonical, _ := json.Marshal(template) // it was decoded from JSON
 	return d.mark(string(canonical))

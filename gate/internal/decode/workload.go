@@ -19,7 +19,7 @@ func (d *Decoder) workload(w *workload, target model.Ref) model.TemplateHolder {
 	}
 	return model.TemplateHolder{
 		Meta: w.Metadata.meta(), Generation: w.Metadata.Generation, GitOps: w.Metadata.gitOps(), Restoration: w.Metadata.restoration(),
-		Template: d.comparedTemplate(template, target, d.Schemas.PodTemplate),
+		Template: d.comparedTemplate(template, w.Metadata, target, d.Schemas.PodTemplate),
 	}
 }
 

@@ -15,10 +15,12 @@ type Update struct {
 	Annotations map[string]string
 	Revision    int
 	// Manifest is set when a manifest gave a pod template. That comparison needs
-	// values that are never kept, so it is made while decoding: see Template.Diff.
+	// values that are never kept, so it is made while decoding: see Template.Compare.
 	Manifest bool
 	// Strategy makes the gate wait for the manifest's spec.strategy too.
 	Strategy bool
+	// Applied says which differences from the manifest are still worth waiting for.
+	Applied Applied
 }
 
 // Any reports whether anything is expected.
@@ -71,10 +73,10 @@ func (u Update) Unmet(s *model.Snapshot) []string {
 	if revision < u.Revision {
 		unmet = append(unmet, fmt.Sprintf("expected revision %d, found %d", u.Revision, revision))
 	}
-	if u.Manifest && len(t.Unmet) > 0 {
+	if u.Manifest && len(t.Unmet) > 0 && !u.Applied.excuses(t.Altered) {
 		unmet = append(unmet, "expected the manifest's pod template, found differences in "+strings.Join(t.Unmet, ", "))
 	}
-	if u.Strategy && r != nil && len(r.StrategyUnmet) > 0 {
+	if u.Strategy && r != nil && len(r.StrategyUnmet) > 0 && !u.Applied.excuses(r.StrategyAltered) {
 		unmet = append(unmet, "expected the manifest's strategy, found differences in "+strings.Join(r.StrategyUnmet, ", "))
 	}
 	return unmet

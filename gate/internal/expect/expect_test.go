@@ -52,9 +52,9 @@ func TestTemplateDiff(t *testing.T) {
 		"a new env":             {`"env":[{"name":"B","value":"2"}]`, `"env":[]`, []string{app + "env[B]"}},
 		"an emptied env":        {`"env":[{"name":"B","value":""}]`, `"env":[{"name":"B","value":"1"}]`, []string{app + "env[B].value"}},
 		"dropped zero values":   {`"tty":false,"resources":{},"env":[{"name":"B","value":""}]`, `"env":[{"name":"B"}]`, nil},
-		"a false that counts":   {`"securityContext":{"allowPrivilegeEscalation":false}`, `"tty":true`, []string{app + "securityContext.allowPrivilegeEscalation"}},
+		"a false that counts":   {`"securityContext":{"allowPrivilegeEscalation":false}`, `"tty":true`, []string{app + "securityContext.allowPrivilegeEscalation (unset, not false)"}},
 		"equal quantities":      {`"resources":{"limits":{"cpu":0.5,"memory":"1024Mi"}}`, `"resources":{"limits":{"cpu":"500m","memory":"1Gi"}}`, nil},
-		"other quantities":      {`"resources":{"limits":{"memory":"1G"}}`, `"resources":{"limits":{"memory":"1Gi"}}`, []string{app + "resources.limits.memory"}},
+		"other quantities":      {`"resources":{"limits":{"memory":"1G"}}`, `"resources":{"limits":{"memory":"1Gi"}}`, []string{app + "resources.limits.memory (1Gi, not 1G)"}},
 		"env is no quantity":    {`"env":[{"name":"B","value":"1k"}]`, `"env":[{"name":"B","value":"1000"}]`, []string{app + "env[B].value"}},
 		"args in order":         {`"args":["-a","1","-b","2"]`, `"args":["-a","2","-b","1"]`, []string{app + "args"}},
 		"one volume, two paths": {`"volumeMounts":[{"name":"v","mountPath":"/b"}]`, `"volumeMounts":[{"name":"v","mountPath":"/a"},{"name":"v","mountPath":"/b"}]`, nil},
@@ -69,7 +69,7 @@ func TestTemplateDiff(t *testing.T) {
 			}
 			return template
 		}
-		if got, _ := Template(parse(c.want)).Diff(parse(c.live), nil); !slices.Equal(got, c.differs) {
+		if got := Template(parse(c.want)).Compare(parse(c.live), nil, nil).Unmet; !slices.Equal(got, c.differs) {
 			t.Errorf("%s: got %q, want %q", name, got, c.differs)
 		}
 	}
@@ -77,7 +77,7 @@ func TestTemplateDiff(t *testing.T) {
 
 func TestOnlyLabelsAndAnnotationsOfTheMetadataAreExpected(t *testing.T) {
 	want := Template{"metadata": map[string]any{"name": "web", "labels": map[string]any{"a": "1"}, "annotations": map[string]any{"b": "2"}}}
-	if got, _ := want.Diff(map[string]any{}, nil); !slices.Equal(got, []string{"metadata.annotations.b", "metadata.labels.a"}) {
+	if got := want.Compare(map[string]any{}, nil, nil).Unmet; !slices.Equal(got, []string{"metadata.annotations.b", "metadata.labels.a (unset, not 1)"}) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -27,12 +27,12 @@ func FuzzImagesAndTemplates(f *testing.F) {
 		if json.Unmarshal([]byte(want), &wanted) != nil || json.Unmarshal([]byte(live), &found) != nil {
 			return
 		}
-		ofTemplate, _ := Template(wanted).Diff(wanted, nil)
-		ofStrategy, _ := Strategy(wanted).Diff(wanted, nil)
+		ofTemplate := Template(wanted).Compare(wanted, nil, nil).Unmet
+		ofStrategy := Strategy(wanted).Compare(wanted, nil, nil).Unmet
 		if extras := Template(wanted).Extras(wanted); len(ofTemplate)+len(ofStrategy) > 0 || len(extras) > 0 {
 			t.Errorf("%s differs from itself in %q, %q and %q", want, ofTemplate, ofStrategy, extras)
 		}
-		if unmet, _ := Template(wanted).Diff(found, nil); len(unmet) > maxDifferences+1 {
+		if unmet := Template(wanted).Compare(found, nil, nil).Unmet; len(unmet) > maxDifferences+1 {
 			t.Errorf("%d differences are listed", len(unmet))
 		}
 	})

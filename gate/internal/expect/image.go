@@ -68,7 +68,18 @@ func (want ref) matches(live ref) bool {
 func sameImage(want, live string) bool {
 	w, wantErr := parseRef(want)
 	l, liveErr := parseRef(live)
-	return want == live || wantErr == nil && liveErr == nil && w.matches(l)
+	if wantErr != nil || liveErr != nil {
+		return want == live
+	}
+	return w.matches(l)
+}
+
+// sameVersion is sameImage for an image whose registry or repository may have been rewritten.
+func sameVersion(want, live string) bool {
+	w, wantErr := parseRef(want)
+	l, liveErr := parseRef(live)
+	l.repository = w.repository
+	return wantErr == nil && liveErr == nil && w.matches(l)
 }
 
 func (i Image) String() string {

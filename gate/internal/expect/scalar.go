@@ -20,13 +20,14 @@ func sameScalar(path string, want, live any) bool {
 	if live == nil {
 		// The controller rewrites the spec through Go types that drop zero values.
 		// Fields where false or 0 differs from the default are pointers there, and are kept.
-		return want == "" || (want == false || want == 0.0) && droppedWhenZero(path)
+		if want == false || want == 0.0 {
+			return droppedWhenZero(path)
+		}
+		return want == ""
 	}
-	switch live.(type) {
-	case map[string]any, []any:
-		return false
-	}
-	if want == live || (want == "" || want == 0.0) && slices.Contains(defaults[field(path)], live) {
+	empty := want == "" || want == 0.0
+	defaulted := empty && slices.Contains(defaults[field(path)], live)
+	if want == live || defaulted {
 		return true
 	}
 	w, l := scalarText(want), scalarText(live)

@@ -83,20 +83,3 @@ func (s *Schema) prune(path string, value any) (kept any, dropped []string) {
 	}
 	return value, nil
 }
-
-// compare lists the paths at which live lacks what want sets, apart from the
-// fields that the API server drops on the way in, which it lists as pruned.
-func compare(path string, want, live any, fetch SchemaFunc) (unmet, pruned []string) {
-	unmet = diff(path, want, live)
-	if len(unmet) == 0 || fetch == nil {
-		return shorten(unmet), nil
-	}
-	schema, err := fetch()
-	if err != nil {
-		unmet = shorten(unmet)
-		unmet[len(unmet)-1] += " (the API server's schema cannot be read, so the gate also waits for fields that the server may drop)"
-		return unmet, nil
-	}
-	want, pruned = schema.prune(path, want)
-	return shorten(diff(path, want, live)), shorten(pruned)
-}

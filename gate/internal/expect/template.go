@@ -11,13 +11,6 @@ import (
 
 const maxDifferences = 5
 
-var (
-	// The controller drops most empty objects when it rewrites the spec, and keeps these.
-	meaningfulWhenEmpty = []string{"emptyDir", "labelSelector", "namespaceSelector", "canary", "blueGreen", "pause"}
-	// orderedByName are the lists of named entries whose order changes what a pod does.
-	orderedByName = []string{"env", "initContainers"}
-)
-
 // Template is a manifest's pod template as decoded JSON. It stays untyped
 // because every field counts, also those of later Kubernetes versions.
 type Template map[string]any
@@ -40,14 +33,12 @@ func (j TemplateJSON) Decode() (t Template) {
 	return t
 }
 
-// Diff lists the paths at which live lacks what t sets. Extra live fields and
-// list entries are ignored. Only images are quoted: other values may be secret.
-// Fields that the schema lacks can never arrive, and are listed as pruned instead.
-func (t Template) Diff(live map[string]any, schema SchemaFunc) (unmet, pruned []string) {
-	return compare("", map[string]any(t), live, schema)
+// Compare finds the fields that t sets and live lacks. owners are those of live.
+func (t Template) Compare(live map[string]any, schema SchemaFunc, owners Owners) Comparison {
+	return compare("", map[string]any(t), live, schema, owners)
 }
 
-// Extras lists the containers and env variables that live has and t lacks. Diff
+// Extras lists the containers and env variables that live has and t lacks. Compare
 // ignores them, but they are what a release that only removes something leaves behind
 // until it is applied.
 func (t Template) Extras(live map[string]any) []string {
@@ -109,96 +100,6 @@ func entryPath(path string, index int, entry any) string {
 // annotations. A Rollout's schema has no others, and they change no pod.
 func neverExpected(path, name string) bool {
 	return path == "metadata" && name != "labels" && name != "annotations"
-}
-
-func diff(path string, want, live any) []string {
-	switch want := want.(type) {
-	case nil:
-		return nil
-	case map[string]any:
-		fields, present := live.(map[string]any)
-		if len(want) == 0 && !present && slices.Contains(meaningfulWhenEmpty, field(path)) {
-			return []string{path}
-		}
-		var paths []string
-		for _, key := range slices.Sorted(maps.Keys(want)) {
-			if !neverExpected(path, key) {
-				paths = append(paths, diff(join(path, key), want[key], fields[key])...)
-			}
-		}
-		if len(paths) == 0 {
-			return removedFromStrategy(path, want, fields)
-		}
-		return paths
-	case []any:
-		entries, _ := live.([]any)
-		if path == stepsPath {
-			return diffSteps(want, entries)
-		}
-		return diffList(path, want, entries)
-	}
-	switch {
-	case sameScalar(path, want, live):
-		return nil
-	case isImage(path):
-		return []string{fmt.Sprintf("%s (%v, not %v)", path, live, want)}
-	}
-	return []string{path}
-}
-
-func diffList(path string, want, live []any) []string {
-	var paths []string
-	next := 0
-	for i, entry := range want {
-		fields, isObject := entry.(map[string]any)
-		if !isObject {
-			// Order matters in args and command.
-			at := slices.IndexFunc(live[next:], func(l any) bool { return len(diff(path, entry, l)) == 0 })
-			if at < 0 {
-				return []string{path}
-			}
-			next += at + 1
-			continue
-		}
-		paths = append(paths, diffEntry(path, i, fields, live)...)
-	}
-	if len(paths) == 0 && slices.Contains(orderedByName, field(path)) && len(diffList("", names(want), names(live))) > 0 {
-		return []string{"the order of " + path}
-	}
-	return paths
-}
-
-func names(entries []any) []any {
-	var list []any
-	for _, entry := range entries {
-		fields, _ := entry.(map[string]any)
-		list = append(list, fmt.Sprint(fields["name"]))
-	}
-	return list
-}
-
-// field returns the last part of a path.
-func field(path string) string { return path[strings.LastIndexByte(path, '.')+1:] }
-
-// diffEntry looks for an object anywhere in a list, and explains a miss by the
-// entry of the same name if there is one.
-func diffEntry(path string, index int, want map[string]any, live []any) []string {
-	name, named := want["name"].(string)
-	path = entryPath(path, index, want)
-	closest := []string{path}
-	for _, entry := range live {
-		if fields, _ := entry.(map[string]any); named && fields["name"] != name {
-			continue
-		}
-		paths := diff(path, want, entry)
-		if len(paths) == 0 {
-			return nil
-		}
-		if named {
-			closest = paths
-		}
-	}
-	return closest
 }
 
 // Images lists the images of the template's containers and init containers.

@@ -10,10 +10,17 @@ import (
 
 // Differences says how a workload that meets the expectation still differs from
 // its manifest. t is its pod template.
-func Differences(s *model.Snapshot, t model.Template, stableAtStart bool) []result.Warning {
+func (u Update) Differences(s *model.Snapshot, t model.Template, stableAtStart bool) []result.Warning {
 	warnings := templateWarnings(t, stableAtStart)
 	if r := s.Rollout(); r != nil {
-		warnings = append(warnings, strategyWarnings(r)...)
+		warnings = append(warnings, u.strategyWarnings(r)...)
+	}
+	_, admitted := u.Applied.sort(alterations(s))
+	if u.Applied.known() && len(admitted) > 0 {
+		warnings = append(warnings, result.Warning{
+			Reason:  result.ManifestDiffers,
+			Message: "admission or a feature gate changed what was applied: the cluster differs from the manifest in " + strings.Join(admitted, ", "),
+		})
 	}
 	return warnings
 }
@@ -29,9 +36,9 @@ func templateWarnings(t model.Template, stableAtStart bool) []result.Warning {
 	return warnings
 }
 
-func strategyWarnings(r *model.Rollout) []result.Warning {
+func (u Update) strategyWarnings(r *model.Rollout) []result.Warning {
 	warnings := prunedWarnings("the manifest", r.StrategyPruned)
-	if len(r.StrategyUnmet) > 0 {
+	if len(r.StrategyUnmet) > 0 && !u.Applied.excuses(r.StrategyAltered) {
 		warnings = append(warnings, result.Warning{Reason: result.ManifestDiffers, Message: fmt.Sprintf(
 			"the strategy in the cluster differs from the manifest's in %s; --strict waits for that too", strings.Join(r.StrategyUnmet, ", "))})
 	}

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/OWNER/rollout-gate/gate/internal/expect"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
@@ -94,7 +93,7 @@ func (j *Judge) Heartbeat(now time.Duration) result.Line {
 // user's manifest, in ways that the gate does not wait for.
 func manifestWarnings(f facts) []rule.Warning {
 	var warnings []rule.Warning
-	for _, w := range expect.Differences(f.look.Snapshot, f.subject.Template, f.look.Pin.StableAtStart) {
+	for _, w := range f.look.Expect.Differences(f.look.Snapshot, f.subject.Template, f.look.Pin.StableAtStart) {
 		warnings = append(warnings, rule.Warning{Reason: w.Reason, Subject: w.Message, Message: w.Message})
 	}
 	return warnings

@@ -168,7 +168,7 @@ func FuzzRead(f *testing.F) {
 				t.Fatalf("got %+v", r)
 			}
 			template := r.Template.Decode()
-			if diff, _ := template.Diff(template, nil); len(diff) > 0 {
+			if diff := template.Compare(template, nil, nil).Unmet; len(diff) > 0 {
 				t.Fatalf("%s differs from itself in %q", r.Template, diff)
 			}
 		}

@@ -24,11 +24,15 @@ type Builtin struct {
 	// MaxUnavailable is how many of those an update may take down at once.
 	MaxUnavailable  int
 	MinReadySeconds int
+	// StartupSeconds is how long the probes of a StatefulSet or DaemonSet allow a pod to take to start.
+	StartupSeconds int
 	// OnDelete is set if the controller replaces no pod by itself.
 	OnDelete bool
 	// Pods, Updated and Available are the counts of the status. Available includes old pods.
 	Pods, Updated, Available int
-	Conditions               Conditions
+	// Misscheduled counts the nodes that have a DaemonSet's pod and should not. They are in no other count.
+	Misscheduled int
+	Conditions   Conditions
 
 	// Only the one for the workload's kind is set. A DaemonSet has no fields of its own.
 	Deployment  *Deployment

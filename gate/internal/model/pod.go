@@ -15,6 +15,8 @@ type Pod struct {
 	// Rejected is why the kubelet refused to run it. Such a pod is also Disrupted.
 	Rejected string
 	Ready    bool
+	// UnreadySince is when a DaemonSet's pod stopped being ready, or was first reported as not ready.
+	UnreadySince time.Time
 	// ClosedGate is the first readiness gate whose condition is not True.
 	ClosedGate *ReadinessGate
 	Containers []ContainerState

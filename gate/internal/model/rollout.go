@@ -25,8 +25,9 @@ type Rollout struct {
 	MaxUnavailable int
 	Selector       string
 	Template       Template
-	// These are to spec.strategy what Template.Unmet and Template.Pruned are to the template.
+	// These are to spec.strategy what Template.Unmet, Pruned and Altered are to the template.
 	StrategyUnmet, StrategyPruned []string
+	StrategyAltered               []Alteration
 	WorkloadRef                   *WorkloadRef
 	// Held is spec.paused.
 	Held            bool

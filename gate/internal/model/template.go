@@ -1,6 +1,9 @@
 package model
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Template is a pod template without its values: those may be secret.
 type Template struct {
@@ -13,11 +16,25 @@ type Template struct {
 	Digest          string
 	Marks           []string
 	AnnotationMarks []string
+	// Stamps are marks of the annotations and variables that others have set only to restart
+	// the pods. Unstamped is the digest of the rest of the template, if it has any stamps.
+	Stamps    []string
+	Unstamped string
 	// Unmet lists the fields that differ from the user's manifest.
 	Unmet []string
+	// Altered lists the same fields with their owners, if every image has the manifest's tag and digest. It is empty if one does not.
+	Altered []Alteration
 	// Pruned lists the manifest's fields that the API server drops, and Extras the
 	// containers and env variables that the manifest lacks.
 	Pruned, Extras []string
+}
+
+// Alteration is a field whose value is not the manifest's.
+type Alteration struct {
+	// Field names it, and gives both values unless they may be secret.
+	Field string
+	// Owners are the field managers that have set it.
+	Owners []string
 }
 
 // Container is a container or init container of a template.
@@ -43,6 +60,16 @@ func (t Template) Images() []string {
 func (t Template) Same(other Template) bool {
 	return t.Digest == other.Digest || len(t.Marks) > 0 && slices.Equal(t.Containers, other.Containers) && slices.Equal(t.Marks, other.Marks) &&
 		len(t.AnnotationMarks) == len(other.AnnotationMarks) && subset(t.AnnotationMarks, other.AnnotationMarks)
+}
+
+// SameButForStamps reports whether two templates differ in nothing but their stamps.
+func (t Template) SameButForStamps(other Template) bool {
+	return cmp.Or(t.Unstamped, t.Digest) == cmp.Or(other.Unstamped, other.Digest)
+}
+
+// Restamps reports whether t is the earlier template with a new stamp.
+func (t Template) Restamps(earlier Template) bool {
+	return t.Digest != earlier.Digest && t.SameButForStamps(earlier) && !subset(t.Stamps, earlier.Stamps)
 }
 
 // Holds reports whether the ReplicaSet was made from template t of Rollout r.

@@ -14,6 +14,8 @@ type builtin struct {
 	Desired            int                   `json:"desired,omitempty"`
 	MaxUnavailable     int                   `json:"maxUnavailable,omitempty"`
 	MinReadySeconds    int                   `json:"minReadySeconds,omitempty"`
+	StartupSeconds     int                   `json:"startupSeconds,omitempty" since:"3"`
+	Misscheduled       int                   `json:"misscheduled,omitempty" since:"3"`
 	OnDelete           bool                  `json:"onDelete,omitempty"`
 	Pods               int                   `json:"pods,omitempty"`
 	Updated            int                   `json:"updated,omitempty"`

@@ -31,6 +31,14 @@ type template struct {
 	Unmet           []verbatim            `json:"unmet,omitempty"`
 	Pruned          []verbatim            `json:"pruned,omitempty" since:"2"`
 	Extras          []verbatim            `json:"extras,omitempty" since:"2"`
+	Altered         []alteration          `json:"altered,omitempty" since:"3"`
+	Stamps          []verbatim            `json:"stamps,omitempty" since:"3"`
+	Unstamped       verbatim              `json:"unstamped,omitempty" since:"3"`
+}
+
+type alteration struct {
+	Field  string     `json:"field"`
+	Owners []verbatim `json:"owners,omitempty"`
 }
 
 type container struct {
@@ -84,6 +92,7 @@ type pod struct {
 	Disrupted     bool             `json:"disrupted,omitempty"`
 	Ready         bool             `json:"ready,omitempty"`
 	Containers    []containerState `json:"containers,omitempty"`
+	UnreadySince  time.Time        `json:"unreadySince,omitzero" since:"3"`
 	Rejected      string           `json:"rejected,omitempty" since:"2"`
 	ClosedGate    *readinessGate   `json:"closedGate,omitempty" since:"2"`
 }

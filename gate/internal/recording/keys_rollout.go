@@ -17,6 +17,7 @@ type rollout struct {
 	MaxUnavailable       int                   `json:"maxUnavailable,omitempty"`
 	Template             template              `json:"template,omitzero"`
 	StrategyUnmet        []verbatim            `json:"strategyUnmet,omitempty" since:"2"`
+	StrategyAltered      []alteration          `json:"strategyAltered,omitempty" since:"3"`
 	StrategyPruned       []verbatim            `json:"strategyPruned,omitempty" since:"2"`
 	WorkloadRef          *workloadRef          `json:"workloadRef,omitempty"`
 	Held                 bool                  `json:"held,omitempty"`

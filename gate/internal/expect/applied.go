@@ -1,0 +1,64 @@
+package expect
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+)
+
+// Applied is what is known of the write that put the manifest into the cluster. While
+// nothing is, any difference from the manifest may mean that it has yet to be applied.
+// Once something is, only an image's tag or digest can show that this is another release.
+type Applied struct {
+	// Seen is set if the deploy command was seen to write the pod template.
+	Seen bool
+	// By is the field manager of a tool that is known to have applied the manifest, and has ended.
+	By string
+}
+
+func (a Applied) known() bool { return a.Seen || a.By != "" }
+
+// excuses reports whether the differences, of which these are the alterations, need not be waited for.
+func (a Applied) excuses(altered []model.Alteration) bool { return a.known() && len(altered) > 0 }
+
+// sort tells the fields that another manager has set from those that admission has changed. A field
+// that admission changes stays with the manager whose request it was, and one that it drops has none.
+func (a Applied) sort(altered []model.Alteration) (drift, admitted []string) {
+	for _, each := range altered {
+		if a.By == "" || len(each.Owners) == 0 || slices.Contains(each.Owners, a.By) {
+			admitted = append(admitted, each.Field)
+		} else {
+			drift = append(drift, fmt.Sprintf("%s, set by %s", each.Field, strings.Join(each.Owners, " and ")))
+		}
+	}
+	return shorten(drift), shorten(admitted)
+}
+
+// Drift says which of the manifest's fields somebody else has set to other values, or returns "".
+func (u Update) Drift(s *model.Snapshot) string {
+	drift, _ := u.Applied.sort(alterations(s))
+	if len(drift) == 0 {
+		return ""
+	}
+	return "the cluster does not run what the manifest says: " + strings.Join(drift, "; ")
+}
+
+// AdmissionHint explains an expected manifest that does not come although its images are there, or returns "".
+func (u Update) AdmissionHint(s *model.Snapshot) string {
+	template, _ := s.Template()
+	if !u.Manifest || u.Applied.known() || len(template.Altered) == 0 {
+		return ""
+	}
+	return "the image tags are the manifest's. If it has been applied, admission (a webhook, a policy or a feature gate) " +
+		"has probably changed the rest: let `rollout-gate run` apply it, or give --image in place of -f"
+}
+
+func alterations(s *model.Snapshot) []model.Alteration {
+	template, _ := s.Template()
+	if r := s.Rollout(); r != nil {
+		return slices.Concat(template.Altered, r.StrategyAltered)
+	}
+	return template.Altered
+}
