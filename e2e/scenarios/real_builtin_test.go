@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
+	"github.com/OWNER/rollout-gate/e2e/internal/registry"
 	"github.com/OWNER/rollout-gate/e2e/internal/tools"
 )
 
@@ -102,9 +103,16 @@ func TestRealStatefulSets(t *testing.T) {
 	onRealNode(t, "statefulset-fix-waits-for-stuck-pod", func(s *scenario) {
 		b := v1(s, "1")
 		s.update(b.at("absent"), "--grace", "2s").named("unpullable").ends(failed, "ImagePullFailed")
-		s.update(b.at("v3"), "--progress-deadline", "10s").besideKubectl().ends(stalled, "PodStuck", "kubectl delete pod worker-0")
+		s.update(b.at("v3"), "--grace", "5s").besideKubectl().ends(stalled, "PodStuck", "kubectl delete pod worker-0")
 		s.must(s.Delete(cluster.Pod, "worker-0"))
 		s.gate(b.arg(), "--revision", "3").named("pod-deleted").ends(passed, "Completed")
+	})
+	onRealNode(t, "statefulset-waits-for-a-starting-pod", func(s *scenario) {
+		const patientProbe = "startupProbe: {httpGet: {path: /healthz, port: 8080}, periodSeconds: 1, failureThreshold: 120}, "
+		b := s.real(builtin{kind: statefulSet})
+		s.apply(b.running(patientProbe + shell("sleep 15; "+registry.Serve)).yaml())
+		s.awaitKind(cluster.Pod, "worker-0", mentions("status.containerStatuses", "running"))
+		s.update(b.at("v2").running(patientProbe), "--grace", "2s").await("worker-0").ends(passed, "Completed").pinned(2)
 	})
 	onRealNode(t, "statefulset-partition", func(s *scenario) {
 		b := v1(s, "3").at("v2")

@@ -29,6 +29,8 @@
 //	a nodeSelector that the node lacks     Unschedulable
 //	a readiness gate that is not True      Running, not Ready
 //
+// A test may create further Node objects for the pods of a DaemonSet, and give them a StateAnnotation.
+//
 // It rejects no pod, and has no sandboxes or CSI volumes. Those, and the length
 // of the kubelet's back-offs, are tested on the real node.
 package node
@@ -44,6 +46,10 @@ const (
 	Evicted = "evicted"
 	// LogAnnotation on a pod holds lines to put before the last line of its logs.
 	LogAnnotation = "e2e.rollout-gate/log"
+	// StateAnnotation on a Node holds Full or Dead.
+	StateAnnotation = "e2e.rollout-gate/state"
+	// Full leaves new pods unschedulable. Dead stops the node's kubelet, so its pods turn not ready and never finish terminating.
+	Full, Dead = "full", "dead"
 	// IgnoreLabel hides a pod from the node, whatever its value.
 	IgnoreLabel = "e2e.rollout-gate/ignore"
 )

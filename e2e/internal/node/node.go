@@ -121,8 +121,14 @@ func (n *Node) watch(ctx context.Context) error {
 		UpdateFunc: func(_, obj any) { enqueue(obj) },
 		DeleteFunc: enqueue,
 	})
+	n.nodes = inform("nodes", "", &corev1.Node{}, cache.ResourceEventHandlerFuncs{UpdateFunc: func(_, obj any) {
+		for _, each := range n.pods.List() {
+			if each.(*corev1.Pod).Spec.NodeName == obj.(*corev1.Node).Name {
+				enqueue(each)
+			}
+		}
+	}})
 	// A pod that waits for one of these looks again by itself.
-	n.nodes = inform("nodes", "", &corev1.Node{}, cache.ResourceEventHandlerFuncs{})
 	n.secrets = inform("secrets", "", &corev1.Secret{}, cache.ResourceEventHandlerFuncs{})
 	n.configMaps = inform("configmaps", "", &corev1.ConfigMap{}, cache.ResourceEventHandlerFuncs{})
 

@@ -51,6 +51,9 @@ func (p *pod) sync(ctx context.Context) error {
 			return err
 		}
 	}
+	if node := p.target(); !p.bound.IsZero() && node != nil && node.Annotations[StateAnnotation] == Dead {
+		return p.markLost(ctx)
+	}
 	deleted := p.obj.DeletionTimestamp != nil
 	switch {
 	case p.bound.IsZero(), p.finished():
@@ -77,18 +80,19 @@ func (p *pod) schedule(ctx context.Context) error {
 		if p.obj.DeletionTimestamp != nil {
 			return nil
 		}
-		node := lookup[corev1.Node](p.node.nodes, Name)
-		if node == nil || !labels.SelectorFromSet(p.obj.Spec.NodeSelector).Matches(labels.Set(node.Labels)) {
+		node := p.target()
+		fits := node != nil && node.Annotations[StateAnnotation] != Full
+		if !fits || !labels.SelectorFromSet(p.obj.Spec.NodeSelector).Matches(labels.Set(node.Labels)) {
 			p.keepWarning(nil, failedScheduling, unschedulable)
 			return nil
 		}
 		if err := p.node.client.CoreV1().Pods(p.obj.Namespace).Bind(ctx, &corev1.Binding{
 			ObjectMeta: metav1.ObjectMeta{Name: p.obj.Name, UID: p.obj.UID},
-			Target:     corev1.ObjectReference{Kind: "Node", Name: Name},
+			Target:     corev1.ObjectReference{Kind: "Node", Name: node.Name},
 		}, metav1.CreateOptions{}); err != nil {
 			return err
 		}
-		p.event(nil, corev1.EventTypeNormal, scheduled, fmt.Sprintf("Successfully assigned %s/%s to %s", p.obj.Namespace, p.obj.Name, Name))
+		p.event(nil, corev1.EventTypeNormal, scheduled, fmt.Sprintf("Successfully assigned %s/%s to %s", p.obj.Namespace, p.obj.Name, node.Name))
 	}
 	p.bound = p.now
 	return nil

@@ -96,6 +96,7 @@ const (
 const (
 	EventFailedCreate EventReason = "FailedCreate"
 	EventCreatedPod   EventReason = "SuccessfulCreate"
+	EventDeletedPod   EventReason = "SuccessfulDelete"
 	EventJobCompleted EventReason = "Completed"
 )
 
@@ -107,7 +108,7 @@ func (r EventReason) JobFailure() bool {
 }
 
 func (r EventReason) ofBuiltin() bool {
-	return r.JobFailure() || slices.Contains([]EventReason{EventFailedCreate, EventCreatedPod, EventJobCompleted}, r)
+	return r.JobFailure() || slices.Contains([]EventReason{EventFailedCreate, EventCreatedPod, EventDeletedPod, EventJobCompleted}, r)
 }
 
 // Builtin returns the workload, or nil if there is none or it is a Rollout.

@@ -10,5 +10,6 @@ var (
 
 	NotGated         = warning("NotGated")
 	FlaggerTarget    = warning("FlaggerTarget")
+	NodesLeftOut     = warning("NodesLeftOut")
 	NothingToPromote = warning("NothingToPromote")
 )

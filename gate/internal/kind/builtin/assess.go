@@ -35,6 +35,15 @@ func (w *Follower) Assess(look judge.Look) judge.Standing {
 	}
 	s.Activity.ClockRuns = true
 	s.StallCause = r.stallCause(look, s.Troubles)
+	if look.Pin != nil && r.Deadlock != nil && w.doneWith == 0 {
+		s.Wake = w.deadlocked.Left(look.Options.Grace)
+		if overdue, known := look.Now.Ago(r.Deadlock.StartingUntil); known {
+			s.Wake = max(s.Wake, look.Options.Grace-overdue)
+		}
+		if s.Wake <= 0 {
+			s.Faults.Verdict = s.StallCause
+		}
+	}
 	return s
 }
 
@@ -54,12 +63,24 @@ func (r reading) completion(look judge.Look, doneWith int) *judge.Goal {
 	if doneWith > 0 {
 		missing, wanted = r.Stale, min(doneWith, r.Desired)
 	}
-	goal.Proofs.Require(result.ProofPromoted, missing, "revision %d is the only one with pods", r.newest.Number)
+	goal.Proofs.Require(result.ProofPromoted, missing, "revision %d is the only one with pods%s", r.newest.Number, r.scope())
 	goal.Proofs = append(goal.Proofs, r.podsProofs(look, wanted)...)
+	goal.Pass.Warnings = append(goal.Pass.Warnings, r.Excused.warnings()...)
 	if r.Desired == 0 {
 		goal.Pass.Warnings = append(goal.Pass.Warnings, rule.Warning{Reason: result.NoReplicas, Message: "no pod is wanted, so nothing shows that this template can run"})
 	}
 	return goal
+}
+
+// scope limits a statement about a DaemonSet's pods to the nodes that were judged.
+func (r reading) scope() string {
+	switch {
+	case r.Excused.Nodes != "":
+		return " on the nodes that were healthy before"
+	case r.Misscheduled > 0:
+		return " on the nodes that it selects"
+	}
+	return ""
 }
 
 // toSoak returns the newest revision's pods for --soak, of which that many are wanted.
@@ -77,7 +98,12 @@ func (r reading) podsProofs(look judge.Look, wanted int) rule.Proofs {
 		Snapshot: r.Snapshot, Now: look.Now, Grace: look.Options.Grace,
 		Pods: r.newPods(), Available: r.NewAvailable, Wanted: wanted, Needed: wanted,
 	}
-	return serving.Proofs(fmt.Sprintf("%d of %s available", r.NewAvailable, result.Count(wanted, "new pod")))
+	proofs := serving.Proofs(fmt.Sprintf("%d of %s available", r.NewAvailable, result.Count(wanted, "new pod")))
+	// An old pod that was unready for its own reasons looks like a dead node until it has terminated.
+	if grace := look.Options.Grace; r.excusing.Waiting(grace) {
+		proofs.AwaitPatiently(result.ProofPods, "giving "+result.Duration(grace)+" to "+r.Excused.Nodes, r.excusing.Left(grace))
+	}
+	return proofs
 }
 
 func (r reading) hold(look judge.Look, s *judge.Standing) {
@@ -124,6 +150,8 @@ func (r reading) stallCause(look judge.Look, troubles []rule.Evidence) *rule.Ver
 		v.Evidence = nil // it is among the troubles
 	case !r.Observed():
 		v = ControllerSilent(r.Stale)
+	case r.SlowedBy != nil && r.NewAvailable >= r.Updated:
+		v = r.SlowedBy
 	case ofPods != nil:
 		v = ofPods
 	case old.Where(terminating).Len() > 0, old.Len() > 0 && r.NewAvailable >= r.Desired:

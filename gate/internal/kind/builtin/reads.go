@@ -46,7 +46,10 @@ func RevisionedPlan(resource access.Resource, revisionLabel string) access.Plan 
 			if b == nil {
 				return nil
 			}
-			return append(Causes(Settled(b), access.OwnEvents(resource.Kind, b.UID), access.PodEvents(1)),
+			// Only events may be left to show that a DaemonSet with no nodes has lost its pods.
+			noNodes := b.StatefulSet == nil && b.Observed() && b.Desired == 0
+			causes := append(Causes(Settled(b) && !noNodes, access.OwnEvents(resource.Kind, b.UID)), Causes(Settled(b), access.PodEvents(1))...)
+			return append(causes,
 				Selected(b, model.Revisions, access.ControllerRevisions, revisionLabel, owned),
 				Selected(b, model.Pods, access.Pods, decode.RevisionHashLabel, owned))
 		},

@@ -13,7 +13,7 @@ import (
 func Revisioned(v View) State {
 	s := State{
 		History: model.Revisions, Strategy: "rolling update", Obstacle: Refusal(v.Ref, v.UID, v.Snapshot),
-		Deadline: DefaultDeadline + time.Duration(v.MinReadySeconds)*time.Second,
+		Deadline: deadline(v.Builtin),
 	}
 	for _, r := range v.Snapshot.Revisions {
 		if r.Owner == v.UID {
@@ -22,9 +22,14 @@ func Revisioned(v View) State {
 		}
 	}
 	// The status counts the available pods of all revisions together.
-	newPods := s.Newest().Pods
-	if s.NewAvailable = min(v.Updated, v.Available); v.PodsSeen() {
-		s.NewAvailable = min(newPods.Where(model.ReadyPods).Len(), max(v.Available-s.OldPods().Where(model.ReadyPods).Len(), 0))
+	s.NewAvailable = min(v.Updated, v.Available)
+	if v.PodsSeen() {
+		oldAvailable := s.OldPods().Where(model.ReadyPods).Len()
+		if v.StatefulSet == nil {
+			// A DaemonSet's pod on a node that was tainted since keeps running, and is in no count.
+			oldAvailable = min(oldAvailable, v.Pods-v.Updated)
+		}
+		s.NewAvailable = min(s.Newest().Pods.Where(model.ReadyPods).Len(), max(v.Available-oldAvailable, 0))
 	}
 	if Settled(v.Builtin) {
 		s.Obstacle = nil
@@ -34,17 +39,30 @@ func Revisioned(v View) State {
 		return s
 	}
 	if v.OnDelete {
-		s.Strategy = "OnDelete"
-		// While an old pod is going, or a new one is coming up, somebody is at work on it.
-		atRest := s.OldPods().Where(terminating).Len() == 0 && (!v.PodsSeen() || s.NewAvailable >= max(newPods.Len(), v.Updated))
-		if old := v.Pods - v.Updated; old > 0 && v.Pods >= v.Desired && atRest {
-			s.Hold = &Hold{
-				Text: "the update strategy is OnDelete, and " + result.Count(old, "old pod") + " must be deleted",
-				Next: "delete the old pods, one at a time, or set spec.updateStrategy.type to RollingUpdate",
-			}
-		}
+		s.Strategy, s.Hold = "OnDelete", OnDeleteHold(v, s)
 	}
 	return s
+}
+
+// deadline is the progress deadline of a kind that has none: the time that one pod may need to become available.
+func deadline(b *model.Builtin) time.Duration {
+	startup := time.Duration(b.StartupSeconds)*time.Second + startupMargin
+	return max(DefaultDeadline, startup) + time.Duration(b.MinReadySeconds)*time.Second
+}
+
+// OnDeleteHold returns the pause of an update that waits for somebody to delete its old pods, or nil.
+func OnDeleteHold(v View, s State) *Hold {
+	// While an old pod is going, or a new one is coming up, somebody is at work on it.
+	going := s.OldPods().Where(terminating).Len() > 0
+	coming := v.PodsSeen() && s.NewAvailable < max(s.Newest().Pods.Len(), v.Updated)
+	old := v.Pods - v.Updated
+	if old <= 0 || v.Pods < v.Desired || going || coming {
+		return nil
+	}
+	return &Hold{
+		Text: "the update strategy is OnDelete, and " + result.Count(old, "old pod") + " must be deleted",
+		Next: "delete the old pods, one at a time, or set spec.updateStrategy.type to RollingUpdate",
+	}
 }
 
 // Refusal returns the stall of a workload whose pods a quota or an admission policy

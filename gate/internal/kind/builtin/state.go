@@ -19,6 +19,9 @@ import (
 // DefaultDeadline is the progress deadline of a kind that has none of its own. It is a Deployment's default.
 const DefaultDeadline = 10 * time.Minute
 
+// startupMargin is the time for scheduling and pulling that a deadline leaves on top of a long startup probe.
+const startupMargin = 5 * time.Minute
+
 // NoRevisionYet is the usual State.Stale.
 const NoRevisionYet = "the controller has not made a revision of this template yet"
 
@@ -55,8 +58,20 @@ type State struct {
 	Fault *rule.Verdict
 	// Obstacle is a cause of standing still that the controller's own rules bring about. It is warned of at once.
 	Obstacle *rule.Verdict
+	// Deadlock is set if the Obstacle is all that the controller waits for.
+	Deadlock *Deadlock
+	// SlowedBy explains a stall, but may also be seen for a moment in a healthy update.
+	SlowedBy *rule.Verdict
+	Excused  Excused
 	// Blocked says what a person must do before a restored template can take effect, or is "".
 	Blocked string
+}
+
+// Deadlock is an old pod that the controller waits for. It ends the run after --grace, unless the pod may still be starting.
+type Deadlock struct {
+	PodUID string
+	// StartingUntil is when the pod has had all the time that it may need to start, or zero if it is not starting.
+	StartingUntil time.Time
 }
 
 // Revision is one pod template that a workload has had.

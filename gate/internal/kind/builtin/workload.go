@@ -26,6 +26,9 @@ type Follower struct {
 	// firstNumbers holds, by hash, the number that a revision had when it was first
 	// seen. Going back to an earlier template gives its old revision a new number.
 	firstNumbers map[string]int
+	// deadlocked runs while the controller waits for one old pod, and excusing while only nodes that are down lack the update.
+	deadlocked clock.TimerFor[string]
+	excusing   clock.Timer
 }
 
 // New returns the Follower for a kind with that controller.
@@ -38,12 +41,16 @@ type reading struct {
 	View
 	State
 	newest Revision
+	// excusing is the Follower's.
+	excusing clock.Timer
 }
 
 func (w *Follower) read(s *model.Snapshot) reading {
-	r := reading{View: View{Builtin: s.Builtin(), Ref: w.ref, Snapshot: s, SeenEmpty: w.seenEmpty}}
+	r := reading{View: View{Builtin: s.Builtin(), Ref: w.ref, Snapshot: s, SeenEmpty: w.seenEmpty}, excusing: w.excusing}
 	r.State = w.controller(r.View)
-	if r.newest = r.Newest(); !r.Observed() {
+	r.View, r.newest = r.Without(r.Excused), r.Newest()
+	r.NewAvailable = max(r.NewAvailable-r.Excused.Ready, 0)
+	if !r.Observed() {
 		r.Stale, r.Hold = fmt.Sprintf("the controller has not seen generation %d yet", r.Generation), nil
 	}
 	return r
@@ -125,6 +132,9 @@ func (w *Follower) Verify(look judge.Look, _ bool) judge.Freshness {
 	if w.uid != r.UID {
 		*w = Follower{ref: w.ref, controller: w.controller, uid: r.UID, firstNumbers: map[string]int{}}
 	}
+	if look.Pin == nil { // a stamp may have replaced the update that was pinned
+		w.doneWith, w.excusing = 0, clock.Timer{}
+	}
 	maps.DeleteFunc(w.firstNumbers, func(hash string, _ int) bool { _, kept := r.revision(hash); return !kept })
 	for _, each := range r.Revisions {
 		w.firstNumbers[each.Hash] = cmp.Or(w.firstNumbers[each.Hash], each.Number)
@@ -143,6 +153,13 @@ func (w *Follower) Verify(look judge.Look, _ bool) judge.Freshness {
 // Track implements judge.KindRules.
 func (w *Follower) Track(look judge.Look) judge.Progress {
 	r := w.read(look.Snapshot)
+	w.excusing.Update(look.Now, w.doneWith == 0 && r.Excused.Down > 0 && r.unfinished() == "")
+	r.excusing = w.excusing
+	if r.Deadlock == nil {
+		w.deadlocked.Update(look.Now, false, "")
+	} else {
+		w.deadlocked.Update(look.Now, true, r.Deadlock.PodUID)
+	}
 	if w.doneWith == 0 && r.unfinished() == "" && r.podsProofs(look, r.Desired).Outstanding() == "" {
 		w.doneWith = r.Desired
 	}

@@ -6,40 +6,57 @@ package daemonset
 
 import (
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
-	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
 	"github.com/OWNER/rollout-gate/gate/internal/kind/builtin"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
-	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// New returns the judging half of the kind.
-func New(target model.Target) judge.KindRules { return builtin.New(target.Ref, state) }
+// follower adds a memory of the nodes to what all built-in kinds do.
+type follower struct {
+	*builtin.Follower
+	// uid is the DaemonSet that the rest was seen of.
+	uid       string
+	nodes     nodes
+	emptiness emptiness
+}
 
-func state(v builtin.View) builtin.State {
-	s := builtin.Revisioned(v)
-	if s.Newest().Template.Digest != v.Template.Digest {
-		s.Stale, s.Hold = builtin.NoRevisionYet, nil
-		return s
+// New returns the judging half of the kind.
+func New(target model.Target) judge.KindRules {
+	f := &follower{}
+	f.Follower = builtin.New(target.Ref, f.state)
+	return f
+}
+
+// Verify implements judge.KindRules. It also notes what the update is about to remove: old pods and old revisions.
+func (f *follower) Verify(look judge.Look, needed bool) judge.Freshness {
+	v := builtin.View{Builtin: look.Snapshot.Builtin(), Ref: look.Ref, Snapshot: look.Snapshot}
+	if f.uid != v.UID {
+		*f = follower{Follower: f.Follower, uid: v.UID}
 	}
-	// The controller calls a DaemonSet with no nodes done, even if a wrong selector has just removed every pod.
-	if v.Desired == 0 && v.Observed() && !emptyBefore(v, s.Newest().Number) {
-		s.Fault = rule.End(result.NoNodes, "revision %d selects no node, so none of its pods has run, and those of the revision before are removed", s.Newest().Number)
+	f.nodes.update(v, builtin.Revisioned(v), look.Unchanged)
+	wake := f.emptiness.update(v, look.Now)
+	freshness := f.Follower.Verify(look, needed)
+	freshness.Wake = wake
+	return freshness
+}
+
+func (f *follower) state(v builtin.View) builtin.State {
+	s := builtin.Revisioned(v)
+	switch {
+	case !holdsTemplate(s.Newest(), v):
+		s.Stale, s.Hold = builtin.NoRevisionYet, nil
+	case !v.Observed() || s.Stale != "":
+	case v.Desired == 0:
+		s.Fault, s.Stale = f.emptiness.judge(v, s.Newest())
+	case f.uid == v.UID:
+		s.Excused = f.nodes.excused(v, s.Newest())
+		s.SlowedBy = heldUpByDownNodes(v, s)
+		if v.OnDelete && s.Excused.Old > 0 {
+			s.Hold = builtin.OnDeleteHold(v.Without(s.Excused), s)
+		}
 	}
 	return s
 }
 
-// emptyBefore reports whether having no node is not the fault of that revision: it is the first,
-// or chooses nodes as the one before did, or the gate has seen either of the two finished with no node.
-func emptyBefore(v builtin.View, number int) bool {
-	var before, now model.ControllerRevision
-	for _, r := range v.Snapshot.Revisions {
-		switch {
-		case r.Owner != v.UID:
-		case r.Revision == number:
-			now = r
-		case r.Revision > before.Revision:
-			before = r
-		}
-	}
-	return number == 1 || before.Name != "" && (before.Placement == now.Placement || before.Hash == v.SeenEmpty) || now.Hash == v.SeenEmpty
+func holdsTemplate(r builtin.Revision, v builtin.View) bool {
+	return r.Template.Digest == v.Template.Digest
 }

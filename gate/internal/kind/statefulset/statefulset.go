@@ -7,8 +7,10 @@ package statefulset
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
@@ -38,9 +40,48 @@ func state(v builtin.View) builtin.State {
 		s.Blocked = stuck + "; run " + remedy
 		s.Obstacle = rule.End(result.PodStuck, "%s", stuck).
 			With("Pod", pod.Name, describeStuck(pod)).Advising("delete the pod, so that it comes back with the new template: `" + remedy + "`")
+		if nothingElseMoves(s) {
+			s.Deadlock = &builtin.Deadlock{PodUID: pod.UID, StartingUntil: startingUntil(pod, v, s)}
+		}
 	}
 	return s
 }
+
+var (
+	terminating = model.NewPodFilter(func(p *model.Pod) bool { return p.Deleting })
+	notReady    = model.NewPodFilter(func(p *model.Pod) bool { return !p.Ready })
+)
+
+// nothingElseMoves reports whether no pod is on its way in or out. The members of a
+// cluster may be unready for as long as a peer is, and a new pod's own fault is the better cause.
+func nothingElseMoves(s builtin.State) bool {
+	return s.Newest().Pods.Where(notReady).Len() == 0 && s.OldPods().Where(terminating).Len() == 0
+}
+
+// startingUntil returns when an unready pod has had all the time that it may need, or zero if it has a fault.
+func startingUntil(pod *model.Pod, v builtin.View, s builtin.State) time.Time {
+	if pod.Unschedulable != "" {
+		return time.Time{}
+	}
+	until := pod.Created
+	for _, c := range pod.Containers {
+		switch {
+		case c.Ready, c.Completed():
+		case c.Running && !c.Init:
+			until = latest(until, c.Started.Add(time.Duration(v.StartupSeconds)*time.Second))
+		case c.Running, c.Waiting == "ContainerCreating", c.Waiting == "PodInitializing":
+			until = latest(until, pod.Created.Add(s.Deadline)) // nothing bounds a pull, or an init container
+		default:
+			return time.Time{}
+		}
+		if !c.Ready && c.Restarts > 1 {
+			return time.Time{} // each restart would put the end off again
+		}
+	}
+	return until
+}
+
+func latest(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
 
 // partitionHold returns the pause at which every pod from the partition up is new and available, and older ones remain.
 func partitionHold(v builtin.View, s builtin.State) *builtin.Hold {
