@@ -28,3 +28,23 @@ func (m metadata) fieldOwners(part func(managedField) json.RawMessage) expect.Ow
 	}
 	return owners
 }
+
+// applierOf returns the field manager of a client-side kubectl apply of that template, or "" if the
+// last one was of another. Admission changes the object, and not kubectl's record of what it sent.
+func (m metadata) applierOf(want expect.Template, schema expect.SchemaFunc) string {
+	var sent struct {
+		Spec struct{ Template map[string]any }
+	}
+	if json.Unmarshal([]byte(m.Annotations["kubectl.kubernetes.io/last-applied-configuration"]), &sent) != nil {
+		return ""
+	}
+	if len(want.Compare(sent.Spec.Template, schema, nil).Unmet) > 0 || len(want.Extras(sent.Spec.Template)) > 0 {
+		return ""
+	}
+	for _, field := range m.ManagedFields {
+		if field.FieldsV1.Metadata.Annotations.LastApplied != nil {
+			return field.Manager
+		}
+	}
+	return ""
+}

@@ -18,6 +18,8 @@ const (
 	// back whole, and so may own more than its stamp: only the names tell.
 	reloaderVariable   = "STAKATER_"
 	reloaderAnnotation = "reloader.stakater.com/"
+	// restartAnnotation is that of kubectl rollout restart. Whoever restores a template comes to own the copy in it.
+	restartAnnotation = "kubectl.kubernetes.io/restartedAt"
 )
 
 // removeStamps takes the stamps out of a template, and returns a mark of each.
@@ -27,7 +29,7 @@ func (d *Decoder) removeStamps(template map[string]any, holder metadata) (marks 
 	if len(annotations) > 0 {
 		stamped := holder.stampedAnnotations()
 		for _, key := range slices.Sorted(maps.Keys(annotations)) {
-			if stamped[key] || strings.HasPrefix(key, reloaderAnnotation) {
+			if stamped[key] || key == restartAnnotation || strings.HasPrefix(key, reloaderAnnotation) {
 				marks = append(marks, d.mark(key, fmt.Sprint(annotations[key])))
 				delete(annotations, key)
 			}

@@ -68,6 +68,9 @@ func (d *Decoder) comparedTemplate(w podTemplate, holder metadata, target model.
 	if want != nil {
 		c := want.Compare(live, schema, holder.fieldOwners(managedField.templateFields))
 		t.Unmet, t.Pruned, t.Altered, t.Extras = c.Unmet, c.Pruned, c.Altered, want.Extras(live)
+		if len(t.Altered) > 0 {
+			t.AppliedBy = holder.applierOf(want, schema)
+		}
 	}
 	t.Digest = d.digest(target.Kind, live)
 	t.Stamps = d.removeStamps(live, holder)
@@ -88,8 +91,7 @@ func (d *Decoder) TemplateDigest(kind model.Kind, template map[string]any) strin
 // digest returns the mark of a whole template. It changes the template, so that
 // two have the same digest if the kind's controller takes them for the same.
 func (d *Decoder) digest(kind model.Kind, template map[string]any) string {
-	if kind == model.KindDeployment {
-		// The other controllers compare the text, and make a revision of another spelling.
+	if comparesByValue(kind) {
 		unstructured.RemoveNestedField(template, "metadata", "labels", DeploymentHashLabel)
 		expect.RespellQuantities(template)
 	}

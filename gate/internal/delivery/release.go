@@ -3,6 +3,7 @@ package delivery
 import (
 	"time"
 
+	"github.com/OWNER/rollout-gate/gate/internal/expect"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -38,8 +39,8 @@ type Member interface {
 	Loaded() bool
 	// Subject describes the update that it holds now, or is nil if it does not exist.
 	Subject() *judge.Subject
-	// Unmet lists the user's expectations that it does not meet.
-	Unmet() []string
+	// Unmet lists the user's expectations that it does not meet, given what is known of the write that applied it.
+	Unmet(expect.Applied) []string
 	// HasExpectation reports whether anything says which update of it is meant.
 	HasExpectation() bool
 	// RunsOnce is true for a workload that ends when its work is done, as a Job does.

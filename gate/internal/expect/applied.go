@@ -16,6 +16,17 @@ type Applied struct {
 	Seen bool
 	// By is the field manager of a tool that is known to have applied the manifest, and has ended.
 	By string
+	// CommandSucceeded is set once some deploy command has. If it changed nothing,
+	// kubectl's own record can still show that the manifest has been applied.
+	CommandSucceeded bool
+}
+
+// to completes what is known with the record in the template.
+func (a Applied) to(s *model.Snapshot) Applied {
+	if template, _ := s.Template(); a.By == "" && a.CommandSucceeded {
+		a.By = template.AppliedBy
+	}
+	return a
 }
 
 func (a Applied) known() bool { return a.Seen || a.By != "" }
@@ -38,17 +49,30 @@ func (a Applied) sort(altered []model.Alteration) (drift, admitted []string) {
 
 // Drift says which of the manifest's fields somebody else has set to other values, or returns "".
 func (u Update) Drift(s *model.Snapshot) string {
-	drift, _ := u.Applied.sort(alterations(s))
+	if !u.Manifest {
+		return ""
+	}
+	drift, _ := u.Applied.to(s).sort(alterations(s))
 	if len(drift) == 0 {
 		return ""
 	}
 	return "the cluster does not run what the manifest says: " + strings.Join(drift, "; ")
 }
 
+// Admitted reports whether the manifest has been applied, and admission has changed it on the way in.
+func (u Update) Admitted(s *model.Snapshot) bool {
+	if !u.Manifest {
+		return false
+	}
+	applied := u.Applied.to(s)
+	_, admitted := applied.sort(alterations(s))
+	return applied.known() && len(admitted) > 0
+}
+
 // AdmissionHint explains an expected manifest that does not come although its images are there, or returns "".
 func (u Update) AdmissionHint(s *model.Snapshot) string {
 	template, _ := s.Template()
-	if !u.Manifest || u.Applied.known() || len(template.Altered) == 0 {
+	if !u.Manifest || u.Applied.to(s).known() || len(template.Altered) == 0 {
 		return ""
 	}
 	return "the image tags are the manifest's. If it has been applied, admission (a webhook, a policy or a feature gate) " +

@@ -73,10 +73,10 @@ func (u Update) Unmet(s *model.Snapshot) []string {
 	if revision < u.Revision {
 		unmet = append(unmet, fmt.Sprintf("expected revision %d, found %d", u.Revision, revision))
 	}
-	if u.Manifest && len(t.Unmet) > 0 && !u.Applied.excuses(t.Altered) {
+	if u.Manifest && len(t.Unmet) > 0 && !u.Applied.to(s).excuses(t.Altered) {
 		unmet = append(unmet, "expected the manifest's pod template, found differences in "+strings.Join(t.Unmet, ", "))
 	}
-	if u.Strategy && r != nil && len(r.StrategyUnmet) > 0 && !u.Applied.excuses(r.StrategyAltered) {
+	if u.Strategy && r != nil && len(r.StrategyUnmet) > 0 && !u.Applied.to(s).excuses(r.StrategyAltered) {
 		unmet = append(unmet, "expected the manifest's strategy, found differences in "+strings.Join(r.StrategyUnmet, ", "))
 	}
 	return unmet

@@ -111,6 +111,23 @@ func (i Image) Concerns(t model.Template) bool {
 	return ok
 }
 
+// FullName returns the flag's value as it should have been, if the template has this image only with
+// a registry or a project in front of it. It returns "" otherwise.
+func (i Image) FullName(t model.Template) string {
+	if i.In(t) {
+		return ""
+	}
+	typed := strings.TrimPrefix(strings.TrimPrefix(i.parsed.repository, "docker.io/"), "library/")
+	c, found := i.find(t, func(live ref) bool {
+		longer := ref{repository: live.repository, tag: i.parsed.tag, digest: i.parsed.digest}
+		return strings.HasSuffix(live.repository, "/"+typed) && longer.matches(live)
+	})
+	if !found {
+		return ""
+	}
+	return Image{Container: i.Container, Ref: c.Image}.String()
+}
+
 // NearMiss describes an image in the template that is so close to this one that
 // the flag is probably mistyped. It returns "" if there is none.
 func (i Image) NearMiss(t model.Template) string {

@@ -11,7 +11,11 @@ import (
 // Differences says how a workload that meets the expectation still differs from
 // its manifest. t is its pod template.
 func (u Update) Differences(s *model.Snapshot, t model.Template, stableAtStart bool) []result.Warning {
+	u.Applied = u.Applied.to(s)
 	warnings := templateWarnings(t, stableAtStart)
+	if drift := u.Drift(s); drift != "" {
+		warnings = append(warnings, result.Warning{Reason: result.ManifestDiffers, Message: drift})
+	}
 	if r := s.Rollout(); r != nil {
 		warnings = append(warnings, u.strategyWarnings(r)...)
 	}

@@ -3,6 +3,7 @@ package judge
 import (
 	"slices"
 
+	"github.com/OWNER/rollout-gate/gate/internal/expect"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/pin"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
@@ -27,8 +28,42 @@ type Delivered struct {
 	// Left is then the template that it left behind.
 	Changed bool
 	Left    model.Template
+	// OnlyStamped is set if that change is no more than a restart, which need not be the command's own.
+	OnlyStamped bool
+	// FieldManager is set once a tool that is known to apply the manifest has succeeded.
+	FieldManager string
 	// ChangedOthers is set if it changed a workload of the run that keeps running, and so no Job.
 	ChangedOthers bool
+}
+
+// Applied returns what is known of the write that put the manifest into the cluster.
+func (d Delivered) Applied() expect.Applied {
+	return expect.Applied{Seen: d.Changed && !d.OnlyStamped, By: d.FieldManager, CommandSucceeded: d.succeeded()}
+}
+
+// Wrote reports whether the command has succeeded, and changed the workload.
+func (d Delivered) Wrote() bool { return d.succeeded() && d.Changed && !d.OnlyStamped }
+
+func (d Delivered) succeeded() bool { return d.ByCommand && !d.Running && !d.Failed }
+
+// explainUnmet ends the wait for an update that can no longer come, and adds the likely cause.
+func explainUnmet(look Look, sighting *pin.Input) {
+	if len(sighting.Unmet) == 0 {
+		return
+	}
+	if hint := look.Expect.AdmissionHint(look.Snapshot); hint != "" {
+		sighting.Hints = append(sighting.Hints, rule.Warning{Reason: result.ManifestDiffers, Subject: hint, Message: hint})
+	}
+	toolHasEnded := look.Delivered.FieldManager != ""
+	mistyped := look.Delivered.Wrote() && slices.ContainsFunc(sighting.Hints, func(w rule.Warning) bool { return w.Reason == result.NearMiss })
+	if (toolHasEnded || mistyped) && len(look.Awaited) == 0 {
+		sighting.ExpectedBy = look.Now.Run
+	}
+	for _, image := range look.Expect.Images {
+		if full := image.FullName(sighting.Subject.Template); full != "" {
+			sighting.Advice = "an image matches only by its full name: give `--image " + full + "`"
+		}
+	}
 }
 
 // unmet returns the differences that keep the update from being pinned, given those from the user's expectation.
@@ -38,7 +73,7 @@ func (d Delivered) unmet(s *Subject, expected []string) []string {
 		return []string{"the deploy command has not changed the pod template yet"}
 	case d.Running || !d.Changed:
 		return expected
-	case s.TemplateKnown && !s.Template.Same(d.Left):
+	case s.TemplateKnown && !s.Template.Same(d.Left) && !s.Template.Restamps(d.Left):
 		return []string{"the pod template is no longer the one that the deploy command left"}
 	case d.Failed:
 		return nil // whatever it left is what --on-failure must undo

@@ -15,6 +15,8 @@ type driver interface {
 	lastRevision(Instruction) int
 	// unmet lists what keeps the workload's present update from being that one, with warnings that may explain it.
 	unmet(*Judge, facts) ([]string, []rule.Warning)
+	// followsStamps reports whether a restart of the update by somebody else is still that update.
+	followsStamps() bool
 	// holdPin is asked when the update could be pinned. It says why it must not be yet, or returns "".
 	holdPin(facts) string
 	// warningsAtStart tells of flags that will not work as the user hopes.

@@ -12,8 +12,12 @@ import (
 // identityProofs shows that the pinned update is the one that the user means.
 func identityProofs(look Look) rule.Proofs {
 	var proofs rule.Proofs
-	switch {
+	switch drift := look.Expect.Drift(look.Snapshot); {
 	case look.Unchanged:
+	case drift != "":
+		proofs.Unknown(result.ProofIdentity, rule.Warning{Reason: result.ManifestDiffers, Subject: drift, Message: drift})
+	case look.Expect.Admitted(look.Snapshot):
+		proofs.Prove(result.ProofIdentity, "it has %s, as admission changed it", look.Expect)
 	case look.Expect.Any():
 		proofs.Prove(result.ProofIdentity, "it has %s", look.Expect)
 	case look.Siblings == SiblingAwaited:
@@ -82,7 +86,7 @@ func weigh(f facts) (refusal *rule.Verdict, warnings []rule.Warning) {
 		case p.State == result.Proven:
 		case p.State == result.Disproven && (!opts.WarnUnverified || p.Verdict.Reason.Verdict() != result.Unverified):
 			return p.Verdict, nil
-		case p.State == result.Unknown && refusal == nil && mustKnow(f, p.Name):
+		case p.State == result.Unknown && !p.Waived && refusal == nil && mustKnow(f, p.Name):
 			refusal = rule.End(result.NotProven, "--strict refuses an unknown %s proof: %s", p.Name, p.Message)
 		case goal.Pass != nil || p.Name != result.ProofChecks: // a check may yet measure something before the end
 			warnings = append(warnings, p.Warning)

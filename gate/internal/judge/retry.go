@@ -99,3 +99,5 @@ func (r *retrier) write(now clock.Time, s *Subject, requests *requests) time.Dur
 func (r *retrier) action(pinned bool) result.Action {
 	return result.Action{Action: string(Retry), Confirmed: pinned, Message: "cleared the abort, so the update starts again from its first step"}
 }
+
+func (*retrier) followsStamps() bool { return false }

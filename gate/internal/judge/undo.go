@@ -152,3 +152,5 @@ func (u *undoer) conclude(j *Judge) {
 	j.conclusion = &conclusion{moment: u.began, verdict: v, evidence: v.Evidence}
 	j.journal.Close(j.now.Run, 0, v)
 }
+
+func (*undoer) followsStamps() bool { return false }

@@ -41,6 +41,7 @@ func (f facts) present() bool { return f.subject != nil && !f.subject.Deleting }
 // update lets each part take in the look, in the order in which they depend on each other.
 func (j *Judge) update(in Input) facts {
 	j.looks++
+	j.followStamp()
 	f := j.identify(in)
 	if f.pin.Activity.State != "" {
 		j.activity = f.pin.Activity
@@ -74,6 +75,7 @@ func (j *Judge) identify(in Input) facts {
 		if f.look.Pin == nil {
 			sighting.Unmet, sighting.Hints = j.driver.unmet(j, f)
 			f.look.Unmet = len(sighting.Unmet) > 0
+			explainUnmet(f.look, &sighting)
 		}
 		freshness := j.workload.Verify(f.look, j.pin.NeedsFreshStatus(sighting))
 		if f.look.Pin == nil && !f.look.Unmet && freshness.Stale == "" {

@@ -31,6 +31,8 @@ func (waiter) unmet(_ *Judge, f facts) (differences []string, hints []rule.Warni
 	return differences, hints
 }
 
+func (waiter) followsStamps() bool { return true }
+
 func (waiter) holdPin(facts) string { return "" }
 
 func (waiter) warningsAtStart(f facts) []rule.Warning {

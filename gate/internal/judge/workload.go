@@ -177,7 +177,7 @@ type Goal struct {
 // its pods were replaced during the run, and detail continues the message.
 func Completion(look Look, restarted bool, detail string) *rule.Verdict {
 	p := look.Pin
-	if !p.StableAtStart || restarted || look.Expect.Any() {
+	if !p.StableAtStart || restarted || p.Restamps > 0 || look.Expect.Any() {
 		return rule.End(result.Completed, "revision %d is stable and available%s", p.Revision, detail)
 	}
 	return rule.End(result.AlreadyStable, "revision %d was already stable when the gate started%s", p.Revision, detail)

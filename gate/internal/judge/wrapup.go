@@ -64,11 +64,15 @@ func (j *Judge) recover(in Input) time.Duration {
 		step, guarded = recovery.GiveUp("nothing was changed: %s", s.Irreversible), true
 	}
 	if !guarded {
-		if j.subject.Aborted {
+		stamped := look.Pin.StampedIn(state.Subject)
+		freshness = j.workload.Verify(look, stamped || j.recovery.Progress().Restored != "")
+		look.Stale = freshness.Stale
+		if stamped {
+			look.Pin.Restamps++
+		}
+		if j.subject.Aborted && !(stamped && look.Stale != "") {
 			j.recovery.SawAbort()
 		}
-		freshness = j.workload.Verify(look, j.recovery.Progress().Restored != "")
-		look.Stale = freshness.Stale
 		var refusal *recovery.Step
 		if look.Pin.Previous, refusal = j.recovery.Target(look.Pin, j.workload.History(in.Snapshot)); refusal != nil {
 			step = *refusal

@@ -24,6 +24,8 @@ type Template struct {
 	Unmet []string
 	// Altered lists the same fields with their owners, if every image has the manifest's tag and digest. It is empty if one does not.
 	Altered []Alteration
+	// AppliedBy is set beside those if last-applied-configuration holds the manifest's template. It is the field manager that wrote it.
+	AppliedBy string
 	// Pruned lists the manifest's fields that the API server drops, and Extras the
 	// containers and env variables that the manifest lacks.
 	Pruned, Extras []string

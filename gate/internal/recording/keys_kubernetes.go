@@ -32,6 +32,7 @@ type template struct {
 	Pruned          []verbatim            `json:"pruned,omitempty" since:"2"`
 	Extras          []verbatim            `json:"extras,omitempty" since:"2"`
 	Altered         []alteration          `json:"altered,omitempty" since:"3"`
+	AppliedBy       verbatim              `json:"appliedBy,omitempty" since:"3"`
 	Stamps          []verbatim            `json:"stamps,omitempty" since:"3"`
 	Unstamped       verbatim              `json:"unstamped,omitempty" since:"3"`
 }

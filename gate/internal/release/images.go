@@ -23,6 +23,8 @@ type images struct {
 	surveyed, expired bool
 	// warned is set once the log has told of the wait.
 	warned bool
+	// fullName is what one of the unplaced images should have been called, or "".
+	fullName string
 }
 
 func newImages(expected []expect.Image) images {
@@ -77,7 +79,26 @@ func (i *images) complaint() string {
 	for _, image := range i.unplaced {
 		names = append(names, image.String())
 	}
-	return "no " + i.noun + " uses the repository of the expected image " + strings.Join(names, ", ")
+	complaint := "no " + i.noun + " uses the repository of the expected image " + strings.Join(names, ", ")
+	if i.fullName != "" {
+		complaint += "; an image matches only by its full name: give --image " + i.fullName
+	}
+	return complaint
+}
+
+// deployedFullName returns the full name of an unplaced image that the deploy command has written with a registry in front, or "".
+func (r *Release) deployedFullName() string {
+	for _, m := range r.members {
+		if !r.delivery.Progress(m.target).Wrote() {
+			continue
+		}
+		for _, image := range r.images.unplaced {
+			if name := image.FullName(m.judge.Template(&m.snapshot)); name != "" {
+				return name
+			}
+		}
+	}
+	return ""
 }
 
 // placeImages gives m the images that concern it.
@@ -118,12 +139,14 @@ func (r *Release) endImageWait() {
 		return // the command may yet bring the image
 	}
 	if r.images.surveyed && !r.images.warned && r.options.Command == judge.Wait {
-		r.images.warned = true
-		r.say(model.Ref{}, result.Line{Kind: result.WarningLine, Text: r.images.complaint() + "; waiting for one that does"})
+		r.images.warned, r.images.fullName = true, r.deployedFullName()
+		if r.images.fullName == "" {
+			r.say(model.Ref{}, result.Line{Kind: result.WarningLine, Text: r.images.complaint() + "; waiting for one that does"})
+		}
 	}
 	overdue := r.images.surveyed && r.at.Now >= r.expectedBy()
 	timedOut := r.options.Timeout > 0 && r.at.Now >= r.options.Timeout
-	if overdue || timedOut {
+	if overdue || timedOut || r.images.fullName != "" {
 		r.images.expired = true
 		r.updateSiblings()
 		r.wakeImageWaiters()

@@ -18,6 +18,7 @@ func (r *Release) instructionFor(m *member) judge.Instruction {
 		Writes:   r.writesFor(m, progress),
 		Together: o.Together, OthersUnderWay: m.othersUnderWay, Ending: r.endingFor(m, progress),
 	}
+	i.Expect.Applied = progress.Applied()
 	somethingIsToCome := o.AwaitRollout || progress.Promised || r.images.shared() || m.expect.Any()
 	i.AwaitWorkload = somethingIsToCome && o.Command == judge.Wait
 	if len(i.Awaited) > 0 || progress.Running {

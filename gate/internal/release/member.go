@@ -78,13 +78,18 @@ var _ delivery.Member = (*member)(nil)
 func (m *member) Target() model.Target      { return m.target }
 func (m *member) Snapshot() *model.Snapshot { return &m.snapshot }
 func (m *member) Loaded() bool              { return m.kind.Loaded(&m.snapshot) }
-func (m *member) Unmet() []string           { return m.expect.Unmet(&m.snapshot) }
 func (m *member) HasExpectation() bool      { return m.expect.Any() }
 func (m *member) RunsOnce() bool            { return m.judge.RunsOnce() }
 func (m *member) Pinned() bool              { return m.judge.Pinned() }
 func (m *member) Decided() bool             { return m.judge.Decided() }
 func (m *member) Done() bool                { return m.judge.Done() }
 func (m *member) Result() result.Rollout    { return m.judge.Result() }
+
+func (m *member) Unmet(applied expect.Applied) []string {
+	expected := m.expect
+	expected.Applied = applied
+	return expected.Unmet(&m.snapshot)
+}
 
 // Subject says what the workload holds now, whatever its judge has seen or been told of it.
 func (m *member) Subject() *judge.Subject {

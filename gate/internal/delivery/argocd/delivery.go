@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/delivery"
+	"github.com/OWNER/rollout-gate/gate/internal/expect"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -139,7 +140,7 @@ func (d *Apps) survey(workloads []delivery.Member) Workloads {
 	for _, m := range workloads {
 		if !m.Pinned() && m.HasExpectation() {
 			_, known := m.Snapshot().Template()
-			w.Unmet = w.Unmet || !known || len(m.Unmet()) > 0
+			w.Unmet = w.Unmet || !known || len(m.Unmet(expect.Applied{})) > 0
 		}
 		if !m.Done() {
 			w.Busy = w.Busy || m.Pinned()

@@ -31,6 +31,9 @@ const (
 // Command follows the deploy command.
 type Command struct {
 	delivery.None
+	// FieldManager is set by a delivery whose tool applies the expected manifest, and has done so when it exits.
+	FieldManager string
+
 	release delivery.Release
 	// timeout is --timeout, or 0.
 	timeout time.Duration
@@ -179,11 +182,14 @@ func (c *Command) end() {
 	for _, m := range c.release.Members() {
 		t := c.traceOf(m.Target())
 		t.Running, t.Failed, t.ChangedOthers = false, failed, changedAny
+		if !failed {
+			t.FieldManager = c.FieldManager
+		}
 		if m.Done() {
 			continue
 		}
 		untouched := t.before.uid != "" && !t.Changed
-		if (changedAny || failed) && untouched && len(m.Unmet()) == 0 {
+		if (changedAny || failed) && untouched && len(m.Unmet(t.Applied())) == 0 {
 			t.LeftAlone = "the deploy command left it as it was"
 		}
 		c.release.Progressed(m.Target().Ref)

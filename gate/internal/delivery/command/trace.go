@@ -26,7 +26,9 @@ type trace struct {
 	// watched is set if the member was seen before the command. It was then before, and is now latest.
 	watched        bool
 	before, latest identity
-	finishedJob    bool
+	// template is the one that it had before.
+	template    model.Template
+	finishedJob bool
 	// unread is set until the read that follows the command has been answered.
 	unread  bool
 	failure *rule.Verdict
@@ -46,6 +48,7 @@ func (t *trace) watch(s *judge.Subject) {
 	t.watched, t.before, t.latest, t.Before = true, identityOf(s), identityOf(s), &pin.Stable{}
 	if s != nil {
 		t.Before, t.finishedJob = &s.Stable, s.Finished
+		t.template = s.Template
 	}
 }
 
@@ -63,6 +66,7 @@ func (t *trace) track(s *judge.Subject) {
 		t.Rewrites++
 	}
 	t.latest, t.Changed = now, now != t.before
+	t.OnlyStamped = !recreated && s.Template.Restamps(t.template)
 }
 
 // survey completes the trace. A member that was not watched is the command's work if it

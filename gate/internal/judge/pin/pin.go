@@ -73,9 +73,9 @@ type Pin struct {
 	UID      string
 	Revision int
 	Hash     string
-	// Digest is that of its pod template.
-	Digest string
-	Images []string
+	// Template is its pod template, as the workload holds it.
+	Template model.Template
+	Images   []string
 	// Previous is what was stable before it, if the gate saw that.
 	Previous Stable
 	First    bool
@@ -84,4 +84,12 @@ type Pin struct {
 	// Returned is set if the gate saw that its template was the stable one during
 	// the revision before: somebody has taken an unfinished update back.
 	Returned bool
+	// Restamps counts the times that the update was stamped after it was first pinned, as by a config
+	// reloader. It is then a later revision of the same release, and Previous is from before the first.
+	Restamps int
+}
+
+// HeldBy reports whether the workload holds this very update.
+func (p *Pin) HeldBy(s *Subject) bool {
+	return s.Revision == p.Revision && s.Hash == p.Hash && s.Template.Digest == p.Template.Digest
 }

@@ -47,6 +47,8 @@ func (t *Tracker) Status(in Input) Status {
 		return t.superseded(s)
 	case t.overtaken(s):
 		return ended(rule.End(result.NewerUpdate, "revision %d was replaced by %s", t.config.Revision, s))
+	case t.replacedSinceStamp(s):
+		return ended(rule.End(result.NewerUpdate, "revision %d was replaced by another template%s", t.stamped.Revision, s.Running()))
 	case len(in.Unmet) > 0 && t.uid != "":
 		return ended(rule.End(result.NewerUpdate, "the expected template was replaced before the controller started on it%s", s.Running()))
 	case len(in.Unmet) > 0:
@@ -88,6 +90,9 @@ func (t *Tracker) absent(in Input) Status {
 func (t *Tracker) notSynced(in Input, unmet []string) Status {
 	ref, differences := t.config.Ref, strings.Join(unmet, "; ")
 	never := rule.End(result.UpdateNotSynced, "the expected update did not come: %s", differences)
+	if in.Advice != "" {
+		never = never.Advising(in.Advice)
+	}
 	for _, difference := range unmet {
 		never = never.With(string(ref.Kind), ref.Name, difference)
 	}

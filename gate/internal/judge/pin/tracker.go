@@ -30,6 +30,8 @@ type Input struct {
 	// Hints are warnings and Notes are evidence that may explain why they do not.
 	Hints []rule.Warning
 	Notes []rule.Evidence
+	// Advice replaces the usual next step if they never come to hold.
+	Advice string
 	// ExpectedBy is when the wait for the expected update ends, or clock.Never.
 	ExpectedBy time.Duration
 	// Before is what was stable before the command of --deploy, if that is known.
@@ -52,6 +54,9 @@ type Tracker struct {
 
 	pinned bool
 	pin    Pin
+	// stamped is the update that was pinned until a stamp replaced it, or nil. successor is the template with that stamp.
+	stamped   *Pin
+	successor model.Template
 
 	deleted, hashChanged, templateChanged clock.Timer
 }
@@ -95,8 +100,8 @@ func (t *Tracker) Update(in Input) {
 		if len(in.Unmet) == 0 {
 			t.uid = s.UID
 		}
-		if len(in.Unmet) == 0 && in.Stale == "" {
-			t.pinned, t.pin = true, t.pinOf(s, in.Before)
+		if len(in.Unmet) == 0 && in.Stale == "" && !t.replacedSinceStamp(s) {
+			t.pinned, t.pin = true, t.inherit(t.pinOf(s, in.Before))
 		} else if s.HashRevision > 0 {
 			t.before, t.beforeRevision = s.Stable, s.HashRevision
 		}
@@ -105,7 +110,7 @@ func (t *Tracker) Update(in Input) {
 		return
 	}
 	if t.NeedsFreshStatus(in) && in.Stale == "" {
-		t.pin.Digest = s.Template.Digest // the controller made no new revision, so this is another spelling of the same template
+		t.pin.Template = s.Template // the controller made no new revision, so this is another spelling of the same template
 	}
 	t.hashChanged.Update(in.Now, s.Revision <= t.pin.Revision && s.Hash != t.pin.Hash)
 	t.templateChanged.Update(in.Now, t.sameRevision(s) && t.otherTemplate(s))
@@ -114,7 +119,7 @@ func (t *Tracker) Update(in Input) {
 func (t *Tracker) pinOf(s *Subject, beforeDeploy *Stable) Pin {
 	sawRevisionBefore := t.beforeRevision == s.Revision-1
 	p := Pin{
-		UID: s.UID, Revision: s.Revision, Hash: s.Hash, Digest: s.Template.Digest, Images: s.Images, First: s.First,
+		UID: s.UID, Revision: s.Revision, Hash: s.Hash, Template: s.Template, Images: s.Images, First: s.First,
 		StableAtStart: t.stableAtStart == s.Hash, Returned: sawRevisionBefore && t.before.Hash == s.Hash,
 	}
 	switch {
@@ -148,5 +153,5 @@ func (t *Tracker) sameRevision(s *Subject) bool {
 }
 
 func (t *Tracker) otherTemplate(s *Subject) bool {
-	return s.TemplateKnown && s.Template.Digest != t.pin.Digest
+	return s.TemplateKnown && s.Template.Digest != t.pin.Template.Digest
 }

@@ -90,6 +90,10 @@ type Recovery struct {
 	restoredFrom int64
 	// unanswered is the digest of the template in a restore that got no answer, and so may have landed.
 	unanswered string
+	// restored is the template that the restore left, once it has been seen.
+	restored model.Template
+	// stamp is the digest of the failed update's template, if that was stamped after the verdict.
+	stamp string
 	// adopted is set if another run of the gate made the restore, and pushed once its full promotion is accepted.
 	adopted, pushed bool
 	refusal         string
@@ -117,12 +121,33 @@ func (r *Recovery) SawAbort() { r.progress.Aborted = true }
 func (r *Recovery) Adopt(in Input) {
 	s := in.Subject
 	switch {
-	case s == nil || r.progress.Restored != "":
+	case s == nil:
+	case r.progress.Restored != "":
+		r.followRestored(s)
+	case r.stampedSinceVerdict(in):
+		if r.stamp != s.Template.Digest {
+			r.stamp, r.progress.Aborted = s.Template.Digest, false // a new revision clears an abort
+		}
 	case r.unanswered != "" && s.Template.Digest == r.unanswered && s.TemplateGeneration > r.restoredFrom:
 		r.progress.Restored = r.unanswered
 	case r.markedAsRestored(s) && s.Restores():
 		r.progress.Restored, r.adopted = s.Template.Digest, true
 	}
+}
+
+// followRestored keeps up with a reloader, which stamps the restored template if the configuration has gone back too.
+func (r *Recovery) followRestored(s *pin.Subject) {
+	switch t := s.Template; {
+	case t.Digest == r.progress.Restored:
+		r.restored = t
+	case t.Unstamped == r.progress.Restored, t.Restamps(r.restored):
+		r.restored, r.progress.Restored, r.adopted = t, t.Digest, false
+	}
+}
+
+// stampedSinceVerdict reports whether the failed update has been restarted. It is still the release that must be taken back.
+func (r *Recovery) stampedSinceVerdict(in Input) bool {
+	return in.Pin != nil && !r.order.Commanded && !r.order.Named && in.Pin.StampedIn(in.Subject)
 }
 
 func (r *Recovery) markedAsRestored(s *pin.Subject) bool {
@@ -142,7 +167,7 @@ func (r *Recovery) Guard(in Input) (Step, bool) {
 		return GiveUp("nothing was changed: the controller never started on this update"), true
 	case r.progress.Restored != "":
 		return r.guardRestored(in)
-	case s.Revision != p.Revision || s.Hash != p.Hash || s.Template.Digest != p.Digest:
+	case !p.HeldBy(s) && !r.stampedSinceVerdict(in):
 		if r.markedAsRestored(s) && r.restoreNotTakenUp(s, p) {
 			return Restoring(), true
 		}

@@ -21,6 +21,8 @@ type Proof struct {
 	Wake    time.Duration
 	// Warning is what a pass must say of an unknown entry.
 	Warning Warning
+	// Waived is set on an unknown entry that even --strict lets go.
+	Waived bool
 	// Verdict is how a disproven entry ends the run.
 	Verdict *Verdict
 }
@@ -57,6 +59,11 @@ func (p *Proofs) AwaitPatiently(name result.ProofName, missing string, wake time
 // Unknown adds evidence that cannot be had.
 func (p *Proofs) Unknown(name result.ProofName, w Warning) {
 	p.add(name, result.Unknown, w.Message, Proof{Warning: w})
+}
+
+// Waive adds evidence that cannot be had, and that this release does not owe.
+func (p *Proofs) Waive(name result.ProofName, w Warning) {
+	p.add(name, result.Unknown, w.Message, Proof{Warning: w, Waived: true})
 }
 
 // Disprove adds evidence against the update. subject tells its warning from others, should the user let it go.

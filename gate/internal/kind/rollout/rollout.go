@@ -64,6 +64,7 @@ func (w *Follower) facts(look judge.Look) facts {
 func auditInput(look judge.Look) audit.Input {
 	return audit.Input{
 		Now: look.Now, Snapshot: look.Snapshot, Pin: *look.Pin, Confirmed: look.Confirmed, Tolerant: look.Options.WarnUnverified,
+		Rerun:     look.Delivered.ByCommand && !look.Delivered.Changed && look.Pin.StableAtStart,
 		Shortfall: routing.Of(look.Snapshot, look.Now, look.Pin.Hash).Shortfall(),
 	}
 }
@@ -77,6 +78,10 @@ func (*Follower) Access(look judge.Look) rule.Outcome { return missingAccess(loo
 // Verify says whether the status describes the present template.
 func (w *Follower) Verify(look judge.Look, needed bool) judge.Freshness {
 	r := look.Snapshot.Rollout()
+	if look.Pin == nil && w.audit.Attempt() > 0 {
+		// A stamp has replaced the update that was pinned, and its revision goes through every step again.
+		w.audit, w.history, w.others, w.timers = audit.Audit{}, history{}, otherPods{}, timers{}
+	}
 	if look.Pin == nil {
 		w.audit.NoteFullPromotion(r)
 	}

@@ -21,7 +21,9 @@ func undo(f facts, done recovery.Progress) recovery.Step {
 		return recovery.GiveUp("nothing was changed: revision %d is already promoted, and the controller ignores an abort from then on", f.Pin.Revision)
 	case r.Status.PromoteFull || f.checks.FullyPromoted():
 		return recovery.Overruled()
-	case !r.Promoted():
+	case f.Pin.Restamps > 0 && f.Stale != "":
+		return recovery.Step{WaitingFor: "the controller to start on the restart"}
+	case !r.Promoted() && !(done.Asked == recovery.Rollback && promotedBeforeStamp(f)):
 		step := abort(f, done)
 		step.Action = recovery.Abort
 		return step
@@ -31,6 +33,11 @@ func undo(f facts, done recovery.Progress) recovery.Step {
 	step := restore(f)
 	step.Action = recovery.Rollback
 	return step
+}
+
+// promotedBeforeStamp reports whether the stable revision is this release too, so that an abort would only go back to it.
+func promotedBeforeStamp(f facts) bool {
+	return f.Pin.Restamps > 0 && f.Pin.Previous.Hash != "" && f.Pin.Previous.Hash != f.r.Status.StableHash
 }
 
 func abort(f facts, done recovery.Progress) recovery.Step {

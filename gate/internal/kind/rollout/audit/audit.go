@@ -29,6 +29,8 @@ type Input struct {
 	Shortfall string
 	// Tolerant lets a check that did not finish go with a warning.
 	Tolerant bool
+	// Rerun is set if the update was over before the deploy command, which left its template alone.
+	Rerun bool
 }
 
 func (in Input) rollout() *model.Rollout { return in.Snapshot.Rollout() }

@@ -78,7 +78,8 @@ func checkProofs(rep Report, c checkRun, patient bool) rule.Proofs {
 	case c.run.EndedInconclusive():
 		unknown(result.AnalysisInconclusive, "%s was inconclusive, and somebody moved past it")
 	case stopUnexplained(rep, c):
-		unknown(result.NotProven, "%s was stopped at the promotion, and no event is left to say that this was not promote --full")
+		message := fmt.Sprintf("%s was stopped at the promotion, and no event is left to say that this was not promote --full", c)
+		return lostEvidence(rep, rule.Warning{Reason: result.NotProven, Subject: c.String(), Message: message})
 	default:
 		return measurementProofs(s, c, patient && !c.run.Phase.Finished())
 	}

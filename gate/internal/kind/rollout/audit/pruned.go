@@ -38,7 +38,22 @@ func missingRunProofs(rep Report, c checkRun) rule.Proofs {
 		proofs.Disprove(result.ProofChecks, c.String(), v)
 		return proofs
 	}
-	proofs.Unknown(result.ProofChecks, rule.Warning{Reason: result.AnalysisNotFound, Subject: c.String(), Message: fmt.Sprintf("no run of %s was found: %s", c, why)})
+	message := fmt.Sprintf("no run of %s was found: %s", c, why)
+	if rep.in.Rerun && rep.r.EditedSinceCompletion() {
+		message += "; a new check has not run, and will with the next change of the pod template"
+	}
+	return lostEvidence(rep, rule.Warning{Reason: result.AnalysisNotFound, Subject: c.String(), Message: message})
+}
+
+// lostEvidence is the proof of a check whose evidence has expired, or never existed. A release
+// that changed no pod template cannot make the controller run the check, so it is only warned.
+func lostEvidence(rep Report, w rule.Warning) rule.Proofs {
+	var proofs rule.Proofs
+	if rep.in.Rerun {
+		proofs.Waive(result.ProofChecks, w)
+	} else {
+		proofs.Unknown(result.ProofChecks, w)
+	}
 	return proofs
 }
 
