@@ -22,10 +22,14 @@ const (
 type builtin struct {
 	kind                  cluster.Kind
 	name, repository, tag string
+	// imageName is that of the workload if it is empty.
+	imageName string
 	// replicas is 1 if it is empty.
 	replicas string
 	// These hold further fields of the metadata, spec, pod spec and container.
 	meta, spec, pod, container string
+	// others holds further containers.
+	others string
 }
 
 func (b builtin) id() string { return cmp.Or(b.name, "worker") }
@@ -33,7 +37,9 @@ func (b builtin) id() string { return cmp.Or(b.name, "worker") }
 // arg is how the gate and kubectl name it.
 func (b builtin) arg() string { return strings.ToLower(string(b.kind)) + "/" + b.id() }
 
-func (b builtin) image() string { return b.repository + b.id() + ":" + cmp.Or(b.tag, "v1") }
+func (b builtin) image() string {
+	return b.repository + cmp.Or(b.imageName, b.id()) + ":" + cmp.Or(b.tag, "v1")
+}
 
 func (b builtin) at(tag string) builtin {
 	b.tag = tag
@@ -59,8 +65,8 @@ func (b builtin) yaml() string {
 	case job:
 		version, spec, pod = "batch/v1", "", cmp.Or(pod, "restartPolicy: Never")
 	}
-	return fmt.Sprintf("---\n{apiVersion: %s, kind: %s, metadata: {name: %s, %s}, spec: {%stemplate: {metadata: {labels: %s}, spec: {containers: [{name: app, image: %q, %s}], %s}}, %s}}\n",
-		version, b.kind, b.id(), b.meta, spec, labels, b.image(), b.container, pod, b.spec)
+	return fmt.Sprintf("---\n{apiVersion: %s, kind: %s, metadata: {name: %s, %s}, spec: {%stemplate: {metadata: {labels: %s}, spec: {containers: [{name: app, image: %q, %s}, %s], %s}}, %s}}\n",
+		version, b.kind, b.id(), b.meta, spec, labels, b.image(), b.container, b.others, pod, b.spec)
 }
 
 // settled holds once every wanted pod is new and available, and no other is left.

@@ -30,6 +30,8 @@ type behaviour struct {
 	exitOnce bool
 
 	unready, flaps bool
+
+	overrunsAfter time.Duration // when its pod is evicted for a storage limit of its own; 0 for never
 }
 
 // exit is one way for a container to end.
@@ -80,6 +82,8 @@ func parseBehaviour(tag string, firstOfOwner bool) behaviour {
 		return behaviour{unready: true}
 	case "flap":
 		return behaviour{flaps: true}
+	case "fills":
+		return behaviour{overrunsAfter: duration}
 	case "pass":
 		return behaviour{exit: &completed, uptime: duration}
 	case "fail":

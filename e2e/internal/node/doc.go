@@ -17,6 +17,7 @@
 //	norun              a loop of RunContainerError
 //	unready            Running, never Ready
 //	flap               Ready every other second
+//	fills-D            good for D, and then its pod is evicted for overrunning an emptyDir
 //	pass-D, fail-D     exits 0 or 1 after D
 //	any other tag      good: Ready at once, or Completed if it is an init container
 //

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,11 +26,12 @@ type pod struct {
 	now  time.Time // of the sync in progress
 	wake time.Time // when the next sync is due; zero if only a change can matter
 
-	bound            time.Time
-	mounted          bool
-	stopped, evicted bool
-	warned           map[string]time.Time
-	published        corev1.PodStatus
+	bound     time.Time
+	mounted   bool
+	stopped   bool
+	eviction  string // the message, once it is evicted
+	warned    map[string]time.Time
+	published corev1.PodStatus
 }
 
 func newPod(n *Node, obj *corev1.Pod, serial int) *pod {
@@ -60,9 +62,9 @@ func (p *pod) sync(ctx context.Context) error {
 	case deleted:
 		p.stop(terminated)
 	case p.obj.Annotations[BehaviourAnnotation] == Evicted:
-		p.evicted = true
-		p.event(nil, corev1.EventTypeWarning, "Evicted", evictionMessage)
-		p.stop(killed)
+		p.evict(nodePressure)
+	case p.overrunsItsLimit():
+		p.evict(ownLimit)
 	default:
 		p.run()
 	}
@@ -116,6 +118,18 @@ func (p *pod) run() {
 	for _, c := range p.apps {
 		c.advance()
 	}
+}
+
+func (p *pod) overrunsItsLimit() bool {
+	tag := cmp.Or(p.obj.Annotations[BehaviourAnnotation], tagOf(p.obj.Spec.Containers[0].Image))
+	after := parseBehaviour(tag, p.firstOfOwner).overrunsAfter
+	return after > 0 && !p.before(p.bound.Add(after))
+}
+
+func (p *pod) evict(message string) {
+	p.eviction = message
+	p.event(nil, corev1.EventTypeWarning, "Evicted", message)
+	p.stop(killed)
 }
 
 func (p *pod) stop(how exit) {

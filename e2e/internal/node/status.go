@@ -13,7 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 )
 
-const evictionMessage = "The node was low on resource: memory. Threshold quantity: 100Mi, available: 52Mi. "
+// The kubelet's messages for an eviction. Only the first comes with a DisruptionTarget condition.
+const (
+	nodePressure = "The node was low on resource: memory. Threshold quantity: 100Mi, available: 52Mi. "
+	ownLimit     = `Usage of EmptyDir volume "cache" exceeds the limit "1Mi". `
+)
 
 // publish patches in only what changed, as a kubelet does, so that conditions
 // set by others survive.
@@ -88,10 +92,12 @@ func (p *pod) status() corev1.PodStatus {
 		p.condition(corev1.ContainersReady, len(unready) == 0, reason, message),
 		p.condition(corev1.PodScheduled, true, "", ""),
 	}
-	if p.evicted {
-		status.Reason, status.Message = "Evicted", evictionMessage
+	if p.eviction != "" {
+		status.Reason, status.Message = "Evicted", p.eviction
+	}
+	if p.eviction == nodePressure {
 		disruption := p.condition(corev1.DisruptionTarget, true, "", "")
-		disruption.Reason, disruption.Message = corev1.PodReasonTerminationByKubelet, evictionMessage
+		disruption.Reason, disruption.Message = corev1.PodReasonTerminationByKubelet, nodePressure
 		status.Conditions = append(status.Conditions, disruption)
 	}
 	return status

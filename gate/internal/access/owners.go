@@ -27,6 +27,16 @@ func OwnEvents(kind, uid string) Need {
 	}
 }
 
+// ClaimEvents needs the events that say why a PersistentVolumeClaim is not bound. They take
+// no right but that to read events. A source reads them only if a pod may be waiting for a claim.
+func ClaimEvents() Need {
+	aboutClaims := Selector{Fields: "involvedObject.kind=PersistentVolumeClaim"}
+	return Need{
+		Collection: model.ClaimEvents, Resource: Events, Narrow: aboutClaims, Shared: aboutClaims, Optional: true, OnDemand: true,
+		Owns: func(string, Owner) bool { return true }, // only the pods know which claims are theirs
+	}
+}
+
 // PodEvents needs the events about a workload's pods. An event has no labels, and
 // does not name the pod's owner, so it is recognised by the pod's name: the
 // workload's, and then any of these numbers of dash-separated parts.

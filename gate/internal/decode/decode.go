@@ -75,6 +75,8 @@ func (d *Decoder) Append(b *model.Batch, target model.Ref, raw []byte) error {
 		err = add(&b.Pods, raw, (*pod).convert)
 	case model.AnalysisPods:
 		err = add(&b.AnalysisPods, raw, (*pod).convert)
+	case model.ClaimEvents:
+		err = add(&b.ClaimEvents, raw, (*event).convert)
 	case model.PodEvents:
 		err = add(&b.PodEvents, raw, (*event).convert)
 	}

@@ -40,8 +40,9 @@ type containerState struct {
 	Waiting    struct{ Reason, Message string }
 	Running    *struct{ StartedAt time.Time }
 	Terminated *struct {
-		ExitCode        int
-		Reason, Message string
+		ExitCode              int
+		Reason, Message       string
+		StartedAt, FinishedAt time.Time
 	}
 }
 
@@ -54,7 +55,8 @@ type containerStatus struct {
 
 type podContainer struct {
 	container
-	RestartPolicy string
+	RestartPolicy      string
+	RestartPolicyRules []struct{}
 }
 
 type pod struct {
@@ -64,6 +66,11 @@ type pod struct {
 		Containers, InitContainers []podContainer
 		ReadinessGates             []struct{ ConditionType string }
 		Affinity                   nodeAffinity
+		Volumes                    []struct {
+			Name                  string
+			PersistentVolumeClaim *struct{ ClaimName string }
+			Ephemeral             *struct{}
+		}
 	}
 	Status struct {
 		Phase, Reason, Message                   string
@@ -81,11 +88,16 @@ func (w *pod) convert() model.Pod {
 		p.Rejected = clip(w.Status.Reason + ": " + cause)
 	}
 	p.ClosedGate = w.closedGate()
-	if p.Hash = w.Metadata.Labels[RevisionHashLabel]; p.Hash != "" {
+	if !p.Scheduled {
+		p.Claims = w.claims()
+	}
+	p.Hash = w.Metadata.Labels[RevisionHashLabel]
+	if p.Hash != "" {
 		p.Node = cmp.Or(w.Spec.NodeName, w.Spec.Affinity.onlyNode())
 	}
 	for _, c := range w.Status.Conditions {
-		switch holds := c.Status == "True"; {
+		holds := c.Status == "True"
+		switch {
 		case c.Type == "Ready":
 			p.Ready = holds
 			if !holds && w.Metadata.OwnerReferences.controller().Kind == string(model.KindDaemonSet) {
@@ -102,11 +114,54 @@ func (w *pod) convert() model.Pod {
 		if at := slices.IndexFunc(statuses, func(s containerStatus) bool { return s.Name == c.Name }); at >= 0 {
 			state := statuses[at].convert(c.container, i < len(w.Spec.InitContainers))
 			state.Sidecar = state.Init && c.RestartPolicy == "Always"
-			state.Batch = !state.Init && (w.Spec.RestartPolicy == "Never" || w.Spec.RestartPolicy == "OnFailure")
+			if !state.Init {
+				state.Batch = w.Spec.RestartPolicy == "Never" || w.Spec.RestartPolicy == "OnFailure"
+				state.OneTry = cmp.Or(c.RestartPolicy, w.Spec.RestartPolicy) == "Never" && len(c.RestartPolicyRules) == 0
+			}
 			p.Containers = append(p.Containers, state)
 		}
 	}
+	if p.Rejected == "" && w.evictedForItsOwnLimit() {
+		p.Evicted, p.Ready = &model.Eviction{Message: clip(strings.TrimSpace(w.Status.Message)), At: w.stoppedAt()}, false
+	}
 	return p
+}
+
+// evictedForItsOwnLimit reports whether the pod overran its ephemeral-storage or emptyDir limit. The kubelet sets
+// DisruptionTarget only on a pod that it evicts for the node's sake. Before Kubernetes 1.26, only the message tells.
+func (w *pod) evictedForItsOwnLimit() bool {
+	if w.Status.Phase != "Failed" || w.Status.Reason != "Evicted" || strings.HasPrefix(w.Status.Message, "The node ") {
+		return false
+	}
+	return !slices.ContainsFunc(w.Status.Conditions, func(c condition) bool { return c.Type == "DisruptionTarget" && c.Status == "True" })
+}
+
+// stoppedAt returns when a pod that has ended did so. The kubelet may have lost the
+// times of an evicted pod's containers, but it changes the pod's conditions as well.
+func (w *pod) stoppedAt() time.Time {
+	times := []time.Time{w.Metadata.CreationTimestamp}
+	for _, c := range w.Status.Conditions {
+		times = append(times, c.LastTransitionTime)
+	}
+	for _, c := range w.Status.ContainerStatuses {
+		if exit := c.State.Terminated; exit != nil {
+			times = append(times, exit.FinishedAt)
+		}
+	}
+	return slices.MaxFunc(times, time.Time.Compare)
+}
+
+func (w *pod) claims() []string {
+	var names []string
+	for _, volume := range w.Spec.Volumes {
+		switch {
+		case volume.PersistentVolumeClaim != nil:
+			names = append(names, volume.PersistentVolumeClaim.ClaimName)
+		case volume.Ephemeral != nil:
+			names = append(names, w.Metadata.Name+"-"+volume.Name)
+		}
+	}
+	return names
 }
 
 func (w *pod) closedGate() *model.ReadinessGate {
@@ -138,6 +193,8 @@ func (s containerStatus) convert(c container, init bool) model.ContainerState {
 		// Any other termination message is the application's own output.
 		if state.Exit.NeverRan() {
 			state.Exit.Message = clip(exit.Message)
+		} else if exit.StartedAt.Unix() > 0 { // a runtime gives the epoch for a start that it does not know
+			state.Exit.Started, state.Exit.Finished = exit.StartedAt, exit.FinishedAt
 		}
 	}
 	return state

@@ -37,3 +37,26 @@ func TestOnlyAJobsOwnContainerCompletes(t *testing.T) {
 		t.Errorf("got %+v", pod.Containers)
 	}
 }
+
+func TestOnlyAnEvictionForThePodsOwnLimitIsItsFault(t *testing.T) {
+	const overran = `"message":"Pod ephemeral local storage usage exceeds the total limit of containers 1Mi. "`
+	for status, ownFault := range map[string]bool{
+		overran: true,
+		overran + `,"conditions":[{"type":"DisruptionTarget","status":"True"}]`:  false,
+		`"message":"The node was low on resource: ephemeral-storage. "`:          false,
+		`"message":"Pod was rejected: The node had condition: [DiskPressure]. "`: false,
+	} {
+		pod := podOf(t, `{"status":{"phase":"Failed","reason":"Evicted",`+status+`}}`)
+		if (pod.Evicted != nil) != ownFault {
+			t.Errorf("%s: got %+v", status, pod)
+		}
+	}
+}
+
+func TestClaimsOfAPodThatHasNoNode(t *testing.T) {
+	pod := podOf(t, `{"metadata":{"name":"db-0"},"spec":{"volumes":[{"name":"a","persistentVolumeClaim":{"claimName":"data"}},
+		{"name":"scratch","ephemeral":{}},{"name":"cache","emptyDir":{}}]}}`)
+	if diff := cmp.Diff([]string{"data", "db-0-scratch"}, pod.Claims); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -82,6 +82,13 @@ func sameVersion(want, live string) bool {
 	return wantErr == nil && liveErr == nil && w.matches(l)
 }
 
+// HasMovingTag reports whether an image is named in a way that a new build would keep: by a tag with
+// no digit in it, such as latest or main, and with no digest.
+func HasMovingTag(image string) bool {
+	r, err := parseRef(image)
+	return err == nil && r.digest == "" && !strings.ContainsAny(r.tag, "0123456789")
+}
+
 func (i Image) String() string {
 	if i.Container != "" {
 		return i.Container + "=" + i.Ref

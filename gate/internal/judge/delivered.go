@@ -106,6 +106,7 @@ func leaveAsItIs(f *facts) {
 		return
 	}
 	pass := rule.End(result.Unchanged, "%s", f.look.Delivered.LeftAlone)
+	pass.Warnings = notRestarted(f.look)
 	proofs := slices.DeleteFunc(slices.Clone(goal.Proofs), func(p rule.Proof) bool {
 		return p.Name != result.ProofPromoted && p.Name != result.ProofPods
 	})

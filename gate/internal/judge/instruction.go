@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/pods"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
 )
 
@@ -30,6 +31,9 @@ type Instruction struct {
 	Soak    time.Duration
 
 	Writes Writes
+
+	// Prerequisite is another workload of the release, which this one's pods may be waiting for.
+	Prerequisite pods.Prerequisite
 
 	// Together is set if the workloads of the run stand or fall as one.
 	Together bool

@@ -83,6 +83,7 @@ type Judge struct {
 	proofs      rule.Proofs
 	beforeAbort StateBeforeAbort
 	standpoint  Standpoint
+	arrival     arrival
 
 	// conclusion is set from the verdict on, and recovery once the update is being taken back.
 	conclusion *conclusion

@@ -3,7 +3,6 @@ package judge
 import (
 	"slices"
 
-	"github.com/OWNER/rollout-gate/gate/internal/judge/pods"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/soak"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -37,7 +36,7 @@ func updateSoak(s *soak.Soak, f *facts) {
 		s.Begin(*goal.Soak, step, f.proofs)
 	}
 	in := soak.Input{
-		Subject: *goal.Soak, Now: f.look.Now, DescribeCrash: pods.Crash,
+		Subject: *goal.Soak, Now: f.look.Now, Health: f.look.Pods,
 		Length: f.look.Soak, Grace: opts.Grace, Deadline: progressDeadline(opts, f.subject),
 	}
 	s.Update(in)

@@ -8,7 +8,6 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/judge/pods"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/promotion"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
-	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -49,6 +48,7 @@ func (j *Judge) update(in Input) facts {
 	if !j.explainAbsence(&f) && !f.access.Decisive() && !f.pin.Decisive() {
 		j.follow(in, &f)
 	}
+	j.arrival.update(f, j.RunsOnce())
 	j.stall.watchController(j.now, f.look.Pin != nil && f.standing.Activity.ClockRuns && j.subject.Deadline.Exceeded)
 	goal := f.standing.Goal
 	j.settling.Update(j.now, goal != nil && goal.Settle && f.proofs.Outstanding() == "")
@@ -99,7 +99,7 @@ func (j *Judge) follow(in Input, f *facts) {
 	if f.look.Pin != nil {
 		progress := j.workload.Track(f.look)
 		newStage := progress.Marks != nil && j.stall.progress(j.now, *progress.Marks)
-		f.look.Pods = j.pods.Update(podsInput(f.look, in.Snapshot, progress, newStage))
+		f.look.Pods = j.pods.Update(podsInput(*f, progress, newStage))
 		f.place = progress.Place
 		if !j.requests.writing {
 			j.promoter.Update(j.now, f.place, j.instruction.Writes.Withheld == InReplay)
@@ -120,6 +120,7 @@ func (j *Judge) follow(in Input, f *facts) {
 	if f.proofs.Patient() {
 		f.standing.Activity = waitingPatiently(f.standing.Activity, f.proofs)
 	}
+	f.standing.Activity = excused(f.standing.Activity, f.look.Pods)
 	j.troubles = f.standing.Troubles
 	if f.standing.Activity.State != "" {
 		j.activity = f.standing.Activity
@@ -132,9 +133,11 @@ func (j *Judge) follow(in Input, f *facts) {
 	}
 }
 
-func podsInput(look Look, s *model.Snapshot, progress Progress, newStage bool) pods.Input {
+func podsInput(f facts, progress Progress, newStage bool) pods.Input {
+	look := f.look
 	return pods.Input{
-		Now: look.Now, Grace: look.Options.Grace, SkipRetry: look.Options.OldRecording,
-		Pods: progress.Pods, Events: s.PodEvents, Unreadable: progress.PodsUnreadable, NewStage: newStage,
+		Now: look.Now, Grace: look.Options.Grace, SkipRetry: look.Options.OldRecording, NewStage: newStage,
+		Pods: progress.Pods, Unreadable: progress.PodsUnreadable, Events: look.Snapshot.PodEvents, ClaimEvents: look.Snapshot.ClaimEvents,
+		Prerequisite: look.Prerequisite, Deadline: progressDeadline(look.Options, f.subject),
 	}
 }

@@ -106,8 +106,8 @@ type Subject struct {
 	Abortable, Aborted bool
 	// Irreversible says why --on-failure can do nothing for this kind, and what a person should do.
 	Irreversible string
-	// Finished is set for a Job that has ended, well or badly.
-	Finished bool
+	// FinishedAt is when a Job ended, well or badly; zero if it has not.
+	FinishedAt time.Time
 }
 
 // Deadline is the workload's own progress deadline.
@@ -177,8 +177,13 @@ type Goal struct {
 // its pods were replaced during the run, and detail continues the message.
 func Completion(look Look, restarted bool, detail string) *rule.Verdict {
 	p := look.Pin
-	if !p.StableAtStart || restarted || p.Restamps > 0 || look.Expect.Any() {
-		return rule.End(result.Completed, "revision %d is stable and available%s", p.Revision, detail)
+	restarted = restarted || p.Restamps > 0
+	pass := rule.End(result.AlreadyStable, "revision %d was already stable when the gate started%s", p.Revision, detail)
+	if !p.StableAtStart || restarted || look.Expect.Any() {
+		pass = rule.End(result.Completed, "revision %d is stable and available%s", p.Revision, detail)
 	}
-	return rule.End(result.AlreadyStable, "revision %d was already stable when the gate started%s", p.Revision, detail)
+	if !restarted {
+		pass.Warnings = notRestarted(look)
+	}
+	return pass
 }

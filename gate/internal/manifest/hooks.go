@@ -23,3 +23,8 @@ func Hook(fields map[string]any) (isHook, inRelease bool) {
 	}
 	return isHook, inRelease
 }
+
+func isInstallOnly(fields map[string]any) bool {
+	phases := strings.ToLower(text(fields, "metadata", "annotations", "helm.sh/hook"))
+	return strings.Contains(phases, "-install") && !strings.Contains(phases, "-upgrade")
+}

@@ -28,6 +28,10 @@ type Workload struct {
 	// Hook is set for a Job that Helm or Argo CD runs during a release, and Expires
 	// for one with ttlSecondsAfterFinished. Either may be gone when the gate looks.
 	Hook, Expires bool
+	// InstallOnly is set for a hook that Helm runs at the first install and at no upgrade.
+	InstallOnly bool
+	// Selected is set for a Job that a label selector chose, in place of a manifest.
+	Selected bool
 	// Flagger is set if a Flagger Canary in the manifests has it as its target.
 	Flagger bool
 }
@@ -138,6 +142,7 @@ func (r *reader) object(fields map[string]any) (o object, template expect.Templa
 	case o.Kind == model.KindJob:
 		isHook, inRelease := Hook(fields)
 		o.Hook, o.Expires = isHook, text(fields, "spec", "ttlSecondsAfterFinished") != ""
+		o.InstallOnly = isInstallOnly(fields)
 		if isHook && !inRelease {
 			o.Kind, o.isWorkload = "Job (a hook that no release runs)", false
 		} else if o.Name == "" {

@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"time"
 )
 
 // Builtin is a workload of one of Kubernetes' own kinds: a Deployment, a
@@ -139,4 +140,29 @@ func (o *Objects) Identity() (annotations map[string]string, revision int) {
 		}
 	}
 	return b.Annotations, revision
+}
+
+// NewestTemplate returns when the workload with that UID last got a pod template that it had not had before, or
+// zero if that cannot be seen. returned is set if it has since gone back to an earlier one, which keeps its first date.
+func (o *Objects) NewestTemplate(uid string) (at time.Time, returned bool) {
+	var current int
+	var currentAt time.Time
+	note := func(m Meta, revision int) {
+		if m.Owner != uid {
+			return
+		}
+		if m.Created.After(at) {
+			at = m.Created
+		}
+		if revision > current {
+			current, currentAt = revision, m.Created
+		}
+	}
+	for _, rs := range o.ReplicaSets {
+		note(rs.Meta, rs.Revision)
+	}
+	for _, r := range o.Revisions {
+		note(r.Meta, r.Revision)
+	}
+	return at, currentAt.Before(at)
 }

@@ -21,6 +21,8 @@ const (
 	PodEvents   Collection = "podevents"
 	// AnalysisPods are the pods of the Jobs that analysis runs.
 	AnalysisPods Collection = "analysispods"
+	// ClaimEvents are the events of the namespace's PersistentVolumeClaims.
+	ClaimEvents Collection = "claimevents"
 )
 
 // Objects holds objects that belong to one workload, each list in name order.
@@ -35,6 +37,7 @@ type Objects struct {
 	Pods         []Pod
 	PodEvents    []Event
 	AnalysisPods []Pod
+	ClaimEvents  []Event
 	Builtins     []Builtin
 	Revisions    []ControllerRevision
 }

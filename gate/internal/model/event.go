@@ -36,6 +36,8 @@ const (
 	EventPulling          EventReason = "Pulling"
 	EventPulled           EventReason = "Pulled"
 	EventUnhealthy        EventReason = "Unhealthy"
+
+	EventProvisioned EventReason = "ProvisioningSucceeded"
 )
 
 // Routing reports whether the event is a traffic router's error.
@@ -46,9 +48,14 @@ func (r EventReason) Routing() bool {
 	}, r)
 }
 
+// ofClaim reports whether the event says how the binding of a PersistentVolumeClaim goes. Most such events are not warnings.
+func (r EventReason) ofClaim() bool {
+	return slices.Contains([]EventReason{"FailedBinding", "ExternalProvisioning", "Provisioning", EventProvisioned}, r)
+}
+
 // Useful reports whether the judge reads such events. Others are dropped as they arrive, unless they are warnings.
 func (r EventReason) Useful() bool {
-	return r.Routing() || r.ofBuiltin() || slices.Contains([]EventReason{
+	return r.Routing() || r.ofBuiltin() || r.ofClaim() || slices.Contains([]EventReason{
 		EventCompleted, EventAborted, EventPaused, EventReconcileError, EventWeightUpdated, EventSkipSteps,
 		EventBackOff, EventFailedScheduling, EventFailed, EventFailedMount, EventPulling, EventPulled, EventUnhealthy,
 	}, r)

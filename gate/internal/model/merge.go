@@ -48,6 +48,8 @@ func (s *Snapshot) applyBatch(op Op, b Batch) {
 		s.updatePodSet(m, b.Pods)
 	case AnalysisPods:
 		s.AnalysisPods = merge(m, s.AnalysisPods, b.AnalysisPods)
+	case ClaimEvents:
+		s.ClaimEvents = newest(merge(m, s.ClaimEvents, b.ClaimEvents))
 	case PodEvents:
 		s.PodEvents = newest(merge(m, s.PodEvents, b.PodEvents))
 	}

@@ -14,12 +14,31 @@ type Pod struct {
 	Disrupted bool
 	// Rejected is why the kubelet refused to run it. Such a pod is also Disrupted.
 	Rejected string
-	Ready    bool
+	// Evicted is set if the kubelet evicted it for overrunning a storage limit of its own. Such a pod is also Disrupted.
+	Evicted *Eviction
+	// Claims names the PersistentVolumeClaims that it mounts. It is set only until the pod is scheduled.
+	Claims []string
+	Ready  bool
 	// UnreadySince is when a DaemonSet's pod stopped being ready, or was first reported as not ready.
 	UnreadySince time.Time
 	// ClosedGate is the first readiness gate whose condition is not True.
 	ClosedGate *ReadinessGate
 	Containers []ContainerState
+}
+
+// AwaitedClaims names the claims of the pods that have no node yet.
+func (o *Objects) AwaitedClaims() []string {
+	var claims []string
+	for i := range o.Pods {
+		claims = append(claims, o.Pods[i].Claims...)
+	}
+	return claims
+}
+
+// Eviction is the kubelet's message about an eviction, and the time at which the pod stopped.
+type Eviction struct {
+	Message string
+	At      time.Time
 }
 
 // ReadinessGate is a condition that another controller must set before a pod is Ready.
@@ -31,7 +50,9 @@ type ContainerState struct {
 	// Sidecar is set for an init container that runs beside the others.
 	Sidecar bool
 	// Batch is set for the main containers of a pod that runs to an end, such as a Job's.
-	Batch       bool
+	Batch bool
+	// OneTry is set for a main container that the kubelet never restarts, as under restartPolicy Never.
+	OneTry      bool
 	MemoryLimit string
 	// Probe describes the readiness probe, without its headers or command.
 	Probe    string
@@ -49,7 +70,15 @@ type ContainerState struct {
 
 // Completed reports whether the container has done its work. Any other is restarted even if it exits with 0.
 func (c ContainerState) Completed() bool {
-	return c.Exited && c.Exit != nil && c.Exit.Code == 0 && (c.Batch || c.Init && !c.Sidecar)
+	succeeded := c.Exited && c.Exit != nil && c.Exit.Code == 0
+	return succeeded && c.runsToAnEnd()
+}
+
+func (c ContainerState) runsToAnEnd() bool {
+	if c.Init {
+		return !c.Sidecar
+	}
+	return c.Batch
 }
 
 // Exit is how a container ended.
@@ -57,6 +86,16 @@ type Exit struct {
 	Code    int
 	Reason  string
 	Message string
+	// Started and Finished bound the run that ended. They are zero if the kubelet does not know them.
+	Started, Finished time.Time
+}
+
+// Ran returns the length of the run that ended, and whether that is known.
+func (e *Exit) Ran() (time.Duration, bool) {
+	if e == nil || e.Started.IsZero() || e.Finished.IsZero() {
+		return 0, false
+	}
+	return max(e.Finished.Sub(e.Started), 0), true
 }
 
 // NeverRan reports whether the runtime could not start the container at all.

@@ -39,9 +39,12 @@ func (uid OwnedBy) Keeps(p *Pod) bool { return p.Owner == string(uid) }
 var (
 	// ReadyPods keeps the pods that are ready and not on their way out.
 	ReadyPods = NewPodFilter(func(p *Pod) bool { return p.Ready && !p.Deleting })
-	// LivingPods leaves out the pods that are evicted, preempted, finished or being deleted: that is
-	// not the update's fault. It keeps a pod that its node rejected, which may be.
-	LivingPods = NewPodFilter(func(p *Pod) bool { return p.Rejected != "" || !p.Deleting && !p.Disrupted })
+	// LivingPods leaves out the pods that are preempted, finished, being deleted or evicted for the node's sake: that is
+	// not the update's fault. It keeps a pod that its node rejected, or evicted for its own limits, since that may be.
+	LivingPods = NewPodFilter(func(p *Pod) bool {
+		leaving := p.Deleting || p.Disrupted
+		return !leaving || p.Rejected != "" || p.Evicted != nil
+	})
 )
 
 // NewPodSet returns a set of copies of the pods, which must be in name order.

@@ -52,6 +52,9 @@ type Target struct {
 	// Hook is set for a Job that Helm or Argo CD runs during a release, and Expires
 	// for one with a TTL, as their manifests say. Either may be gone when the gate looks.
 	Hook, Expires bool
+	// InstallOnly is set for a hook that no upgrade runs, and Selected for a Job that
+	// a label selector chose. Either may be left over from an earlier release.
+	InstallOnly, Selected bool
 	// Images are those of a Job's manifest, to be compared with its events if it is gone.
 	Images []string
 	// App names the Argo CD app that it is read through, or that it is. Commit is what is expected of an app.

@@ -121,6 +121,7 @@ func planOf(workloads []manifest.Workload) *Plan {
 	for _, w := range inOrderOfKinds(workloads) {
 		target := model.Target{Ref: w.Ref, Manifest: w.Template != nil, Hook: w.Hook, Expires: w.Expires}
 		if kind.Must(w.Kind).RunsOnce {
+			target.InstallOnly, target.Selected = w.InstallOnly, w.Selected
 			target.Images = w.Template.Decode().Images()
 		}
 		planned.Targets, planned.Manifests = append(planned.Targets, target), append(planned.Manifests, w)

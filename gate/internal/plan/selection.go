@@ -42,7 +42,7 @@ func (p *Planner) chooseBySelector(ctx context.Context, client *kube.Client) (*C
 		case p.runsIn(m.Ref):
 		case referrer(found, m.Ref) != nil:
 		case slices.Contains(gated, m.Kind):
-			c.workloads = append(c.workloads, manifest.Workload{Ref: m.Ref})
+			c.workloads = append(c.workloads, manifest.Workload{Ref: m.Ref, Selected: kind.Must(m.Kind).RunsOnce})
 		default:
 			c.leftOut = append(c.leftOut, m.Ref)
 		}

@@ -34,6 +34,16 @@ func (a *app) restarted(counts ...int) {
 	}
 }
 
+// restartedAfter has every pod of v2 start again now, after a run of that length.
+func (a *app) restartedAfter(ran time.Duration, restarts int) {
+	now := a.c.clock()
+	a.editPod = func(rs *model.ReplicaSet, pod *model.Pod) {
+		if c := &pod.Containers[0]; rs.Hash == "v2" {
+			c.Restarts, c.Started, c.Exit = restarts, now, &model.Exit{Code: 1, Started: now.Add(-ran), Finished: now}
+		}
+	}
+}
+
 func (o outcome) proves(name result.ProofName, state result.ProofState, message string) outcome {
 	o.c.t.Helper()
 	if got := o.Rollouts[0].Proofs; !slices.ContainsFunc(got, func(p result.Proof) bool {
@@ -76,7 +86,32 @@ func TestSoak(t *testing.T) {
 		"pods turn unready for less than the grace": {func(c *cluster, web *app) {
 			c.at(minute, func() { web.replicaSet("v2").Available = 2 })
 			c.at(110*second, func() { web.scale("v2", 4) })
+		}, result.Completed, soakEnds + 50*second, "not counting 50s in which too few pods were ready"},
+		"short dips add up": {func(c *cluster, web *app) {
+			for at := minute; at < soakEnds; at += 30 * second {
+				c.at(at, func() { web.replicaSet("v2").Available = 2 })
+				c.at(at+25*second, func() { web.scale("v2", 4) })
+			}
+		}, result.SoakFailed, 130 * second, "have been down for 1m"},
+		"a dip at the end needs a grace of calm": {func(c *cluster, web *app) {
+			c.at(soakEnds-5*second, func() { web.replicaSet("v2").Available = 2 })
+			c.at(soakEnds, func() { web.scale("v2", 4) })
+		}, result.Completed, soakEnds + minute, "no crash"},
+		"a drain takes most pods for a while": {func(c *cluster, web *app) {
+			c.at(minute, func() { web.scale("v2", 1) })
+			c.at(3*minute, func() { web.scale("v2", 4) })
 		}, result.Completed, soakEnds, "no crash"},
+		"a drain takes all pods for a while": {func(c *cluster, web *app) {
+			c.at(minute, func() { web.scale("v2", 0) })
+			c.at(3*minute, func() { web.scale("v2", 4) })
+		}, result.Completed, soakEnds + 2*minute, "no crash"},
+		"crashes at start-up, and then stays up": {func(c *cluster, web *app) {
+			c.at(15*second, func() { web.restartedAfter(5*second, 1) })
+			c.at(30*second, func() { web.restartedAfter(5*second, 2) })
+		}, result.Completed, soakEnds + 80*second, "8 exits at start-up"},
+		"crashes after start-up": {func(c *cluster, web *app) {
+			c.at(25*second, func() { web.restartedAfter(11*second, 1) })
+		}, result.SoakFailed, 25 * second, "4 pods have crashed"},
 		"no more turn unready than may be unavailable": {func(c *cluster, web *app) {
 			c.at(minute, func() { web.replicaSet("v2").Available = 3 })
 		}, result.Completed, soakEnds, "no crash"},

@@ -53,12 +53,14 @@ type ref struct {
 
 type target struct {
 	ref
-	App      verbatim   `json:"app,omitempty" since:"2"`
-	Commit   verbatim   `json:"commit,omitempty" since:"2"`
-	Manifest bool       `json:"manifest,omitempty"`
-	Hook     bool       `json:"hook,omitempty" since:"2"`
-	Expires  bool       `json:"expires,omitempty" since:"2"`
-	Images   []verbatim `json:"images,omitempty" since:"2"`
+	App         verbatim   `json:"app,omitempty" since:"2"`
+	Commit      verbatim   `json:"commit,omitempty" since:"2"`
+	Manifest    bool       `json:"manifest,omitempty"`
+	Hook        bool       `json:"hook,omitempty" since:"2"`
+	InstallOnly bool       `json:"installOnly,omitempty" since:"3"`
+	Selected    bool       `json:"selected,omitempty" since:"3"`
+	Expires     bool       `json:"expires,omitempty" since:"2"`
+	Images      []verbatim `json:"images,omitempty" since:"2"`
 }
 
 type change struct {
@@ -121,4 +123,5 @@ type objects struct {
 	Builtins     []builtin            `json:"builtins,omitempty" since:"2"`
 	Revisions    []controllerRevision `json:"controllerRevisions,omitempty" since:"2"`
 	AnalysisPods []pod                `json:"analysisPods,omitempty" since:"2"`
+	ClaimEvents  []event              `json:"claimEvents,omitempty" since:"3"`
 }

@@ -96,6 +96,13 @@ type pod struct {
 	UnreadySince  time.Time        `json:"unreadySince,omitzero" since:"3"`
 	Rejected      string           `json:"rejected,omitempty" since:"2"`
 	ClosedGate    *readinessGate   `json:"closedGate,omitempty" since:"2"`
+	Evicted       *eviction        `json:"evicted,omitempty" since:"3"`
+	Claims        []verbatim       `json:"claims,omitempty" since:"3"`
+}
+
+type eviction struct {
+	Message string    `json:"message,omitempty"`
+	At      time.Time `json:"at,omitzero"`
 }
 
 type readinessGate struct {
@@ -107,6 +114,7 @@ type containerState struct {
 	container
 	Sidecar     bool      `json:"sidecar,omitempty" since:"2"`
 	Batch       bool      `json:"batch,omitempty" since:"2"`
+	OneTry      bool      `json:"oneTry,omitempty" since:"3"`
 	MemoryLimit verbatim  `json:"memoryLimit,omitempty"`
 	Probe       string    `json:"probe,omitempty"`
 	Ready       bool      `json:"ready,omitempty"`
@@ -120,7 +128,9 @@ type containerState struct {
 }
 
 type exit struct {
-	Code    int      `json:"code"`
-	Reason  verbatim `json:"reason,omitempty"`
-	Message string   `json:"message,omitempty"`
+	Code     int       `json:"code"`
+	Reason   verbatim  `json:"reason,omitempty"`
+	Message  string    `json:"message,omitempty"`
+	Started  time.Time `json:"started,omitzero" since:"3"`
+	Finished time.Time `json:"finished,omitzero" since:"3"`
 }

@@ -21,6 +21,11 @@ func migrateChange(version int, c *model.Change) {
 	if version == 1 && c.Target != (model.Ref{}) {
 		c.Target.Kind = model.KindRollout
 	}
+	if version == 2 && c.Deployed != nil {
+		for i, t := range c.Deployed.Targets {
+			c.Deployed.Targets[i].Selected = t.Kind == model.KindJob // only a selector chose again after the command
+		}
+	}
 }
 
 // migrateEntries marks as unreadable what the recorded run ended without. In format 1

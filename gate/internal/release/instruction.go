@@ -17,6 +17,7 @@ func (r *Release) instructionFor(m *member) judge.Instruction {
 		OnPause: o.OnPause, Until: o.Until, Soak: o.Soak,
 		Writes:   r.writesFor(m, progress),
 		Together: o.Together, OthersUnderWay: m.othersUnderWay, Ending: r.endingFor(m, progress),
+		Prerequisite: r.prerequisites.of(m),
 	}
 	i.Expect.Applied = progress.Applied()
 	somethingIsToCome := o.AwaitRollout || progress.Promised || r.images.shared() || m.expect.Any()
@@ -54,6 +55,8 @@ func (r *Release) awaitedFor(m *member, progress delivery.Progress) []string {
 	case waitsForSibling:
 		// What it holds now may be the last release's update, which this one is about to replace.
 		awaited = []string{"the expected update of another workload has not come"}
+	case r.awaitsSorting(m, progress):
+		awaited = []string{"it is not known yet whether this Job is older than the update"}
 	}
 	if progress.Awaited != "" {
 		awaited = append(awaited, progress.Awaited)

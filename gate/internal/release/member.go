@@ -26,6 +26,8 @@ type member struct {
 	matched []model.Container
 	// othersUnderWay is what its last instruction said.
 	othersUnderWay bool
+	// jobCompletedAt is zero unless it is a Job that has completed.
+	jobCompletedAt time.Time
 }
 
 // setMembers makes the targets the members. A member that is not among them is dropped, with a note that says why.
@@ -41,6 +43,7 @@ func (r *Release) setMembers(targets []model.Target, whyDropped string) {
 		if m == nil {
 			m = r.newMember(target)
 		}
+		m.target.Selected = target.Selected
 		r.members, r.views, r.byRef[target.Ref] = append(r.members, m), append(r.views, m), m
 		if !m.Done() {
 			r.open++

@@ -27,10 +27,12 @@ type Release struct {
 	byRef   map[model.Ref]*member
 	open    int
 
-	images       images
-	siblings     judge.SiblingIdentity
-	together     together
-	interruption interruption
+	images        images
+	siblings      judge.SiblingIdentity
+	together      together
+	interruption  interruption
+	prerequisites prerequisites
+	oldJobs       oldJobs
 
 	at     delivery.Moment
 	unsent []delivery.Request
@@ -67,12 +69,15 @@ func (r *Release) Observe(at delivery.Moment, change model.Change) []delivery.Re
 	r.at = at
 	r.showToMembers(change)
 	r.showToDelivery(change)
+	r.leaveOutOldJobs()
 	r.endImageWait()
 	for _, m := range r.members {
 		if !m.Done() && m.wake <= at.Now {
 			r.look(m, model.Change{})
 		}
 	}
+	r.leaveOutOldJobs()
+	r.updatePrerequisites()
 	r.releaseAbsent()
 	r.coordinate()
 	r.concludeInterruption()
@@ -88,10 +93,14 @@ func (r *Release) showToMembers(change model.Change) {
 		return
 	}
 	m := r.byRef[change.Target]
+	if m == nil {
+		r.takeBackReplaced(change)
+	}
 	if m == nil || change.Op == model.OpAsk {
 		return
 	}
 	m.snapshot.Apply(change, r.at.Now)
+	m.jobCompletedAt = m.completionOfJob()
 	r.delivery.Track(m)
 	r.placeImages(m)
 	r.look(m, change)
@@ -229,6 +238,7 @@ func (r *Release) Result(stopped *result.Problem) result.Run {
 	if imageNeverCame && !tool.Failed {
 		run = run.Unless(result.UpdateNotSynced, r.images.complaint())
 	}
+	run.Warnings = append(run.Warnings, r.oldJobs.warnings()...)
 	return run
 }
 

@@ -8,6 +8,8 @@ var (
 	NoNodes     = reason("NoNodes", Unverified, "check the template's node selector, affinity and tolerations against the nodes")
 	JobGone     = reason("JobGone", Unverified, "check that the Job was applied; raise its ttlSecondsAfterFinished, or start the gate before it")
 
+	NotRestarted     = warning("NotRestarted")
+	JobLeftOut       = warning("JobLeftOut")
 	NotGated         = warning("NotGated")
 	FlaggerTarget    = warning("FlaggerTarget")
 	NodesLeftOut     = warning("NodesLeftOut")

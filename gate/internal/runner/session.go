@@ -121,7 +121,7 @@ func (s *Session) Note(kind result.LineKind, text string) {
 
 // Finish writes every report, and returns the exit code. Files come first: after a signal, time is short.
 func (s *Session) Finish(run result.Run) int {
-	run.Warnings = s.warnings
+	run.Warnings = slices.Concat(s.warnings, run.Warnings)
 	for i := range run.Rollouts {
 		run.Rollouts[i].Cluster = cmp.Or(run.Rollouts[i].Cluster, s.cluster)
 	}

@@ -164,17 +164,12 @@ func (c *Command) reread(change model.Change) {
 // end settles what the command did to each workload, so that the judges can rule.
 func (c *Command) end() {
 	c.phase, c.endedAt = over, c.release.Moment().Now
-	var kept []model.Target
 	changedAny := false
 	for _, m := range c.release.Members() {
 		t := c.traceOf(m.Target())
 		t.survey(m.Subject(), m.Snapshot().ServerTime(c.beganAt))
 		changedAny = changedAny || (t.Changed && !m.RunsOnce())
-		if !c.outcome.Chosen || !t.finishedJob {
-			kept = append(kept, m.Target())
-		}
 	}
-	c.release.SetMembers(kept, "had finished before the deploy command began, and is no part of this release")
 	failed := c.outcome.Failure != ""
 	if failed {
 		c.fail()

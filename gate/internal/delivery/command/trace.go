@@ -27,8 +27,7 @@ type trace struct {
 	watched        bool
 	before, latest identity
 	// template is the one that it had before.
-	template    model.Template
-	finishedJob bool
+	template model.Template
 	// unread is set until the read that follows the command has been answered.
 	unread  bool
 	failure *rule.Verdict
@@ -47,8 +46,7 @@ func (c *Command) traceOf(target model.Target) *trace {
 func (t *trace) watch(s *judge.Subject) {
 	t.watched, t.before, t.latest, t.Before = true, identityOf(s), identityOf(s), &pin.Stable{}
 	if s != nil {
-		t.Before, t.finishedJob = &s.Stable, s.Finished
-		t.template = s.Template
+		t.Before, t.template = &s.Stable, s.Template
 	}
 }
 
@@ -60,7 +58,7 @@ func (t *trace) track(s *judge.Subject) {
 	}
 	recreated := now.uid != t.before.uid
 	if recreated {
-		t.Before, t.finishedJob = &pin.Stable{}, false
+		t.Before = &pin.Stable{}
 	}
 	if t.Changed || recreated {
 		t.Rewrites++

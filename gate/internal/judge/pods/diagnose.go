@@ -34,13 +34,20 @@ func pullFails(c model.ContainerState) bool {
 	return slices.Contains([]string{errImagePull, "ImagePullBackOff", "RegistryUnavailable", "SignatureValidationFailed"}, c.Waiting)
 }
 
-func cannotStart(c model.ContainerState) bool { return !c.Running && c.Exit.NeverRan() }
+func cannotRun(c model.ContainerState) bool { return !c.Running && c.Exit.NeverRan() }
 
-func unscheduled(pod *model.Pod) finding {
-	return finding{
-		fault: fault{reason: result.PodsUnschedulable}, message: "not scheduled: " + cmp.Or(pod.Unschedulable, "the scheduler has not placed it"),
-		worthWarning: pod.Unschedulable != "",
+func unscheduled(pod *model.Pod, claimEvents []model.Event) finding {
+	f := finding{fault: fault{reason: result.PodsUnschedulable}, worthWarning: pod.Unschedulable != ""}
+	f.message = "not scheduled: " + cmp.Or(pod.Unschedulable, "the scheduler has not placed it")
+	if wait := awaitedClaim(pod, claimEvents); wait != "" {
+		f.message, f.advice = "not scheduled: "+wait, claimAdvice
 	}
+	return f
+}
+
+// CannotBeCreated reports whether the kubelet has been unable to create the container, as for want of its image or its config.
+func CannotBeCreated(c model.ContainerState) bool {
+	return waitingFaults[c.Waiting] != "" && !c.Exit.NeverRan()
 }
 
 func rejected(pod *model.Pod) finding {
@@ -51,7 +58,7 @@ func rejected(pod *model.Pod) finding {
 func (h *Health) diagnose(in Input, p *examined) finding {
 	pod := p.pod
 	if !pod.Scheduled {
-		return unscheduled(pod)
+		return unscheduled(pod, in.ClaimEvents)
 	}
 	if e := p.events.missingVolume(pod); e != nil {
 		return finding{fault: fault{reason: result.ConfigMissing}, message: e.Message, worthWarning: true}
@@ -77,6 +84,9 @@ func (h *Health) diagnose(in Input, p *examined) finding {
 }
 
 func (h *Health) diagnoseContainer(in Input, p *examined, c model.ContainerState) (finding, bool) {
+	found := func(reason result.Reason, format string, args ...any) (finding, bool) {
+		return finding{fault: fault{reason: reason}, message: containerName(c) + " " + fmt.Sprintf(format, args...)}, true
+	}
 	reason := waitingFaults[c.Waiting]
 	if reason == result.ConfigMissing && !missingConfig.MatchString(c.Message) {
 		reason = result.ContainerCannotRun
@@ -84,11 +94,11 @@ func (h *Health) diagnoseContainer(in Input, p *examined, c model.ContainerState
 	switch {
 	case reason == result.ImagePullFailed:
 		answer := cmp.Or(h.registryAnswers[c.Image], p.events.pullError(c.Image), c.Message, c.Waiting)
-		return finding{fault: fault{reason: reason}, message: fmt.Sprintf("%s cannot get image %s: %s", containerName(c), c.Image, answer)}, true
-	case cannotStart(c):
-		return finding{fault: fault{reason: result.ContainerCannotRun}, message: fmt.Sprintf("%s cannot run: %s", containerName(c), cmp.Or(c.Exit.Message, c.Message))}, true
+		return found(reason, "cannot get image %s: %s", c.Image, answer)
+	case cannotRun(c):
+		return found(result.ContainerCannotRun, "cannot run: %s", cmp.Or(c.Exit.Message, c.Message))
 	case reason != "":
-		return finding{fault: fault{reason: reason}, message: fmt.Sprintf("%s cannot start: %s", containerName(c), cmp.Or(c.Message, c.Waiting))}, true
+		return found(reason, "cannot start: %s", cmp.Or(c.Message, c.Waiting))
 	case p.crashing(in, c):
 		return diagnoseCrash(p.events, p.pod, c), true
 	}
@@ -120,7 +130,8 @@ func diagnoseUnready(events events, pod *model.Pod) finding {
 	if at < 0 {
 		f.started = len(pod.Containers) > 0
 		if gate := pod.ClosedGate; gate != nil && f.started {
-			f.message, f.explained = fmt.Sprintf("readiness gate %q is closed: %s", gate.Name, cmp.Or(gate.Message, "nothing has set its condition to True")), true
+			why := cmp.Or(gate.Message, "nothing has set its condition to True")
+			f.message, f.explained = fmt.Sprintf("readiness gate %q is closed: %s", gate.Name, why), true
 		}
 		return f
 	}

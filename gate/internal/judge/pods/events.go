@@ -26,8 +26,10 @@ type events []model.Event
 
 // add reports whether the event is news.
 func (es *events) add(e *model.Event) bool {
-	at, known := slices.BinarySearchFunc(*es, e.Version, func(held model.Event, version uint64) int { return cmp.Compare(held.Version, version) })
-	if known || at == 0 && len(*es) == eventsPerPod {
+	byVersion := func(held model.Event, version uint64) int { return cmp.Compare(held.Version, version) }
+	at, known := slices.BinarySearchFunc(*es, e.Version, byVersion)
+	tooOld := at == 0 && len(*es) == eventsPerPod
+	if known || tooOld {
 		return false
 	}
 	*es = slices.Insert(*es, at, *e)
@@ -94,12 +96,14 @@ func (es events) lastFailure() uint64 {
 // is missing, or nil. Only events tell: the pod just stays in ContainerCreating.
 func (es events) missingVolume(pod *model.Pod) *model.Event {
 	if len(pod.Containers) == 0 || slices.ContainsFunc(pod.Containers, func(c model.ContainerState) bool {
-		return c.Exit != nil || c.Waiting != "ContainerCreating" && c.Waiting != "PodInitializing"
+		beingCreated := c.Waiting == "ContainerCreating" || c.Waiting == "PodInitializing"
+		return c.Exit != nil || !beingCreated
 	}) {
 		return nil
 	}
 	e := es.last(func(e *model.Event) bool {
-		return fetchesImage(e) || e.Reason == model.EventFailedMount && missingVolume.MatchString(e.Message)
+		lacksVolume := e.Reason == model.EventFailedMount && missingVolume.MatchString(e.Message)
+		return fetchesImage(e) || lacksVolume
 	})
 	if e == nil || fetchesImage(e) {
 		return nil

@@ -17,6 +17,11 @@ func Crash(pod *model.Pod, c model.ContainerState) rule.Evidence {
 	return evidence
 }
 
+// Eviction describes a pod that was evicted for overrunning its own limit. The kubelet removes its logs.
+func Eviction(pod *model.Pod) rule.Evidence {
+	return rule.Finding("Pod", pod.Name, evictedWords+pod.Evicted.Message)
+}
+
 // Refused is the stall of an update whose pods a quota or an admission policy refuses. kind and name are those of the pods' owner.
 func Refused(kind, name, why string) *rule.Verdict {
 	return rule.End(result.PodsRefused, "the new pods cannot be created: %s", why).With(kind, name, why)

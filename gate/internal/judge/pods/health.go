@@ -23,24 +23,33 @@ type Input struct {
 	Noun string
 	// Events are those about the pods, and may include others.
 	Events []model.Event
+	// ClaimEvents are those about PersistentVolumeClaims. They are read only for a verdict.
+	ClaimEvents []model.Event
 	// Unreadable says why the pods cannot be seen, or is "".
 	Unreadable string
 	// NewStage is set when the update has just taken a step. The pods were good
 	// enough for that, so their faults get a new grace.
 	NewStage bool
+	// Prerequisite excuses the pods' crashes, but for no longer than Deadline.
+	Prerequisite Prerequisite
+	Deadline     time.Duration
 }
 
 // Health remembers the faults of the pods. The zero value is ready.
 type Health struct {
 	cursor model.PodCursor
-	// byUID has every pod that no node has rejected.
+	// byUID has every pod that no node has rejected or evicted.
 	byUID map[string]*examined
 	tally tally
 	// registryAnswers keeps the registry's first answer for each image. The
 	// kubelet soon replaces it with "Back-off pulling image".
 	registryAnswers map[string]string
 	// rejected is the newest pod that a node has rejected. A StatefulSet or DaemonSet deletes it at once.
-	rejected model.Pod
+	rejected  model.Pod
+	evictions evictions
+	excuse    excuse
+	// unhealed is the last fault that the pods were not seen to get over, or nil.
+	unhealed *unhealed
 }
 
 // examined is a pod, and how it stood when it was last examined.
@@ -50,6 +59,8 @@ type examined struct {
 	// fault is zero if nothing is wrong with it. explained is set if an event or a readiness gate says why it is not ready.
 	fault     fault
 	explained bool
+	// started is set if the container with the fault has run.
+	started bool
 	// due is the sighted time at which its standing changes by itself, or clock.Never.
 	due time.Duration
 }
@@ -61,7 +72,8 @@ func (h *Health) Update(in Input) Report {
 		h.byUID, h.registryAnswers = map[string]*examined{}, map[string]string{}
 	}
 	changed, gone := h.cursor.Advance(in.Pods)
-	if in.NewStage {
+	excuseChanged := h.excuse.update(in)
+	if in.NewStage || excuseChanged {
 		changed = in.Pods.All()
 	}
 	for _, uid := range gone {
@@ -69,7 +81,8 @@ func (h *Health) Update(in Input) Report {
 	}
 	var stale []string
 	for _, pod := range changed {
-		if h.noteFleeting(pod); pod.Rejected != "" {
+		h.noteFleeting(in, pod)
+		if pod.Rejected != "" || pod.Evicted != nil {
 			h.forget(pod.UID)
 		} else {
 			h.remember(pod)
@@ -90,11 +103,19 @@ func (h *Health) Update(in Input) Report {
 			h.examine(in, p)
 		}
 	}
-	return h.report(in)
+	h.excuse.noteUse(h.tally)
+	h.evictions.mostPods = max(h.evictions.mostPods, len(h.byUID))
+	r := h.report(in)
+	h.unhealed = stillUnhealed(h.unhealed, r, h.tally.sound)
+	r.unhealed = h.unhealed
+	return r
 }
 
 // noteFleeting keeps what a later version of the pod might no longer show.
-func (h *Health) noteFleeting(pod *model.Pod) {
+func (h *Health) noteFleeting(in Input, pod *model.Pod) {
+	if pod.Evicted != nil {
+		h.evictions.note(in.Now, pod, h.byUID[pod.UID] != nil)
+	}
 	if pod.Rejected != "" && pod.Created.After(h.rejected.Created) {
 		h.rejected = *pod
 	}
@@ -127,11 +148,12 @@ func (h *Health) examine(in Input, p *examined) {
 	h.tally.remove(p)
 	wait := clock.Never
 	if p.pod.Scheduled {
-		wait = p.update(in, p.pod)
+		wait = p.update(in, h.excuse, p.pod)
 	}
 	f := h.diagnose(in, p)
-	p.fault, p.explained, p.due = f.fault, f.explained, clock.Never
-	if wait = clock.Soonest(wait, f.expiresIn); wait != clock.Never {
+	p.fault, p.explained, p.started, p.due = f.fault, f.explained, f.started, clock.Never
+	wait = clock.Soonest(wait, f.expiresIn)
+	if wait != clock.Never {
 		p.due = in.Now.Sighted + wait
 	}
 	h.tally.add(p)
@@ -142,11 +164,13 @@ func (h *Health) report(in Input) Report {
 	all := func(count int) bool { return count > 0 && count == t.scheduled }
 	r := Report{
 		Wake: clock.Never, allFailed: all(t.failed), allBroken: all(t.broken),
-		count: len(h.byUID), noun: cmp.Or(in.Noun, "new pod"), unreadable: in.Unreadable,
+		count: len(h.byUID), sound: t.sound, noun: cmp.Or(in.Noun, "new pod"), unreadable: in.Unreadable,
+		provenCrashLoop: t.failedByCrash > 0, excuse: h.excuse, evictions: h.evictions.summary(in.Now),
 	}
 	if len(t.waiting) > 0 {
 		r.Wake = t.waiting[0].due - in.Now.Sighted
 	}
+	r.Wake = clock.Soonest(r.Wake, h.excuse.left(in))
 	for _, group := range t.groups() {
 		// The words are made anew, since another pod may have brought the registry's answer.
 		example := group.example()
@@ -156,10 +180,14 @@ func (h *Health) report(in Input) Report {
 	}
 	// A rejected pod is replaced at once. It explains nothing if its replacement was admitted.
 	replaces := func(pod *model.Pod) bool {
-		return pod.Rejected == "" && pod.Scheduled && len(pod.Containers) > 0 && !pod.Created.Before(h.rejected.Created)
+		admitted := pod.Rejected == "" && pod.Scheduled && len(pod.Containers) > 0
+		return admitted && !pod.Created.Before(h.rejected.Created)
 	}
 	if h.rejected.Rejected != "" && !slices.ContainsFunc(in.Pods.All(), replaces) {
 		r.findings = append(r.findings, rejected(&h.rejected))
+	}
+	if r.evictions.count > 0 {
+		r.findings = append(r.findings, r.evictions.finding())
 	}
 	r.sort()
 	return r

@@ -23,6 +23,8 @@ type history struct {
 	since  time.Duration
 	// broken is set if the pod's fault would be fatal, were it to last. failed is set once it is.
 	broken, failed bool
+	// excused is set if it is crashing, and a prerequisite in the release may be the reason.
+	excused bool
 
 	mount      try
 	containers map[string]*containerHistory
@@ -46,18 +48,20 @@ func (t *try) note(id uint64, at time.Duration) {
 }
 
 // update returns the wait until the pod's standing changes by itself.
-func (p *history) update(in Input, pod *model.Pod) time.Duration {
+func (p *history) update(in Input, excuse excuse, pod *model.Pod) time.Duration {
 	if in.NewStage {
 		p.since, p.failed = in.Now.Sighted, false
 	}
-	s := p.survey(in, pod)
+	s := p.survey(in, excuse, pod)
+	hasFault, healed := s.down || s.looping, !s.down && !s.unsettled
 	switch {
-	case (s.down || s.looping) && !p.faulty:
+	case hasFault && !p.faulty:
 		p.faulty, p.since = true, in.Now.Sighted
-	case !s.down && !s.unsettled:
+	case healed:
 		p.faulty = false
 	}
-	p.broken = s.crashing || s.down && !s.pulling
+	stuck := s.down && !s.pulling
+	p.broken, p.excused = s.crashing || stuck, s.excused
 	if !p.faulty {
 		p.failed = false
 		return s.wake
@@ -65,8 +69,16 @@ func (p *history) update(in Input, pod *model.Pod) time.Duration {
 	graceEnds := p.since + in.Grace
 	graceLeft := graceEnds - in.Now.Sighted
 	retried := s.lastTry >= graceEnds || graceLeft+in.Grace <= 0
-	fatal := s.down && (in.SkipRetry || retried && !s.pulling)
-	p.failed = graceLeft <= 0 && (fatal || p.failed && s.looping)
+	fatal := stuck && retried
+	if in.SkipRetry {
+		fatal = s.down
+	}
+	fatal = fatal && !s.downWithExcuse
+	stillFailed := p.failed && s.looping && !s.excused
+	p.failed = false
+	if graceLeft <= 0 {
+		p.failed = fatal || stillFailed
+	}
 	return clock.Soonest(s.wake, graceLeft, graceLeft+in.Grace)
 }
 
@@ -80,50 +92,67 @@ type survey struct {
 	// crashing is set if a container is down after a crash, or has crashed twice.
 	// looping is set if one is in a crash loop, whether it is up or down just now.
 	crashing, looping bool
+	// excused is set if a container's last crash has an excuse, and downWithExcuse if such crashes are all that has the pod down.
+	excused, downWithExcuse bool
 	// unsettled is set for a pod that is on its way from one error to the next: not down, but not healed either.
 	unsettled bool
 	wake      time.Duration
 }
 
-func (p *history) survey(in Input, pod *model.Pod) survey {
+func (s *survey) isDown(last try, excused bool) {
+	if !s.down || !excused {
+		s.downWithExcuse = excused
+	}
+	s.down, s.lastTry = true, max(s.lastTry, last.at)
+}
+
+func (p *history) survey(in Input, excuse excuse, pod *model.Pod) survey {
 	s := survey{wake: clock.Never, pulling: p.events.pulling()}
-	isDown := func(last try) { s.down, s.lastTry = true, max(s.lastTry, last.at) }
 	if e := p.events.missingVolume(pod); e != nil {
 		p.mount.note(e.Version, in.Now.Sighted)
-		isDown(p.mount)
+		s.isDown(p.mount, false)
 	}
 	for _, c := range pod.Containers {
-		if c.Exit == nil && c.Waiting == "" || c.Completed() {
-			continue
+		untroubled := c.Exit == nil && c.Waiting == ""
+		if !untroubled && !c.Completed() {
+			p.surveyContainer(in, excuse, c, &s)
 		}
-		past := p.container(c.Name)
-		if c.Running {
-			past.started.note(uint64(c.Restarts)+1, startOf(in.Now, c))
-			s.wake = clock.Soonest(s.wake, p.healsIn(in, c))
-		} else {
-			past.exited.note(uint64(c.Restarts), in.Now.Sighted)
-		}
-		crashing := p.crashing(in, c)
-		looping := crashing && c.Restarts >= loopRestarts
-		switch {
-		case pullFails(c):
-			began, pulled := p.events.lastPull(c.Image)
-			past.tried.note(began, in.Now.Sighted)
-			// The status trails the events, and shows the old error for a moment after a pull has succeeded.
-			s.pulling = s.pulling || pulled
-			isDown(past.tried)
-		case cannotStart(c):
-			isDown(past.exited)
-		case waitingFaults[c.Waiting] != "":
-			past.tried.note(p.events.lastFailure(), in.Now.Sighted)
-			isDown(past.tried)
-		case looping && !c.Running:
-			isDown(past.exited)
-		}
-		s.crashing = s.crashing || crashing && (!c.Running || c.Restarts > 1)
-		s.looping, s.unsettled = s.looping || looping, s.unsettled || crashing || c.Waiting != ""
 	}
 	return s
+}
+
+func (p *history) surveyContainer(in Input, excuse excuse, c model.ContainerState, s *survey) {
+	past := p.container(c.Name)
+	if c.Running {
+		past.started.note(uint64(c.Restarts)+1, startOf(in.Now, c))
+		s.wake = clock.Soonest(s.wake, p.healsIn(in, c))
+	} else {
+		past.exited.note(uint64(c.Restarts), in.Now.Sighted)
+	}
+	crashing := p.crashing(in, c)
+	looping := crashing && c.Restarts >= loopRestarts
+	excused := crashing && excuse.covers(c.Exit)
+	switch {
+	case pullFails(c):
+		began, pulled := p.events.lastPull(c.Image)
+		past.tried.note(began, in.Now.Sighted)
+		// The status trails the events, and shows the old error for a moment after a pull has succeeded.
+		s.pulling = s.pulling || pulled
+		s.isDown(past.tried, false)
+	case cannotRun(c):
+		s.isDown(past.exited, false)
+	case waitingFaults[c.Waiting] != "":
+		past.tried.note(p.events.lastFailure(), in.Now.Sighted)
+		s.isDown(past.tried, false)
+	case looping && !c.Running:
+		s.isDown(past.exited, excused)
+	}
+	upAfterOneCrash := c.Running && c.Restarts <= 1
+	if crashing && !upAfterOneCrash {
+		s.crashing = true
+	}
+	s.looping, s.excused = s.looping || looping, s.excused || excused
+	s.unsettled = s.unsettled || crashing || c.Waiting != ""
 }
 
 func (p *history) container(name string) *containerHistory {
@@ -146,10 +175,13 @@ func startOf(now clock.Time, c model.ContainerState) time.Duration {
 
 // healsIn returns how much longer a restarted container must stay up.
 func (p *history) healsIn(in Input, c model.ContainerState) time.Duration {
-	return p.containers[c.Name].started.at + in.Grace - in.Now.Sighted
+	return p.containers[c.Name].started.at + containerProbation(c, in.Grace) - in.Now.Sighted
 }
 
-// crashing reports whether a container has exited, and has not stayed up for the grace since.
+// crashing reports whether a container has exited, and has not stayed up for its probation since.
 func (p *history) crashing(in Input, c model.ContainerState) bool {
-	return c.Exit != nil && !c.Completed() && (!c.Running || p.healsIn(in, c) > 0)
+	if c.Exit == nil || c.Completed() {
+		return false
+	}
+	return !c.Running || p.healsIn(in, c) > 0
 }

@@ -230,7 +230,8 @@ func TestSidecarThatKeepsExitingDoesNotCountAsServing(t *testing.T) {
 		state.Init, state.Sidecar = true, sidecar
 		pod := podOf("a", state, running)
 		pod.Ready = true
-		if _, steady, _, _ := (Serving{Pods: model.NewPodSet(pod), Grace: grace}).count(); (steady == 0) != sidecar {
+		steady := Report{}.Count(model.NewPodSet(pod), clock.Time{}, grace).Steady
+		if (steady == 0) != sidecar {
 			t.Errorf("sidecar %v: %d steady pods", sidecar, steady)
 		}
 	}

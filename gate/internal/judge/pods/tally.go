@@ -8,13 +8,20 @@ import (
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
 // tally is the sum of the examined pods, so that a report need not go through them.
 // A pod must be removed before its standing changes, and added again afterwards.
 type tally struct {
 	scheduled, broken, failed int
-	byFault                   map[fault]*group
+	// sound counts the pods that are ready and have no fault, and excused those that crash with an excuse.
+	sound, excused int
+	// runningUnready counts the pods in which a container runs, and that are not ready.
+	runningUnready int
+	// failedByCrash counts the failed pods whose fault is a crash loop.
+	failedByCrash int
+	byFault       map[fault]*group
 	// waiting holds the pods whose standing will change by itself, soonest first.
 	waiting []*examined
 }
@@ -43,7 +50,8 @@ func (t *tally) change(p *examined, by int) {
 		if !applies {
 			return
 		}
-		if at, _ := slices.BinarySearchFunc(*sorted, p, order); by > 0 {
+		at, _ := slices.BinarySearchFunc(*sorted, p, order)
+		if by > 0 {
 			*sorted = slices.Insert(*sorted, at, p)
 		} else {
 			*sorted = slices.Delete(*sorted, at, at+1)
@@ -52,6 +60,10 @@ func (t *tally) change(p *examined, by int) {
 	count(&t.scheduled, p.pod.Scheduled)
 	count(&t.broken, p.broken)
 	count(&t.failed, p.failed)
+	count(&t.sound, p.pod.Ready && p.fault == fault{})
+	count(&t.excused, p.excused)
+	count(&t.runningUnready, p.started && p.fault.reason == result.PodsNotReady)
+	count(&t.failedByCrash, p.failed && p.fault.isCrash())
 	list(&t.waiting, p.due != clock.Never, byDue)
 	if p.fault == (fault{}) {
 		return
@@ -62,7 +74,8 @@ func (t *tally) change(p *examined, by int) {
 	g := cmp.Or(t.byFault[p.fault], &group{})
 	list(&g.all, true, byName)
 	list(&g.explained, p.explained, byName)
-	if t.byFault[p.fault] = g; len(g.all) == 0 {
+	t.byFault[p.fault] = g
+	if len(g.all) == 0 {
 		delete(t.byFault, p.fault)
 	}
 }

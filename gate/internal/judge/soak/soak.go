@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/pods"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -31,9 +32,10 @@ type Subject struct {
 type Input struct {
 	Subject
 	Now clock.Time
-	// Grace is how long pods that were ready may be down, and Deadline how long new ones may take to start.
+	// Grace is how long pods that were ready may be down in all, and Deadline how long new ones may take to start.
 	Length, Grace, Deadline time.Duration
-	DescribeCrash           func(*model.Pod, model.ContainerState) rule.Evidence
+	// Health is the report on the same pods.
+	Health pods.Report
 }
 
 // Soak is the state of --soak for one workload. The zero value has not begun.
@@ -42,22 +44,23 @@ type Soak struct {
 	// step and proofs are the update's canary step and its proofs when the soak began.
 	step   int
 	proofs rule.Proofs
-	// lasted is the time in which the pods could be seen, up to the last look. That was at seenAt, and saw them if seeing is set.
-	lasted, seenAt time.Duration
-	seeing         bool
+	// The last look was at seenAt. If it saw the pods, seeing is set and they were in that phase.
+	seenAt time.Duration
+	seeing bool
+	phase  phase
+	time   ledger
 
-	cursor  model.PodCursor
-	crashes crashes
-	// wasReady holds the UIDs of the pods that have been ready during the soak.
-	wasReady map[string]bool
-	// tooFew runs while too few pods are ready. fallen runs if that is because ready pods have turned unready.
-	tooFew, fallen clock.Timer
-	ready          int
+	cursor       model.PodCursor
+	crashes      crashes
+	availability availability
 }
 
 // Begin starts the soak of an update that stands at that step with these proofs.
 func (s *Soak) Begin(subject Subject, step int, proofs rule.Proofs) {
-	*s = Soak{running: true, step: step, proofs: proofs, crashes: crashesSoFar(subject.Pods.All()), wasReady: map[string]bool{}}
+	*s = Soak{
+		running: true, step: step, proofs: proofs,
+		crashes: crashesSoFar(subject.Pods.All()), availability: availability{wasReady: map[string]bool{}, enough: subject.needed()},
+	}
 }
 
 // Running reports whether the soak has begun.
@@ -67,7 +70,7 @@ func (s *Soak) Running() bool { return s.running }
 func (s *Soak) RunsAt(step int) bool { return s.running && s.step == step }
 
 // Discount takes back time that turns out to have been blind.
-func (s *Soak) Discount(blind time.Duration) { s.lasted = max(s.lasted-blind, 0) }
+func (s *Soak) Discount(blind time.Duration) { s.time.add(s.phase, -blind) }
 
 // Settled returns the present proofs, but takes those named in subject.Settles from when the soak began.
 func (s *Soak) Settled(subject Subject, now rule.Proofs) rule.Proofs {
@@ -80,28 +83,24 @@ func (s *Soak) Settled(subject Subject, now rule.Proofs) rule.Proofs {
 // Update takes in a look.
 func (s *Soak) Update(in Input) {
 	if s.seeing {
-		s.lasted += in.Now.Sighted - s.seenAt
+		s.time.add(s.phase, in.Now.Sighted-s.seenAt)
 	}
-	if s.seeing, s.seenAt = !in.Late, in.Now.Sighted; in.Late {
+	s.seeing, s.seenAt = !in.Late, in.Now.Sighted
+	if in.Late {
 		return
 	}
 	changed, gone := s.cursor.Advance(in.Pods)
-	s.crashes.update(changed, in.DescribeCrash)
-	for _, uid := range gone {
-		delete(s.wasReady, uid)
+	s.crashes.update(in, changed, gone)
+	s.availability.update(in, changed, gone)
+	starting := len(s.crashes.starting) > 0
+	s.phase = phase{
+		soaking:  !starting && !s.availability.dipped,
+		down:     !starting && s.availability.fallen,
+		starting: starting && in.Health.Excuse() == "",
 	}
-	for _, pod := range changed {
-		if pod.Ready {
-			s.wasReady[pod.UID] = true
-		}
+	if s.availability.dipped {
+		s.time.unbroken = 0
 	}
-	s.ready = in.Pods.Where(model.ReadyPods).Len()
-	fallen := len(s.wasReady) - s.ready
-	if in.Unreadable != "" {
-		s.ready = in.Available
-	}
-	s.tooFew.Update(in.Now, s.ready < in.needed())
-	s.fallen.Update(in.Now, s.ready < in.needed() && in.Wanted-fallen < in.needed())
 }
 
 func (s Subject) needed() int { return max(s.Needed, min(s.Wanted, 1)) }
@@ -109,46 +108,105 @@ func (s Subject) needed() int { return max(s.Needed, min(s.Wanted, 1)) }
 // Failure returns the verdict if the update has not stayed healthy, or nil. troubles is what else is known against it.
 func (s *Soak) Failure(in Input, troubles []rule.Evidence) *rule.Verdict {
 	failed := func(format string, args ...any) *rule.Verdict {
-		return rule.End(result.SoakFailed, "%s into the soak, %s", result.Duration(s.lasted), fmt.Sprintf(format, args...))
+		return rule.End(result.SoakFailed, "%s into the soak, %s", result.Duration(s.time.elapsed), fmt.Sprintf(format, args...))
 	}
-	switch worst, crashed := s.crashes.worst(); {
+	worst, crashed := s.crashes.worst()
+	tooManyCrashed := crashed > max(1, in.MaxUnavailable)
+	neverStarts := in.Health.HasCrashLoop() || s.time.starting >= in.Deadline
+	switch {
 	case worst.count > 1:
 		return failed("a container has crashed %d times: %s", worst.count, worst.Message).WithAll(worst.Evidence)
-	case crashed > max(1, in.MaxUnavailable):
+	case tooManyCrashed && worst.isEviction():
+		worst.Count = crashed
+		return failed("%d pods have crashed: %s", crashed, worst.Message).WithAll(worst.Evidence).Advising(pods.EvictionAdvice)
+	case tooManyCrashed:
 		worst.Count = crashed
 		return failed("%d pods have crashed: %s", crashed, worst.Message).WithAll(worst.Evidence)
-	case s.fallen.Lasted(in.Grace):
-		return failed("%s, and pods that were ready have been down for %s", s.availability(in), result.Duration(s.fallen.Age())).WithAll(troubles...)
-	case s.tooFew.Lasted(in.Deadline):
-		return failed("%s, and no more have come up in %s", s.availability(in), result.Duration(s.tooFew.Age())).WithAll(troubles...)
+	case s.phase.starting && neverStarts:
+		return failed("a container keeps crashing as it starts%s", firstOf(troubles)).WithAll(troubles...)
+	case s.phase.down && s.time.down >= in.Grace:
+		down := result.Duration(s.time.down)
+		return failed("%s, and pods that were ready have been down for %s", s.describeReady(in), down).WithAll(troubles...)
+	case s.availability.tooFew.Lasted(in.Deadline):
+		waited := result.Duration(s.availability.tooFew.Age())
+		return failed("%s, and no more have come up in %s", s.describeReady(in), waited).WithAll(troubles...)
 	}
 	return nil
 }
 
-func (s *Soak) availability(in Input) string {
-	return fmt.Sprintf("%d of %s ready where %d must be", s.ready, result.Count(in.Wanted, "pod"), in.needed())
+func firstOf(troubles []rule.Evidence) string {
+	if len(troubles) == 0 {
+		return ""
+	}
+	return ": " + troubles[0].Message
+}
+
+func (s *Soak) describeReady(in Input) string {
+	return fmt.Sprintf("%d of %s ready where %d must be", s.availability.ready, result.Count(in.Wanted, "pod"), in.needed())
+}
+
+// left returns how much longer the pods must stay up. After a dip they must do so for
+// a grace without a break, or pods that flap could soak a few seconds at a time.
+func (s *Soak) left(in Input) time.Duration {
+	return max(in.Length-s.time.soaked, min(in.Length, in.Grace)-s.time.unbroken)
+}
+
+// wake returns the wait until the soak's standing changes by itself.
+func (s *Soak) wake(in Input) time.Duration {
+	wake := clock.Soonest(s.availability.tooFew.Left(in.Deadline), s.crashes.startedIn(in))
+	switch {
+	case s.phase.down:
+		return clock.Soonest(wake, in.Grace-s.time.down)
+	case s.phase.starting:
+		return clock.Soonest(wake, in.Deadline-s.time.starting)
+	case s.phase.soaking:
+		return clock.Soonest(wake, s.left(in))
+	}
+	return wake
 }
 
 // Proofs returns the entry of the soak proof, for an update with no Failure.
 func (s *Soak) Proofs(in Input) rule.Proofs {
+	if in.Wanted == 0 && in.Health.Unhealed(result.ProofSoak) != nil {
+		return in.Health.Unhealed(result.ProofSoak)
+	}
 	var proofs rule.Proofs
-	length, left := result.Duration(in.Length), in.Length-s.lasted
-	wake := clock.Soonest(left, s.fallen.Left(in.Grace), s.tooFew.Left(in.Deadline))
-	switch worst, crashed := s.crashes.worst(); {
+	soaking, wake := "soaking for "+result.Duration(in.Length), s.wake(in)
+	count := in.Health.Count(in.Pods, in.Now, in.Grace)
+	switch {
 	case in.Late:
 		proofs.AwaitPatiently(result.ProofSoak, "the soak waits for the list of pods", 0)
-	case s.ready < in.needed():
-		proofs.AwaitPatiently(result.ProofSoak, fmt.Sprintf("soaking for %s, with %s", length, s.availability(in)), wake)
-	case left > 0:
-		proofs.AwaitPatiently(result.ProofSoak, "soaking for "+length, wake)
+	case len(s.crashes.starting) > 0:
+		proofs.AwaitPatiently(result.ProofSoak, "the soak waits for a container that crashed as it started to stay up", wake)
+	case s.availability.ready < in.needed():
+		proofs.AwaitPatiently(result.ProofSoak, soaking+", with "+s.describeReady(in), wake)
+	case s.left(in) > 0:
+		proofs.AwaitPatiently(result.ProofSoak, soaking, wake)
 	case in.Unreadable != "" && in.Wanted > 0:
 		proofs.Unknown(result.ProofSoak, rule.Warning{
-			Reason: result.MissingAccess, Subject: string(model.Pods), Message: "pods are not examined, so a crash can go unseen: " + in.Unreadable,
+			Reason: result.MissingAccess, Subject: string(model.Pods),
+			Message: "pods are not examined, so a crash can go unseen: " + in.Unreadable,
 		})
-	case crashed > 0:
-		proofs.Prove(result.ProofSoak, "it stayed available for %s, though %s crashed once: %s", length, result.Count(crashed, "pod"), worst.Message)
+	case count.Steady < in.needed():
+		proofs.AwaitPatiently(result.ProofSoak, "the soak goes on: "+count.Unsteady, count.Wait)
 	default:
-		proofs.Prove(result.ProofSoak, "it stayed available for %s, with no crash", length)
+		proofs.Prove(result.ProofSoak, "%s", s.describeOutcome(in))
 	}
 	return proofs
+}
+
+// describeOutcome words a soak that is over, with all that went wrong in it.
+func (s *Soak) describeOutcome(in Input) string {
+	text := "it stayed available for " + result.Duration(in.Length)
+	if s.time.down >= time.Second {
+		text += fmt.Sprintf(", not counting %s in which too few pods were ready", result.Duration(s.time.down))
+	}
+	worst, crashed := s.crashes.worst()
+	switch {
+	case crashed > 0:
+		return fmt.Sprintf("%s, though %s crashed once: %s", text, result.Count(crashed, "pod"), worst.Message)
+	case s.crashes.falseStarts > 0:
+		return fmt.Sprintf("%s, after %s at start-up", text, result.Count(s.crashes.falseStarts, "exit"))
+	}
+	return text + ", with no crash"
 }

@@ -95,7 +95,7 @@ func (r reading) toSoak(wanted int) *soak.Subject {
 // podsProofs checks the controller's count of available pods against the pods themselves.
 func (r reading) podsProofs(look judge.Look, wanted int) rule.Proofs {
 	serving := pods.Serving{
-		Snapshot: r.Snapshot, Now: look.Now, Grace: look.Options.Grace,
+		Snapshot: r.Snapshot, Now: look.Now, Grace: look.Options.Grace, Health: look.Pods,
 		Pods: r.newPods(), Available: r.NewAvailable, Wanted: wanted, Needed: wanted,
 	}
 	proofs := serving.Proofs(fmt.Sprintf("%d of %s available", r.NewAvailable, result.Count(wanted, "new pod")))

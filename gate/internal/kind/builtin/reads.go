@@ -27,7 +27,7 @@ func Causes(allIsWell bool, needs ...access.Need) []access.Need {
 	for i := range needs {
 		needs[i].Optional = true
 	}
-	return needs
+	return append(needs, access.ClaimEvents())
 }
 
 // Settled reports whether the status says that every wanted pod is new and available, and no other is left.

@@ -6,6 +6,7 @@
 package job
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -25,6 +26,9 @@ type workload struct {
 	sawUnfinished string
 	// ending is how the pinned Job ended. A TTL may delete it before a fresh read can confirm that.
 	ending *judge.Standing
+	// stuck is a pod that a proxy keeps from ending, and stuckFor runs for as long as it does.
+	stuck    stuckPod
+	stuckFor clock.TimerFor[string]
 }
 
 // New returns the judging half of the kind.
@@ -57,12 +61,15 @@ func (w *workload) Describe(s *model.Snapshot) *judge.Subject {
 	}
 	subject := &judge.Subject{
 		Subject:  pin.Subject{Meta: b.Meta, Hash: b.UID, Template: b.Template, TemplateKnown: true, Images: b.Template.Images(), Promoted: complete(b)},
-		Strategy: "a Job", Finished: finished(b), Status: counts(b.Job), Deadline: judge.Deadline{Limit: builtin.DefaultDeadline},
+		Strategy: "a Job", Status: counts(b.Job), Deadline: judge.Deadline{Limit: builtin.DefaultDeadline},
 		Irreversible: "a Job's work cannot be undone, and suspending it would kill its pods in the middle; check what it did, then delete it and apply a fixed one",
 	}
 	subject.Deleting = b.Deleting && !finished(b) // a TTL deletes it after either ending
+	if c, failed := failure(b); failed {
+		subject.FinishedAt = c.Changed
+	}
 	if complete(b) {
-		subject.Stable.Hash = b.UID
+		subject.Stable.Hash, subject.FinishedAt = b.UID, b.Conditions.Get(model.JobComplete).Changed
 	}
 	return subject
 }
@@ -97,9 +104,11 @@ func (w *workload) Track(look judge.Look) judge.Progress {
 		w.ending = new(ending(look, b))
 		return judge.Progress{}
 	}
+	w.stuck = findStuckPod(look.Snapshot, b)
+	w.stuckFor.Update(look.Now, w.stuck.verdict != nil, w.stuck.uid)
 	// A container that exits is the controller's to try again, within backoffLimit. So
 	// the early failure is only for pods that cannot begin: those stay active for ever.
-	pods := look.Snapshot.PodsOf(b.UID).Where(model.LivingPods)
+	pods := activePods(look.Snapshot, b)
 	if pods.Where(atWork).Len() > 0 {
 		pods = nil
 	}
@@ -114,7 +123,7 @@ func working(s *model.Snapshot, b *model.Builtin) bool {
 	if !s.Readable(model.Pods) || b.Job.ManagedBy != "" {
 		return b.Job.Active > 0
 	}
-	pods := s.PodsOf(b.UID).Where(model.LivingPods)
+	pods := activePods(s, b)
 	backingOff := pods.Len() == 0 && b.Job.Failed > 0 && builtin.Refusal(model.Ref{}, b.UID, s) == nil
 	return backingOff || pods.Where(atWork).Len() > 0
 }
@@ -136,17 +145,28 @@ func (w *workload) Assess(look judge.Look) judge.Standing {
 	}
 	s.Activity = rule.Activity{State: result.StateMoving, Text: counts(b.Job), ClockRuns: !working(look.Snapshot, b)}
 	refusal := builtin.Refusal(look.Ref, b.UID, look.Snapshot)
-	switch pods := look.Pods.StallCause(); {
-	case refusal != nil:
-		s.StallCause, s.Warnings = refusal, append(s.Warnings, refusal.Warning())
-	case pods != nil:
-		s.StallCause = pods.WithAll(s.Troubles...)
-	case b.Job.ManagedBy != "":
-		s.StallCause = rule.End(result.ControllerNotActing, "no pod is active, and the Job is left to %s", b.Job.ManagedBy).Advising("check the controller that spec.managedBy names")
-	default:
-		s.StallCause = rule.End(result.NoProgress, "no pod is running: %s", counts(b.Job)).Advising(builtin.ReadEvents(look.Ref))
+	if refusal != nil {
+		s.Warnings = append(s.Warnings, refusal.Warning())
+	}
+	s.StallCause = cmp.Or(refusal, stallCause(look, b, s.Troubles))
+	if stuck := w.stuck.verdict; stuck != nil {
+		s.Warnings, s.Wake = append(s.Warnings, stuck.Warning()), w.stuckFor.Left(look.Options.Grace)
+		if w.stuckFor.Lasted(look.Options.Grace) {
+			s.Faults.Verdict = stuck
+		}
 	}
 	return s
+}
+
+func stallCause(look judge.Look, b *model.Builtin, troubles []rule.Evidence) *rule.Verdict {
+	if cause := look.Pods.StallCause(); cause != nil {
+		return cause.WithAll(troubles...)
+	}
+	if b.Job.ManagedBy != "" {
+		return rule.End(result.ControllerNotActing, "no pod is active, and the Job is left to %s", b.Job.ManagedBy).
+			Advising("check the controller that spec.managedBy names")
+	}
+	return rule.End(result.NoProgress, "no pod is running: %s", counts(b.Job)).Advising(builtin.ReadEvents(look.Ref))
 }
 
 // ending is the standing of a Job that has finished.

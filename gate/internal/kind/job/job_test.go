@@ -18,6 +18,7 @@ var ref = model.Ref{Kind: model.KindJob, Namespace: "shop", Name: "migrate"}
 func existing(uid string, condition model.ConditionType, containers ...model.ContainerState) *model.Snapshot {
 	s := gone()
 	s.Builtins = []model.Builtin{{Meta: model.Meta{UID: uid}, Job: &model.Job{Parallelism: 1}, Conditions: model.Conditions{{Type: condition, True: true}}}}
+	s.Builtins[0].Template.Containers = []model.Container{{}} // only a container with no name is the Job's own
 	if len(containers) > 0 {
 		s.Pods = []model.Pod{{Meta: model.Meta{Name: "migrate-x7k2p", UID: "pod", Owner: uid}, Scheduled: true, Containers: containers}}
 	}
@@ -63,6 +64,11 @@ func TestVerdicts(t *testing.T) {
 		sidecar  = crashing
 	)
 	sidecar.Name, sidecar.Init, sidecar.Sidecar = "proxy", true, true
+	var (
+		proxy     = model.ContainerState{Container: model.Container{Name: "injected"}, Running: true}
+		failedTry = model.ContainerState{Batch: true, OneTry: true, Exited: true, Exit: &model.Exit{Code: 1}}
+		succeeded = model.ContainerState{Batch: true, OneTry: true, Exited: true, Exit: &model.Exit{}}
+	)
 	type looks = []*model.Snapshot
 	for name, c := range map[string]struct {
 		target model.Target
@@ -82,6 +88,10 @@ func TestVerdicts(t *testing.T) {
 		"long work":                          {plain, looks{existing("a", "", running)}, ""},
 		"restarts within backoffLimit":       {plain, looks{existing("a", "", crashing)}, ""},
 		"a sidecar crashes beside work":      {plain, looks{existing("a", "", sidecar, running)}, ""},
+		"work fails beside a proxy":          {plain, looks{existing("a", "", failedTry, proxy)}, result.JobFailed},
+		"work is retried beside a proxy":     {plain, looks{existing("a", "", crashing, proxy)}, ""},
+		"work ends beside an injected proxy": {plain, looks{existing("a", "", succeeded, proxy)}, result.NoProgress},
+		"work ends beside more work":         {plain, looks{existing("a", "", succeeded, running)}, ""},
 		"a sidecar keeps work from starting": {plain, looks{existing("a", "", sidecar, blocked)}, result.CrashLoop},
 	} {
 		if got := outcome(c.target, c.looks...); got != c.want {

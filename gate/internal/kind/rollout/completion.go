@@ -88,7 +88,7 @@ func serving(f facts, needed int) rule.Proofs {
 // podsOf asks whether enough pods of a ReplicaSet are up.
 func podsOf(f facts, rs *model.ReplicaSet, wanted, needed int) pods.Serving {
 	return pods.Serving{
-		Snapshot: f.Snapshot, Now: f.Now, Grace: f.Options.Grace,
+		Snapshot: f.Snapshot, Now: f.Now, Grace: f.Options.Grace, Health: f.Pods,
 		Pods: livingPods(f.Snapshot, rs), Available: rs.Available, Wanted: wanted, Needed: needed,
 	}
 }

@@ -76,6 +76,9 @@ func describeNeeds(_ string, objects *model.Objects) []access.Need {
 	var needs []access.Need
 	for _, collection := range Needs(r) {
 		needs = append(needs, describeNeed(collection, r))
+		if collection == model.PodEvents {
+			needs = append(needs, access.ClaimEvents())
+		}
 	}
 	return needs
 }

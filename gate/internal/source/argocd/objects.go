@@ -88,6 +88,8 @@ func (w *workload) readNeed(ctx context.Context, need access.Need, earlier []lis
 	switch {
 	case need.Collection == model.PodEvents:
 		nodes, maxAge = w.unreadyPods(earlier), mostReread
+	case need.Collection == model.ClaimEvents:
+		nodes = w.awaitedClaims(earlier)
 	case events:
 		if own := objects.find(w.key()); own != nil {
 			nodes, maxAge = []node{*own}, eventsEvery
@@ -216,4 +218,21 @@ func (a *App) events(ctx context.Context, n node) ([]json.RawMessage, error) {
 		return nil, err
 	}
 	return answer.Items, nil
+}
+
+// awaitedClaims returns a few of the claims that unscheduled pods mount, if the app's tree has them.
+func (w *workload) awaitedClaims(lists []list) []node {
+	var names []string
+	for _, l := range lists {
+		names = append(names, l.AwaitedClaims()...)
+	}
+	slices.Sort(names)
+	var nodes []node
+	for _, name := range slices.Compact(names) {
+		n := w.poller.tree.find(objectKey{"", "PersistentVolumeClaim", w.ref.Namespace, name})
+		if n != nil && len(nodes) < maxPodsExplained {
+			nodes = append(nodes, *n)
+		}
+	}
+	return nodes
 }

@@ -137,10 +137,15 @@ func (r *reading) readRest(ctx context.Context) (model.Change, error) {
 	return change, nil
 }
 
-// ordered puts the pods' events last, since the pods say which are worth reading.
+// ordered puts the events of pods and of their claims last, since the pods say which are worth reading.
 func ordered(needs []access.Need) []access.Need {
-	if at := slices.IndexFunc(needs, func(n access.Need) bool { return n.Collection == model.PodEvents }); at >= 0 {
-		return slices.Concat(needs[:at], needs[at+1:], needs[at:at+1])
+	var first, last []access.Need
+	for _, need := range needs {
+		if need.Collection == model.PodEvents || need.Collection == model.ClaimEvents {
+			last = append(last, need)
+		} else {
+			first = append(first, need)
+		}
 	}
-	return needs
+	return slices.Concat(first, last)
 }

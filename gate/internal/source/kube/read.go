@@ -56,11 +56,13 @@ func (s *Source) Read(workload model.Ref) {
 // longer than the rest, so that a slow list of pods cannot hold back a failure.
 // A pass waits for them all the same, so each read that they miss gives the next one longer.
 func (s *Source) readNeeds(ctx context.Context, workload model.Ref, needs []access.Need) []model.Batch {
-	var required, optional, podEvents []access.Need
+	var required, optional, podEvents, claimEvents []access.Need
 	for _, need := range needs {
 		switch {
 		case need.Collection == model.PodEvents:
 			podEvents = append(podEvents, need)
+		case need.Collection == model.ClaimEvents:
+			claimEvents = append(claimEvents, need)
 		case need.Optional:
 			optional = append(optional, need)
 		default:
@@ -81,6 +83,9 @@ func (s *Source) readNeeds(ctx context.Context, workload model.Ref, needs []acce
 	// Pod events cost a scan of the namespace, and explain only pods that are not ready.
 	if slices.ContainsFunc(batches, hasUnreadyPod) {
 		batches = append(batches, s.listAll(inTime, workload, podEvents)...)
+	}
+	if slices.ContainsFunc(batches, func(b model.Batch) bool { return len(b.AwaitedClaims()) > 0 }) {
+		batches = append(batches, s.listAll(inTime, workload, claimEvents)...)
 	}
 	return batches
 }
