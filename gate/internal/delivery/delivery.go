@@ -100,3 +100,14 @@ func (None) Heartbeat() (model.Ref, result.Line, bool) { return model.Ref{}, res
 
 // Result implements Delivery.
 func (None) Result(run result.Run) result.Run { return run }
+
+// Undoer is a Delivery whose tool can take the release back. If the run may roll back, the release waits
+// until the undo is offered and every unpromoted Rollout is aborted. It then calls BeginUndo or ForgoUndo, once.
+// Status must not be Done from BeginUndo until the undo has ended.
+type Undoer interface {
+	// Undo says how the undo stands for one member. For the zero ref it says whether any is offered, with none undecided.
+	Undo(member model.Ref) judge.ToolUndo
+	BeginUndo()
+	// ForgoUndo says why the release is not taken back, though it has failed.
+	ForgoUndo(why string)
+}

@@ -75,8 +75,6 @@ func (d Delivered) unmet(s *Subject, expected []string) []string {
 		return expected
 	case s.TemplateKnown && !s.Template.Same(d.Left) && !s.Template.Restamps(d.Left):
 		return []string{"the pod template is no longer the one that the deploy command left"}
-	case d.Failed:
-		return nil // whatever it left is what --on-failure must undo
 	}
 	return expected
 }

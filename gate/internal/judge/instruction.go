@@ -31,6 +31,8 @@ type Instruction struct {
 	Soak    time.Duration
 
 	Writes Writes
+	// Undo says whether a tool takes the release back, and how far that has come.
+	Undo ToolUndo
 
 	// Prerequisite is another workload of the release, which this one's pods may be waiting for.
 	Prerequisite pods.Prerequisite

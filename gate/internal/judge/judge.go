@@ -88,6 +88,7 @@ type Judge struct {
 	// conclusion is set from the verdict on, and recovery once the update is being taken back.
 	conclusion *conclusion
 	recovery   *recovery.Recovery
+	tool       toolUndo
 	done       bool
 }
 
@@ -151,7 +152,9 @@ func (j *Judge) Stop(in Input, reason result.Reason, message string) Decision {
 }
 
 // Decided reports whether the judge has stopped judging the update: it has a verdict, or is taking the update back.
-func (j *Judge) Decided() bool { return j.conclusion != nil || j.recovery != nil }
+func (j *Judge) Decided() bool {
+	return j.conclusion != nil || j.recovery != nil || j.tool.phase != noToolUndo
+}
 
 // Done reports whether Result is final.
 func (j *Judge) Done() bool { return j.done }

@@ -76,6 +76,8 @@ func gitOpsWarning(s *Subject) []rule.Warning {
 func (j *Judge) Heartbeat(now time.Duration) result.Line {
 	line := j.journal.ProgressLine()
 	switch {
+	case j.tool.phase == awaitingTool:
+		return result.Line{Kind: result.ProgressLine, Text: "waiting for the release to be taken back"}
 	case j.recovery != nil:
 		return result.Line{Kind: result.ProgressLine, Text: "waiting for " + j.recovery.WaitingFor()}
 	case j.conclusion != nil:

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -57,6 +58,15 @@ func (u *undoer) warningsAtStart(f facts) []rule.Warning {
 }
 
 func (u *undoer) act(j *Judge, in Input, f facts) time.Duration {
+	switch state := f.look.Undo.State; {
+	case !j.undoneByTool():
+	case state == UndoUndecided:
+		return clock.Never
+	case state != UndoOffered || !f.present():
+		// Only an update that the tool has yet to take back needs to be pinned, to abort it.
+		u.begin(j, f)
+		return clock.Never
+	}
 	objection, mayBegin := u.weigh(j, f)
 	j.tellOfUpdate(f)
 	if !mayBegin || f.access.Decisive() {
@@ -77,10 +87,12 @@ func (u *undoer) weigh(j *Judge, f facts) (objection rule.Outcome, mayBegin bool
 	if missing := notFound(f); missing.Decisive() || !f.present() {
 		return missing, false
 	}
-	if !f.look.Writes.Command && j.opts.ToRevision > 0 && j.opts.ToRevision == f.look.Expect.Revision {
+	// A tool's undo covers the whole release, so it needs no name for the update of each workload.
+	mayWrite := f.look.Writes.Command || j.undoneByTool()
+	if !mayWrite && j.opts.ToRevision > 0 && j.opts.ToRevision == f.look.Expect.Revision {
 		return ends(rule.End(result.LeftAlone, "--to-revision gives this %s no earlier revision, so it was left as it is", f.look.Ref.Kind)), false
 	}
-	if !f.look.Writes.Command && !f.look.Unmet {
+	if !mayWrite && !f.look.Unmet {
 		return ends(rule.End(result.LeftAlone, "nothing names an update of this %s, so it was left as it is", f.look.Ref.Kind)), false
 	}
 	pinned, restored, match := f.look.Pin != nil, u.alreadyRestored(j, f), matchNamedUpdate(f)
@@ -106,22 +118,36 @@ func (u *undoer) weigh(j *Judge, f facts) (objection rule.Outcome, mayBegin bool
 // begin starts the recovery. A replay goes through the same writes: its source drops them, and has the recorded answers.
 func (u *undoer) begin(j *Judge, f facts) {
 	u.began = j.moment()
-	if u.alreadyRestored(j, f) {
+	if !j.undoneByTool() && u.alreadyRestored(j, f) {
 		u.began.undoes = f.subject.Restoration.Of
 	}
-	j.recovery = recovery.Begin(j.now, recovery.Order{
+	order := recovery.Order{
 		Action: recovery.Action(u.command), Reason: result.UpdateAborted, Commanded: true, Named: true,
 		Aborted: u.began.aborted, Revision: u.began.undoes, To: j.opts.ToRevision,
-	})
+	}
+	if j.undoneByTool() {
+		isPartOfRelease := f.look.Writes.Command || !f.look.Expect.Any()
+		j.beginToolUndo(order, isPartOfRelease)
+	} else {
+		j.recovery = recovery.Begin(j.now, order)
+	}
 }
 
 func (*undoer) retried(clock.Time, model.Wrote) {}
 
 func (u *undoer) finish(j *Judge, in Input) (wake time.Duration, done bool) {
-	if j.recovery == nil {
+	switch {
+	case j.tool.phase != noToolUndo:
+		wake, done = j.followToolUndo(in)
+		if fellBack := j.tool.phase == noToolUndo; fellBack {
+			j.recovery = nil // the next look begins the restore of the template
+			return 0, false
+		}
+	case j.recovery == nil:
 		return clock.Never, !j.awaitsLogs(in)
+	default:
+		wake, done = j.takeBack(in)
 	}
-	wake, done = j.takeBack(in)
 	if done {
 		u.conclude(j)
 	}
@@ -137,9 +163,15 @@ func (u *undoer) abandon(j *Judge, why string) {
 
 // conclude gives the verdict on a recovery that is over.
 func (u *undoer) conclude(j *Judge) {
-	last, status := j.recovery.Last(), statusOf(j.ref, j.subject)
+	var last recovery.Step
+	if j.recovery != nil {
+		last = j.recovery.Last()
+	}
+	status, undo := statusOf(j.ref, j.subject), j.instruction.Undo
 	var v *rule.Verdict
 	switch {
+	case j.tool.phase == awaitingTool && (undo.State == UndoFailed || undo.State == UndoRefused):
+		v = rule.End(result.NotUndone, "%s", cmp.Or(undo.Message, "the release was not taken back"))
 	case last.Confirmed && u.command == Abort:
 		v = rule.End(result.UpdateAborted, "%s", last.Report)
 	case last.Confirmed:

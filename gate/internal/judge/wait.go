@@ -57,15 +57,46 @@ func (waiter) finish(j *Judge, in Input) (wake time.Duration, done bool) {
 	if j.awaitsLogs(in) {
 		return clock.Never, false
 	}
-	if j.recovery == nil {
-		order, due := onFailure(j.instruction, j.conclusion)
-		if !due {
-			return clock.Never, true
+	order, due := onFailure(j.instruction, j.conclusion)
+	order.To = j.opts.ToRevision
+	releaseFailed := recovery.Applies(order.Reason) || j.instruction.Ending.Verdict != nil
+	hasNotBegun := j.recovery == nil && j.tool.phase == noToolUndo
+	if hasNotBegun && releaseFailed && j.undoneByTool() {
+		j.beginToolUndo(order, due)
+	}
+	if j.tool.phase != noToolUndo {
+		wake, done = j.followToolUndo(in)
+		fellBack := j.tool.phase == noToolUndo
+		if !fellBack || j.recovery != nil {
+			return wake, done
 		}
-		order.To = j.opts.ToRevision
+	}
+	if j.recovery == nil && !due {
+		return clock.Never, true
+	}
+	if j.recovery == nil {
 		j.recovery = recovery.Begin(j.now, order)
 	}
+	if step, found := j.nothingToUndo(order); found {
+		j.recovery.Take(step)
+		j.journal.Act(recoveryAction, j.recovery.Action())
+		return clock.Never, true
+	}
 	return j.takeBack(in)
+}
+
+// nothingToUndo ends the recovery of a workload that the release has not reached.
+func (j *Judge) nothingToUndo(order recovery.Order) (step recovery.Step, found bool) {
+	d, hadExpectedUpdate := j.instruction.Delivered, j.pin.UID() != ""
+	p, _ := j.pin.Pin()
+	untouched := d.ByCommand && !d.Changed
+	switch {
+	case untouched && (!hadExpectedUpdate || (p.StableAtStart && !order.Named)):
+		return recovery.GiveUp("nothing was changed, so there is nothing to undo"), true
+	case !hadExpectedUpdate:
+		return recovery.GiveUp("nothing was changed: it does not have the expected update"), true
+	}
+	return recovery.Step{}, false
 }
 
 func (waiter) abandon(j *Judge, why string) { j.abandon(why) }

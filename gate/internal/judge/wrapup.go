@@ -52,9 +52,12 @@ func (j *Judge) takeBack(in Input) (wake time.Duration, over bool) {
 
 // recover takes the next step of --on-failure, and returns the wait until the one after.
 func (j *Judge) recover(in Input) time.Duration {
-	look := j.look(in)
+	look, uid := j.look(in), j.pin.UID()
+	if restored := j.tool.restored; restored != nil {
+		look.Pin, uid = new(*restored), restored.UID
+	}
 	state := recovery.Input{Kind: j.ref.Kind, Pin: look.Pin}
-	if s := j.subject; s != nil && !s.Deleting && s.UID == j.pin.UID() {
+	if s := j.subject; s != nil && !s.Deleting && s.UID == uid {
 		state.Subject, state.TemplateVersion = &s.Subject, s.TemplateVersion
 	}
 	var freshness Freshness
@@ -100,7 +103,10 @@ func (j *Judge) abandon(why string) {
 	if c := j.conclusion; c != nil && c.logsAsked {
 		rule.AttachLogs(c.evidence, slices.Repeat([]model.Log{{Missing: why}}, len(c.evidence)))
 	}
-	if j.recovery != nil {
+	if j.tool.phase == awaitingTool && j.isConcerned() {
+		j.recovery = recovery.Ended(j.now, recovery.Step{WaitingFor: "the release to be taken back"})
+	}
+	if j.recovery != nil && !j.recovery.Over() {
 		j.recovery.Abandon(why)
 		j.journal.Act(recoveryAction, j.recovery.Action())
 	}

@@ -198,3 +198,32 @@ func TestDeployIsSupersededByAChangeThatKeepsTheImages(t *testing.T) {
 	})
 	c.run().ends(result.NewerUpdate)
 }
+
+func TestFailedDeployLeavesAnotherPipelinesUpdateAlone(t *testing.T) {
+	for _, changed := range []int{0, 1} {
+		c := newCluster(t)
+		c.deploying(model.Deployed{Failure: "exited with code 1"})
+		c.options.OnFailure = judge.FailureRollback
+		c.expectImage("shop/web:v3")
+		c.canary("web")
+		c.canary("worker")
+		c.at(second, func() { c.apps[changed].deploy("v2").complete() })
+		o := c.run().ends(result.DeployFailed).wroteNothing()
+		for _, p := range o.Rollouts[0].Proofs {
+			if p.Name == result.ProofIdentity && p.State == result.Proven {
+				o.failf("it claims that %s", p.Message)
+			}
+		}
+	}
+}
+
+func TestFailedDeployThatChangedNothingSaysSo(t *testing.T) {
+	for _, image := range []string{"shop/web:v2", "shop/web:v1"} {
+		c := newCluster(t)
+		c.deploying(model.Deployed{Failure: "exited with code 1"})
+		c.options.OnFailure = judge.FailureRollback
+		c.expectImage(image)
+		c.canary("web")
+		c.run().ends(result.DeployFailed).wroteNothing().reports(unconfirmed("rollback", "nothing was changed, so there is nothing to undo"))
+	}
+}

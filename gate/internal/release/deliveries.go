@@ -15,6 +15,8 @@ import (
 func chooseDelivery(release delivery.Release, targets []model.Target, options Options) (delivery.Delivery, []model.Target) {
 	apps, workloads := split(targets, model.KindApplication)
 	switch {
+	case options.Delivery != nil:
+		return options.Delivery(release), workloads
 	case len(apps) > 0:
 		ofApps := argocd.Options{Options: options.Options, EndsAtPause: options.OnPause.Ends(), Soaks: options.Soak > 0}
 		return argocd.NewApps(release, apps, ofApps), workloads

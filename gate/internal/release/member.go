@@ -24,8 +24,9 @@ type member struct {
 	expect expect.Update
 	// matched is the containers that the run's images were last matched against.
 	matched []model.Container
-	// othersUnderWay is what its last instruction said.
+	// othersUnderWay and undo are what its last instruction said.
 	othersUnderWay bool
+	undo           judge.ToolUndo
 	// jobCompletedAt is zero unless it is a Job that has completed.
 	jobCompletedAt time.Time
 }

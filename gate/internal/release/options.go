@@ -3,6 +3,7 @@ package release
 import (
 	"time"
 
+	"github.com/OWNER/rollout-gate/gate/internal/delivery"
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 )
@@ -24,6 +25,8 @@ type Options struct {
 	Run bool
 	// Checks is how many tests of their own the user gave with --check.
 	Checks int
+	// Delivery, if set, makes a delivery that takes the place of the built-in ones. Tests script a tool with it.
+	Delivery func(delivery.Release) delivery.Delivery
 	// ReadOnly is set in a replay, which keeps every rule and drops every write.
 	ReadOnly bool
 }

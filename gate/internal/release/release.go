@@ -27,10 +27,13 @@ type Release struct {
 	byRef   map[model.Ref]*member
 	open    int
 
-	images        images
-	siblings      judge.SiblingIdentity
-	together      together
-	interruption  interruption
+	images       images
+	siblings     judge.SiblingIdentity
+	together     together
+	undo         toolUndo
+	interruption interruption
+	// stopped is set once the whole run has been ended from outside.
+	stopped       bool
 	prerequisites prerequisites
 	oldJobs       oldJobs
 
@@ -43,6 +46,10 @@ func New(targets []model.Target, options Options) *Release {
 	r := &Release{options: options, together: together{cleared: map[*member]string{}}}
 	var workloads []model.Target
 	r.delivery, workloads = chooseDelivery(port{r}, targets, options)
+	r.undo = newToolUndo(r.delivery, options)
+	if r.undo.tool != nil && options.Command != judge.Rollback {
+		r.options.Together = true // the tool takes every workload back at once
+	}
 	// What a deploy command leaves behind may be several workloads, however few there are now.
 	if len(workloads) > 1 || options.Deploy {
 		r.images = newImages(options.Expect.Images)
@@ -80,6 +87,7 @@ func (r *Release) Observe(at delivery.Moment, change model.Change) []delivery.Re
 	r.updatePrerequisites()
 	r.releaseAbsent()
 	r.coordinate()
+	r.coordinateUndo()
 	r.concludeInterruption()
 	r.delivery.Review(change)
 	return r.take()
@@ -125,7 +133,9 @@ func (r *Release) showToDelivery(change model.Change) {
 func (r *Release) instruct(m *member) {
 	wasDone := m.Done()
 	m.othersUnderWay = m.RunsOnce() && r.underWayBeside(m)
-	m.judge.Instruct(r.instructionFor(m))
+	instruction := r.instructionFor(m)
+	m.undo = instruction.Undo
+	m.judge.Instruct(instruction)
 	if wasDone && !m.Done() {
 		r.open++
 	}

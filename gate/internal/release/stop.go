@@ -32,6 +32,7 @@ func (r *Release) Stop(at delivery.Moment, ref model.Ref, problem result.Problem
 }
 
 func (r *Release) stopAll(problem result.Problem) {
+	r.stopped = true
 	for _, m := range r.members {
 		if problem.Reason.Verdict() == result.Cancelled && m.judge.BetweenWrites() {
 			r.interruption = interruption{problem, r.at.Now + lastWrites}

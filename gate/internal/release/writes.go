@@ -38,5 +38,21 @@ func (r *Release) isSureOfUpdate(m *member, progress delivery.Progress) bool {
 	siblingNeverCame := r.siblings == judge.SiblingNeverCame && !m.expect.Any()
 	// If a sibling was superseded, say, another release may be under way here too.
 	calledOffWithoutFault := r.together.isCalledOff(m) && !recovery.Applies(r.together.reason)
-	return !isUnchanged(m, progress) && !imageNeverCame && !siblingNeverCame && !calledOffWithoutFault
+	return !isUnchanged(m, progress) && !imageNeverCame && !siblingNeverCame && !calledOffWithoutFault && !r.failedWithoutTrace(m, progress)
+}
+
+// failedWithoutTrace reports whether the deploy command has failed, and nothing that was expected of it has come.
+// Whatever has changed meanwhile in a workload of which nothing is expected may then be another pipeline's work.
+func (r *Release) failedWithoutTrace(m *member, progress delivery.Progress) bool {
+	if !progress.Failed || m.expect.Any() {
+		return false
+	}
+	expected := r.images.shared()
+	for _, other := range r.members {
+		if other.expect.Any() && len(other.Unmet(r.delivery.Progress(other.target).Applied())) == 0 {
+			return false
+		}
+		expected = expected || other.expect.Any()
+	}
+	return expected
 }

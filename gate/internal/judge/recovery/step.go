@@ -19,6 +19,8 @@ type Step struct {
 	Confirmed bool
 	// These say why it had none: another update took over, no revision to go back to is known, or the gate stopped waiting.
 	Overtaken, NeedsTarget, Abandoned bool
+	// Overruled is set if that is because a person has promoted the update.
+	Overruled bool
 }
 
 // Done is the step that ends a recovery which worked.
@@ -35,7 +37,7 @@ func overtaken(format string, args ...any) Step {
 
 // Overruled is the step for an update that a person has promoted.
 func Overruled() Step {
-	return GiveUp("nothing was changed: somebody promoted this update, and the gate does not overrule that")
+	return Step{Report: "nothing was changed: somebody promoted this update, and the gate does not overrule that", Overruled: true}
 }
 
 // Restore is the step that puts an earlier template back.

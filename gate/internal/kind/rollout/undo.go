@@ -48,7 +48,7 @@ func abort(f facts, done recovery.Progress) recovery.Step {
 	case !r.Status.Abort && done.Aborted:
 		return recovery.GiveUp("the abort was undone, by a retry or by the controller")
 	case !r.Status.Abort && !done.Commanded && promotedSinceVerdict(f):
-		return recovery.GiveUp("nothing was changed: somebody promoted this update after the verdict, and the gate does not overrule that")
+		return recovery.Overruled()
 	case !r.Status.Abort:
 		write := model.Write{Verb: model.Abort, Version: r.Version, Guard: sameUpdate(r), Reason: string(done.Reason)}
 		return recovery.Step{Write: &write, WaitingFor: "the abort to be accepted"}

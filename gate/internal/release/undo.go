@@ -1,0 +1,113 @@
+package release
+
+import (
+	"fmt"
+
+	"github.com/OWNER/rollout-gate/gate/internal/delivery"
+	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/recovery"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// toolUndo is the release's part in an undo by the tool that delivered it.
+type toolUndo struct {
+	// tool is nil unless the run may roll back, and its delivery can do that.
+	tool delivery.Undoer
+	// decided is set once the tool has been told to begin, or not to. forgone is set in the second case, and why may say more.
+	decided, forgone bool
+	why              string
+}
+
+func newToolUndo(d delivery.Delivery, o Options) toolUndo {
+	tool, _ := d.(delivery.Undoer)
+	if o.Command != judge.Rollback && (o.OnFailure != judge.FailureRollback || o.ReadOnly) {
+		return toolUndo{}
+	}
+	return toolUndo{tool: tool}
+}
+
+// stateFor returns how the undo stands for a member.
+func (u *toolUndo) stateFor(ref model.Ref) judge.ToolUndo {
+	switch {
+	case u.tool == nil:
+		return judge.ToolUndo{}
+	case u.forgone:
+		return judge.ToolUndo{State: judge.UndoRefused, Message: u.why}
+	}
+	return u.tool.Undo(ref)
+}
+
+// coordinateUndo has the tool take the release back once every judge has done what comes first.
+func (r *Release) coordinateUndo() {
+	u := &r.undo
+	if u.tool == nil || r.stopped {
+		return
+	}
+	if !u.decided && u.tool.Undo(model.Ref{}).State == judge.UndoOffered {
+		r.decideUndo()
+	}
+	for _, m := range r.members {
+		if !m.Done() && m.undo != u.stateFor(m.target.Ref) {
+			r.lookAgain(m)
+		}
+	}
+}
+
+func (r *Release) decideUndo() {
+	u, failure := &r.undo, r.failure()
+	if r.options.Command != judge.Rollback && failure == "" {
+		return
+	}
+	objection := ""
+	for _, m := range r.members {
+		ready, ofJudge := m.judge.ReadyForTool()
+		restoresItself := u.tool.Undo(m.target.Ref).State == judge.UndoByTemplates
+		if !ready && !m.Done() && !restoresItself {
+			return
+		}
+		if why := r.objectionToUndo(m, ofJudge); why != "" && objection == "" {
+			objection = fmt.Sprintf("nothing was changed, because of %s: %s", m.target.Ref, why)
+		}
+	}
+	u.decided = true
+	switch {
+	case failure != "" && !recovery.Applies(failure):
+		u.forgone = true
+	case objection != "":
+		u.forgone, u.why = true, objection
+		u.tool.ForgoUndo(objection)
+	default:
+		u.tool.BeginUndo()
+	}
+}
+
+// failure returns the reason for which the release as a whole has ended badly, or "".
+func (r *Release) failure() result.Reason {
+	if r.options.Command == judge.Rollback {
+		return ""
+	}
+	if problem := r.delivery.Status().Problem; problem != nil {
+		return problem.Reason
+	}
+	return r.together.reason
+}
+
+// objectionToUndo says why the release cannot be shown to be the one that the member holds, or returns "".
+// The tool takes everything back at once, so one such member stops all of it.
+func (r *Release) objectionToUndo(m *member, ofJudge string) string {
+	reason := m.judge.Reason()
+	changedToSomethingElse := r.delivery.Progress(m.target).Changed && m.expect.Named() && !m.Pinned()
+	commandFailed := r.options.Command == judge.Rollback && reason != "" && !reason.Succeeds()
+	switch {
+	case m.RunsOnce():
+		return ""
+	case ofJudge != "":
+		return ofJudge
+	case reason.Verdict() == result.Superseded, commandFailed:
+		return m.Result().Message
+	case changedToSomethingElse, r.images.expired:
+		return "it does not have the expected update"
+	}
+	return ""
+}
