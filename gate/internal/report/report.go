@@ -16,7 +16,7 @@ const maxText = 4000
 func sanitise(secrets *sanitize.Secrets, text string) string {
 	// Each is done twice: removing a control character can join the halves of a
 	// secret, and masking can leave text that a CI runner would take for a command.
-	return sanitize.Line(sanitize.Clip(secrets.Mask(sanitize.Line(secrets.Mask(text))), maxText))
+	return sanitize.Line(sanitize.ClipMiddle(secrets.Mask(sanitize.Line(secrets.Mask(text))), maxText))
 }
 
 // Clean returns the run with all its text sanitised.

@@ -2,6 +2,7 @@ package sanitize
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"net/url"
 	"regexp"
 	"strconv"
@@ -65,8 +66,14 @@ func (s *Secrets) add(value string, shortest int) {
 // printedForms returns the ways in which programs print a value.
 func printedForms(value string) []string {
 	unquoted := func(quoted string) string { return quoted[1 : len(quoted)-1] }
+	encoded, _ := json.Marshal(value) // a string always encodes
+	// Go's JSON escapes <, > and &. Python's escapes all but ASCII, and PHP's a slash too.
+	inJSON, inASCII := unquoted(string(encoded)), unquoted(strconv.QuoteToASCII(value))
 	return []string{
 		value, Line(value), unquoted(strconv.Quote(value)),
+		inJSON, inASCII, strings.ReplaceAll(inASCII, "/", `\/`),
+		unquoted(strconv.Quote(inJSON)),        // kubectl quotes JSON that holds JSON
+		strings.ReplaceAll(value, "'", `'\''`), // a shell under set -x
 		url.QueryEscape(value), url.PathEscape(value), (&url.URL{Path: value}).EscapedPath(),
 		base64.RawStdEncoding.EncodeToString([]byte(value)),
 	}
@@ -77,6 +84,18 @@ func printedForms(value string) []string {
 func (s *Secrets) AddNamed(name, value string) {
 	if IsSecretName(name) {
 		s.Add(value)
+	}
+}
+
+// AddEnvironment remembers the secrets among KEY=value pairs. isPath says whether a value names a file
+// or a folder, as PWD and GOOGLE_APPLICATION_CREDENTIALS do. Such a value is no secret.
+func (s *Secrets) AddEnvironment(env []string, isPath func(string) bool) {
+	for _, pair := range env {
+		name, value, _ := strings.Cut(pair, "=")
+		if IsSecretName(name) && !isPath(value) {
+			s.Add(value)
+		}
+		s.AddWithin(value)
 	}
 }
 

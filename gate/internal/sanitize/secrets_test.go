@@ -163,3 +163,58 @@ func BenchmarkMask(b *testing.B) {
 		})
 	}
 }
+
+func TestKnownValueIsMaskedWhenItIsEscaped(t *testing.T) {
+	var s Secrets
+	s.Add(`it's<é>&a/"b`)
+	expectMasks(t, &s, map[string]string{
+		`{"v":"it's\u003cé\u003e\u0026a/\"b"}`:            `{"v":"***"}`,
+		`"{\"v\":\"it's\\u003cé\\u003e\\u0026a/\\\"b\"}"`: `"{\"v\":\"***\"}"`,
+		`{"v": "it's<\u00e9>&a/\"b"}`:                     `{"v": "***"}`,
+		`{"v":"it's<\u00e9>&a\/\"b"}`:                     `{"v":"***"}`,
+		`+ login 'it'\''s<é>&a/"b'`:                       `+ login '***'`,
+	})
+}
+
+func TestCredentialsThatToolsPrintAreMasked(t *testing.T) {
+	expectMasks(t, &Secrets{}, map[string]string{
+		"open app:p@ss:w0rd@tcp(db:3306)/shop: timeout": "open app:***@tcp(db:3306)/shop: timeout",
+		"+ ENCRYPTION_KEY=x":                            "+ ENCRYPTION_KEY=***",
+		"+ STRIPE_KEY='x y'":                            "+ STRIPE_KEY='***'",
+		"+ curl -H 'Authorization: token x' api":        "+ curl -H 'Authorization: token ***' api",
+
+		`[{"name":"DB_PASSWORD","value":"a\"b"},{"name":"PORT","value":"80"}]`:              `[{"name":"DB_PASSWORD","value":"***"},{"name":"PORT","value":"80"}]`,
+		`"[{\"name\":\"DB_PASSWORD\",\"value\":\"a\\\"b\"}]" is invalid`:                    `"[{\"name\":\"DB_PASSWORD\",\"value\":\"***\"}]" is invalid`,
+		`env:[map[name:DB_PASSWORD value:a b] map[name:PORT value:80]]`:                     `env:[map[name:DB_PASSWORD value:***] map[name:PORT value:80]]`,
+		`{"a":"{\"data\":{\"k\":\"eA==\"},\"kind\":\"Secret\"}","stringData":{"k":"{x}y"}}`: `{"a":"{\"data\":{***},\"kind\":\"Secret\"}","stringData":{***}}`,
+
+		// These are the nearest neighbours of the diagnoses below.
+		"cannot log in with token: ghp_16C7e42F292c": "cannot log in with token: ***",
+		"cannot log in with password: sunshine":      "cannot log in with password: ***",
+		"using client secret: sunshine":              "using client secret: ***",
+		"error in DB_TOKEN: sunshine":                "error in DB_TOKEN: ***",
+		"cannot use token: aBcDeFgHiJkL":             "cannot use token: ***",
+		"cannot use token: 40112345":                 "cannot use token: ***",
+	})
+}
+
+func TestDiagnosesAreNotMasked(t *testing.T) {
+	expectUnmasked(t, &Secrets{},
+		"could not get token: AccessDenied: User is not authorized",
+		"cannot fetch token: 401",
+		"oauth2: cannot fetch token: 401 Unauthorized",
+		"failed to refresh token: oauth2: invalid_grant",
+		"failed to refresh token: invalid_grant",
+		"error reading secret: Forbidden",
+		"reading the password: NoSuchKey: it does not exist",
+		"Access denied for user 'app' (using password: YES)",
+		"node(s) had untolerated taint {topology_key: zone}",
+	)
+}
+
+func TestEnvironmentIsSecretByItsNames(t *testing.T) {
+	var s Secrets
+	env := []string{"REGISTRY_PASSWORD=/hunter2", "DATABASE_URL=mysql://app:in-the-url@db", "PWD=/builds/shop", "STAGE=canary-eu"}
+	s.AddEnvironment(env, func(value string) bool { return value == "/builds/shop" })
+	expectMasks(t, &s, map[string]string{"/hunter2 in-the-url /builds/shop canary-eu": "*** *** /builds/shop canary-eu"})
+}

@@ -60,10 +60,15 @@ func (c Config) load() (clientcmd.ClientConfig, error) {
 	if c.Kubeconfig == "" {
 		source, paths = "KUBECONFIG", filepath.SplitList(c.KubeconfigEnv)
 	}
-	if named := cmp.Or(c.Kubeconfig, c.KubeconfigEnv); named == "" {
+	named := cmp.Or(c.Kubeconfig, c.KubeconfigEnv)
+	if named == "" {
 		rules := &clientcmd.ClientConfigLoadingRules{Precedence: []string{clientcmd.RecommendedHomeFile}}
 		return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &c.Overrides), nil
-	} else if strings.ContainsAny(named, "\n{") || len(named) > 1024 {
+	}
+	if isKubeconfigInBase64(named) {
+		return nil, result.Problemf(result.BadKubeconfig, "%s seems to hold a kubeconfig in base64; decode it into a file, and give the path", source)
+	}
+	if strings.ContainsAny(named, "\n{") || len(named) > 1024 {
 		return nil, result.Problemf(result.BadKubeconfig, "%s seems to hold a kubeconfig itself; write that to a file, and give the path", source)
 	}
 	for _, path := range paths {

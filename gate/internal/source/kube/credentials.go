@@ -1,6 +1,8 @@
 package kube
 
 import (
+	"bytes"
+	"encoding/base64"
 	"net/http"
 	"strings"
 
@@ -58,4 +60,11 @@ func (c Config) checkPaths() error {
 		}
 	}
 	return nil
+}
+
+// isKubeconfigInBase64 recognises the form in which CI systems often keep a kubeconfig. An error must not quote it as a path.
+func isKubeconfigInBase64(path string) bool {
+	// What decodes before an error is enough: the shell may have turned line breaks into spaces.
+	decoded, _ := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(path), ""))
+	return bytes.Contains(decoded, []byte("cluster"))
 }

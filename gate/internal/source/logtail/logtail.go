@@ -40,7 +40,7 @@ func Read(ctx context.Context, ref model.LogRef, get func(model.LogRef) ([]strin
 		if len(lines) == 1 && strings.HasPrefix(lines[0], removedAnswer) {
 			return nil, errRemoved
 		}
-		return lines, err
+		return sanitize.WithoutPrivateKeys(lines), err
 	}
 	return backoff.RetryWithData(func() ([]string, error) {
 		lines, err := ofRun(ref.Previous)
