@@ -38,7 +38,7 @@ func FuzzValue(f *testing.F) {
 func checkAccepted(t *testing.T, f flag, o *options) {
 	t.Helper()
 	j := o.Judge
-	took := j.Expect.Any() || j.Until != judge.Until{} || j.Deploy || o.ArgoCD.Used() || len(o.Filenames)+len(o.Revisions) > 0
+	took := j.Expect.Any() || j.Until != judge.Until{} || j.Deploy || o.ArgoCD.Used() || len(o.Filenames)+len(o.Revisions)+len(o.Checks) > 0
 	if f.safeguard && !took {
 		t.Errorf("--%s accepts the value, and ignores it", f.name)
 	}

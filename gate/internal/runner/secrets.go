@@ -1,7 +1,10 @@
 package runner
 
 import (
+	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
@@ -18,11 +21,31 @@ func (r *Runner) learnSecrets(o *Options) {
 	for _, token := range o.tokens() {
 		r.Secrets.Add(token)
 	}
+	learnVariables(&r.Secrets, slices.Concat(r.Env, o.Deploy.Env))
 	learnArguments(&r.Secrets, o.Deploy.Args)
 	for _, line := range append([]string{o.Deploy.Line}, o.Checks...) {
 		words, _ := shellquote.Split(line) // the words before an error are worth having
 		learnArguments(&r.Secrets, words)
 	}
+}
+
+// learnVariables remembers the values of variables with secret names, and the passwords in URLs.
+func learnVariables(secrets *sanitize.Secrets, env []string) {
+	for _, pair := range env {
+		name, value, _ := strings.Cut(pair, "=")
+		if strings.Contains(value, "://") && strings.Contains(value, "@") {
+			secrets.AddWithin(value)
+		}
+		if sanitize.IsSecretName(name) && !isPath(value) {
+			secrets.Add(value)
+		}
+	}
+}
+
+// isPath knows the values of PWD, SSH_AUTH_SOCK and GOOGLE_APPLICATION_CREDENTIALS, which error messages need.
+func isPath(value string) bool {
+	_, err := os.Stat(value)
+	return err == nil && filepath.IsAbs(value)
 }
 
 // holdsNoSecret matches names that only sound secret: charts' way to name a Secret, and Helm's switches.

@@ -31,3 +31,16 @@ func TestArgumentsWithSecretNames(t *testing.T) {
 		}
 	}
 }
+
+func TestVariablesWithSecretNames(t *testing.T) {
+	folder := t.TempDir()
+	var secrets sanitize.Secrets
+	learnVariables(&secrets, []string{
+		"REGISTRY_PASSWORD=plum-Tart7", "DATABASE_URL=postgres://shop:fig-Roll88@db/shop", "SIGNING_KEY=/base64/looks/like/a/path",
+		"PWD=" + folder, "SSH_AUTH_SOCK=" + folder, "TOKEN_TTL=3600000", "GIT_AUTHOR_NAME=Somebody",
+	})
+	const harmless = " 3600000 Somebody "
+	if got := secrets.Mask("plum-Tart7 fig-Roll88 /base64/looks/like/a/path" + harmless + folder); got != "*** *** ***"+harmless+folder {
+		t.Errorf("got %q", got)
+	}
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
+	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 )
 
 // transcript logs the output of one request's commands, and keeps its last lines.
@@ -15,15 +16,24 @@ type transcript struct {
 	session *Session
 	role    model.CommandRole
 
-	mu    sync.Mutex
-	lines []string
+	mu     sync.Mutex
+	output sanitize.Output
+	lines  []string
+}
+
+func newTranscript(s *Session, role model.CommandRole) *transcript {
+	t := &transcript{session: s, role: role, output: sanitize.Output{Secrets: &s.Secrets}}
+	if s.onGitHub() { // the command expects later steps of the job to mask the value too
+		t.output.PassOn = func(value string) { _ = s.GitHub.Mask(value) } // a closed log shows nothing
+	}
+	return t
 }
 
 type transcriptKey struct{}
 
 // withTranscript gives a request its transcript. It travels in the context, since a tool stands between a request and its commands.
 func withTranscript(ctx context.Context, s *Session, role model.CommandRole) context.Context {
-	return context.WithValue(ctx, transcriptKey{}, &transcript{session: s, role: role})
+	return context.WithValue(ctx, transcriptKey{}, newTranscript(s, role))
 }
 
 // transcriptOf returns the transcript of the request. What a tool runs outside any request counts as part of the deploy.
@@ -31,16 +41,17 @@ func transcriptOf(ctx context.Context, s *Session) *transcript {
 	if t, ok := ctx.Value(transcriptKey{}).(*transcript); ok {
 		return t
 	}
-	return &transcript{session: s, role: model.RoleDeploy}
+	return newTranscript(s, model.RoleDeploy)
 }
 
 func (t *transcript) say(line string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	line = t.output.Line(line)
 	t.session.Note(result.NoteLine, string(t.role)+": "+line)
 	if strings.TrimSpace(line) == "" {
 		return
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
 	t.lines = append(t.lines[max(len(t.lines)+1-keptLines, 0):], line)
 }
 
