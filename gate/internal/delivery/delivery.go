@@ -65,6 +65,10 @@ type Status struct {
 	// the run, and the delivery has no entry of its own in the result to say so.
 	Failed  bool
 	Problem *result.Problem
+	// HoldsPass names what a release under --together must still wait for before it passes, such as an object that is not ready.
+	HoldsPass string
+	// Revisions lists the tool's own entries of the output revisions.
+	Revisions []string
 	// Done is set once the delivery has nothing left to wait for.
 	Done bool
 	// Wake is when it must be shown the time if nothing changes; judge.Never if there is no need.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
@@ -27,6 +28,8 @@ type Release interface {
 	// Abandon says that there is no point in following a member any further. AbandonQuietly also keeps that out of the log.
 	Abandon(model.Ref, result.Problem)
 	AbandonQuietly(model.Ref, result.Problem)
+	// End ends the whole release with that verdict, unless it has ended already. --on-failure applies as usual.
+	End(*rule.Verdict)
 	// Ask passes a request on to the loop.
 	Ask(Request)
 }

@@ -33,13 +33,16 @@ func (u Update) Named() bool { return u.Revision > 0 || len(u.Annotations) > 0 |
 func (u Update) OfTemplate() bool { return len(u.Images) > 0 || u.Manifest }
 
 // String lists what is expected, to follow "it has".
-func (u Update) String() string {
+func (u Update) String() string { return u.AsFound(model.Template{}) }
+
+// AsFound is String with each image spelt as the template has it, so that a proof quotes the cluster and not the flag.
+func (u Update) AsFound(t model.Template) string {
 	var parts []string
 	if u.Revision > 0 {
 		parts = append(parts, fmt.Sprint("revision ", u.Revision))
 	}
 	for _, image := range u.Images {
-		parts = append(parts, "image "+image.String())
+		parts = append(parts, "image "+image.spellingIn(t))
 	}
 	for _, key := range slices.Sorted(maps.Keys(u.Annotations)) {
 		parts = append(parts, fmt.Sprintf("annotation %s=%s", key, u.Annotations[key]))

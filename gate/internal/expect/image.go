@@ -106,6 +106,16 @@ func (i Image) find(t model.Template, fits func(live ref) bool) (model.Container
 	return model.Container{}, false
 }
 
+// spellingIn returns the image as the template spells it, or as the user did if the template lacks it.
+func (i Image) spellingIn(t model.Template) string {
+	for _, c := range t.Containers {
+		if i.In(model.Template{Containers: []model.Container{c}}) {
+			return c.Image
+		}
+	}
+	return i.String()
+}
+
 // In reports whether the template has the image.
 func (i Image) In(t model.Template) bool {
 	_, ok := i.find(t, i.parsed.matches)

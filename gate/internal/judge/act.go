@@ -10,16 +10,13 @@ import (
 )
 
 // underInstruction returns what is left of a ruling once the release has had its say.
-func (j *Judge) underInstruction(f facts, r ruling) ruling {
-	r = j.instruction.Ending.overrule(f, r)
+func (j *Judge) underInstruction(f *facts, r ruling) ruling {
+	r = j.afterEnding(*f, r)
 	if j.instruction.Delivered.Running {
-		r = whileDeploying(f, r)
+		r = whileDeploying(*f, r)
 	}
-	j.standpoint = standpointOf(f, r)
-	if r.promote != nil && !j.instruction.Writes.clears(j.standpoint.Pause) {
-		r.promote, r.note = nil, "ready to go past "+f.place.Pause.Name+", once the other workloads are ready too"
-	}
-	return r
+	j.updateStandpoint(*f, r)
+	return j.holdBack(f, r)
 }
 
 // nextLook returns the wait until a rule may answer differently by itself.
@@ -43,12 +40,14 @@ func (j *Judge) carryOut(in Input, f facts, r ruling) time.Duration {
 	if r.Verdict != nil && j.confirmed(in, r.Verdict) {
 		j.conclude(in, r.Verdict)
 	}
+	j.askForRound()
 	return wake
 }
 
 // confirmed reports whether the verdict rests on a fresh read, and asks for one if not.
 func (j *Judge) confirmed(in Input, v *rule.Verdict) bool {
-	return passesAtFirstSight(in, v) || j.requests.confirm(rule.Claim{Topic: rule.ClaimVerdict, About: string(v.Reason)})
+	confirmedByRound := j.instruction.Hold.Final && j.standpoint.Stage.AtEnd()
+	return confirmedByRound || passesAtFirstSight(in, v) || j.requests.confirm(rule.Claim{Topic: rule.ClaimVerdict, About: string(v.Reason)})
 }
 
 // passesAtFirstSight spares a second read for an update that was over before the

@@ -56,7 +56,11 @@ func (c *conclusion) missingLogs(namespace string) []model.LogRef {
 
 // conclude fixes the verdict. Nothing that happens afterwards can change it.
 func (j *Judge) conclude(in Input, v *rule.Verdict) {
-	c := &conclusion{moment: j.moment(), verdict: v, proofs: checklist(j.proofs, v), evidence: slices.Clone(v.Evidence)}
+	proofs := slices.Clone(j.proofs)
+	if shown := j.instruction.CheckProof; shown != "" && !j.instruction.Unchanged {
+		proofs.Prove(result.ProofCommand, "%s", shown)
+	}
+	c := &conclusion{moment: j.moment(), verdict: v, proofs: checklist(proofs, v), evidence: slices.Clone(v.Evidence)}
 	j.conclusion = c
 	if len(c.evidence) == 0 && needsEvidence(v.Reason) {
 		c.evidence = []rule.Evidence{statusOf(j.ref, j.subject)}

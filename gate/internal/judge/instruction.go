@@ -5,7 +5,6 @@ import (
 
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/pods"
-	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
 )
 
 // Instruction is what the release asks of one judge at present: what is expected, what it may
@@ -39,6 +38,9 @@ type Instruction struct {
 
 	// Together is set if the workloads of the run stand or fall as one.
 	Together bool
+	Hold     Hold
+	// CheckProof says what the user's own checks have shown, or is "".
+	CheckProof string
 	// OthersUnderWay is set while another workload of the run has yet to come to its verdict.
 	OthersUnderWay bool
 	Ending         Ending
@@ -69,7 +71,9 @@ const (
 	InReplay
 )
 
-func (w Writes) clears(pause string) bool { return w.Promote || w.PromotePause == pause }
+func (w Writes) clears(pause string) bool {
+	return w.Promote || (pause != "" && w.PromotePause == pause)
+}
 
 // SiblingIdentity is what the other workloads of a run say about one of which nothing is expected.
 type SiblingIdentity int
@@ -85,12 +89,6 @@ const (
 	// SiblingNeverCame means that it never came, which already decides the run.
 	SiblingNeverCame
 )
-
-// Ending is a verdict that the whole release has come to: its deploy command, or another of its workloads, has failed.
-type Ending struct {
-	Verdict *rule.Verdict
-	Since   time.Duration
-}
 
 // meansAnotherUpdate reports whether what a judge learnt under the earlier instruction may be about the wrong update.
 func (i Instruction) meansAnotherUpdate(earlier Instruction) bool {

@@ -109,11 +109,7 @@ func (j *Judge) Instruct(instruction Instruction) {
 		*j = *New(j.ref, j.newRules, j.opts, instruction)
 		return
 	}
-	releaseHasEnded := instruction.Ending.Verdict != nil && j.instruction.Ending.Verdict == nil
 	j.instruction = instruction
-	if releaseHasEnded && j.done && j.sharesEnding(j.Reason()) {
-		j.conclusion, j.done = nil, false
-	}
 }
 
 // Observe takes in the latest state. Call it for every change, in order: some

@@ -19,7 +19,7 @@ func identityProofs(look Look) rule.Proofs {
 	case look.Expect.Admitted(look.Snapshot):
 		proofs.Prove(result.ProofIdentity, "it has %s, as admission changed it", look.Expect)
 	case look.Expect.Any():
-		proofs.Prove(result.ProofIdentity, "it has %s", look.Expect)
+		proofs.Prove(result.ProofIdentity, "it has %s", look.Expect.AsFound(look.Pin.Template))
 	case look.Siblings == SiblingAwaited:
 		proofs.AwaitPatiently(result.ProofIdentity, "waiting for the expected update of another workload", 0)
 	case look.Delivered.Changed:

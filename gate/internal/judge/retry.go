@@ -52,7 +52,7 @@ func (r *retrier) act(j *Judge, in Input, f facts) time.Duration {
 	if !objection.Decisive() && f.look.Pin == nil && f.present() {
 		objection = matchNamedUpdate(f).objection()
 	}
-	ruling := j.underInstruction(f, decide(f, rule.First(objection, r.outcome())))
+	ruling := j.underInstruction(&f, decide(f, rule.First(objection, r.outcome())))
 	j.tellOfUpdate(f)
 	if r.accepted {
 		j.journal.Act(retryAction, r.action(f.look.Pin != nil))

@@ -29,7 +29,8 @@ func updateSoak(s *soak.Soak, f *facts) {
 		return // grant refuses the pass, and need not wait to do so
 	}
 	if !s.Running() {
-		if !complete || f.look.Delivered.Running {
+		f.awaitsSoak = complete && f.look.Hold.Soak
+		if !complete || f.look.Delivered.Running || f.awaitsSoak {
 			f.proofs.AwaitPatiently(result.ProofSoak, "the soak has not begun", 0)
 			return
 		}

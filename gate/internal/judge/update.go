@@ -24,8 +24,8 @@ type facts struct {
 	place    promotion.Place
 	// proofs are those of the standing's goal, with the judge's own.
 	proofs rule.Proofs
-	// soaking is set once the soak has begun.
-	soaking bool
+	// soaking is set once the soak has begun, and awaitsSoak while only the release keeps it from that.
+	soaking, awaitsSoak bool
 	// activity and troubles are the latest known, if need be from an earlier look.
 	activity rule.Activity
 	troubles []rule.Evidence

@@ -44,7 +44,7 @@ func (waiter) warningsAtStart(f facts) []rule.Warning {
 }
 
 func (waiter) act(j *Judge, in Input, f facts) time.Duration {
-	r := j.underInstruction(f, decide(f, rule.Outcome{}))
+	r := j.underInstruction(&f, decide(f, rule.Outcome{}))
 	j.tellOfUpdate(f)
 	j.tellOfRuling(r)
 	return clock.Soonest(j.narrate(f), j.carryOut(in, f, r))

@@ -47,6 +47,11 @@ type cluster struct {
 	// deploy is the command of --deploy: see deploying.
 	deploy func(model.Command)
 
+	// check is the command of --check: see checking.
+	check func(model.Command)
+	// onWrite, if set, sees each write as it is sent.
+	onWrite func(*app, model.Write)
+
 	now     time.Duration
 	version uint64
 	script  []task
@@ -110,7 +115,7 @@ func (c *cluster) run() outcome { return c.runUntil(c.t.Context()) }
 
 func (c *cluster) runUntil(ctx context.Context) outcome {
 	config := reconcile.Config{
-		Options: c.options, MaxOutage: c.maxOutage, Run: c.deploy,
+		Options: c.options, MaxOutage: c.maxOutage, Run: c.runCommand,
 		Say:    func(at time.Duration, about model.Ref, l result.Line) { c.lines = append(c.lines, line{at, about, l}) },
 		Record: func(_ time.Duration, change model.Change) { c.recorded = append(c.recorded, change) },
 	}
@@ -122,6 +127,14 @@ func (c *cluster) runUntil(ctx context.Context) outcome {
 		c.emit(model.Change{Op: model.OpFault, Reason: string(result.Interrupted), Message: "the test is over"})
 	})
 	return outcome{c, reconcile.Run(ctx, c, config)}
+}
+
+func (c *cluster) runCommand(command model.Command) {
+	if command.Role == model.RoleCheck {
+		c.check(command)
+	} else {
+		c.deploy(command)
+	}
 }
 
 func (c *cluster) app(ref model.Ref) *app {
@@ -201,6 +214,9 @@ var (
 
 func (c *cluster) Write(ref model.Ref, w model.Write) {
 	a := c.app(ref)
+	if c.onWrite != nil {
+		c.onWrite(a, w)
+	}
 	c.writes = append(c.writes, write{w, ref.Name, c.now, a.lastRead[targetOf(w)]})
 	var script answer
 	if len(c.answers) > 0 {

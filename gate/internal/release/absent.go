@@ -14,7 +14,7 @@ import (
 func (r *Release) underWayBeside(m *member) bool {
 	return slices.ContainsFunc(r.members, func(other *member) bool {
 		awaitsIdentity := r.siblings == judge.SiblingAwaited && !other.expect.Any()
-		return other != m && !other.Done() && !other.judge.AwaitsOthers() && !awaitsIdentity
+		return other != m && !other.Done() && !other.judge.Standpoint().Stage.AtEnd() && !other.judge.AwaitsOthers() && !awaitsIdentity
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/delivery"
 	"github.com/OWNER/rollout-gate/gate/internal/delivery/argocd"
 	"github.com/OWNER/rollout-gate/gate/internal/delivery/command"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
@@ -51,6 +52,8 @@ func (p port) Ask(request delivery.Request) {
 func (p port) SetMembers(targets []model.Target, whyDropped string) {
 	p.r.setMembers(targets, whyDropped)
 }
+
+func (p port) End(v *rule.Verdict) { p.r.end(v) }
 
 func (p port) Progressed(ref model.Ref) { p.r.lookAgain(p.r.byRef[ref]) }
 

@@ -16,7 +16,8 @@ func (r *Release) instructionFor(m *member) judge.Instruction {
 		Delivered: progress.Delivered, Unchanged: isUnchanged(m, progress),
 		OnPause: o.OnPause, Until: o.Until, Soak: o.Soak,
 		Writes: r.writesFor(m, progress), Undo: r.undo.stateFor(m.target.Ref),
-		Together: o.Together, OthersUnderWay: m.othersUnderWay, Ending: r.endingFor(m, progress),
+		Together: o.Together, Hold: r.holdFor(), CheckProof: r.checkProof(),
+		OthersUnderWay: m.othersUnderWay, Ending: r.endingFor(m, progress),
 		Prerequisite: r.prerequisites.of(m),
 	}
 	i.Expect.Applied = progress.Applied()
@@ -75,7 +76,7 @@ func (r *Release) endingFor(m *member, progress delivery.Progress) judge.Ending 
 		return judge.Ending{Verdict: progress.Failure, Since: r.delivery.Status().EndedAt}
 	}
 	if r.together.isCalledOff(m) {
-		return r.together.ending
+		return r.together.endingFor(m)
 	}
 	return judge.Ending{}
 }

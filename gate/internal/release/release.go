@@ -30,6 +30,8 @@ type Release struct {
 	images       images
 	siblings     judge.SiblingIdentity
 	together     together
+	barriers     barriers
+	checks       checks
 	undo         toolUndo
 	interruption interruption
 	// stopped is set once the whole run has been ended from outside.
@@ -43,12 +45,13 @@ type Release struct {
 
 // New returns a Release that has seen nothing. Each target must be a workload of a known kind, or belong to a delivery.
 func New(targets []model.Target, options Options) *Release {
-	r := &Release{options: options, together: together{cleared: map[*member]string{}}}
+	r := &Release{options: options, barriers: barriers{cleared: map[*member]string{}}}
 	var workloads []model.Target
 	r.delivery, workloads = chooseDelivery(port{r}, targets, options)
 	r.undo = newToolUndo(r.delivery, options)
-	if r.undo.tool != nil && options.Command != judge.Rollback {
-		r.options.Together = true // the tool takes every workload back at once
+	// A check tests every workload at once, and a tool takes them all back at once.
+	if options.Checks > 0 || (r.undo.tool != nil && options.Command != judge.Rollback) {
+		r.options.Together = true
 	}
 	// What a deploy command leaves behind may be several workloads, however few there are now.
 	if len(workloads) > 1 || options.Deploy {
@@ -62,7 +65,7 @@ func New(targets []model.Target, options Options) *Release {
 func (r *Release) Over() bool {
 	tool := r.delivery.Status()
 	imageMayCome := r.images.awaited() && !tool.Failed
-	return r.open == 0 && tool.Done && !imageMayCome
+	return r.open == 0 && tool.Done && !imageMayCome && !r.awaitsChecks()
 }
 
 // Ignores reports whether changes to that workload can no longer matter.
@@ -76,6 +79,7 @@ func (r *Release) Observe(at delivery.Moment, change model.Change) []delivery.Re
 	r.at = at
 	r.showToMembers(change)
 	r.showToDelivery(change)
+	r.takeCheckResult(change)
 	r.leaveOutOldJobs()
 	r.endImageWait()
 	for _, m := range r.members {
@@ -90,6 +94,9 @@ func (r *Release) Observe(at delivery.Moment, change model.Change) []delivery.Re
 	r.coordinateUndo()
 	r.concludeInterruption()
 	r.delivery.Review(change)
+	if r.open == 0 && r.awaitsChecks() {
+		r.coordinate() // the delivery may just have finished
+	}
 	return r.take()
 }
 
@@ -223,6 +230,9 @@ func (r *Release) Heartbeat(now time.Duration) (model.Ref, result.Line) {
 	if about, line, ok := r.delivery.Heartbeat(); ok {
 		return about, line
 	}
+	if r.checks.running && !r.together.hasEnded() {
+		return model.Ref{}, result.Line{Text: r.nameOfCheck() + " is still running"}
+	}
 	if len(r.members) == 1 {
 		return r.members[0].target.Ref, r.members[0].judge.Heartbeat(now)
 	}
@@ -236,7 +246,7 @@ func (r *Release) Result(stopped *result.Problem) result.Run {
 		rollouts[i] = m.Result()
 	}
 	run, tool := result.Of(rollouts), r.delivery.Status()
-	if problem := cmp.Or(tool.Problem, stopped); problem != nil && leadsTheResult(*problem, run) {
+	if problem := cmp.Or(tool.Problem, r.together.problem, stopped); problem != nil && leadsTheResult(*problem, run) {
 		run = result.Ended(problem.Reason, problem.Message)
 		run.Rollouts = rollouts
 	}
@@ -245,6 +255,12 @@ func (r *Release) Result(stopped *result.Problem) result.Run {
 		run = run.Unless(stopped.Reason, stopped.Message)
 	}
 	run = r.delivery.Result(run)
+	if problem := r.together.problem; problem != nil {
+		run = run.Unless(problem.Reason, problem.Message)
+	}
+	if stopped != nil && r.awaitsChecks() {
+		run = run.Unless(stopped.Reason, stopped.Message)
+	}
 	if imageNeverCame && !tool.Failed {
 		run = run.Unless(result.UpdateNotSynced, r.images.complaint())
 	}

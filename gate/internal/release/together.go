@@ -8,30 +8,41 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// together makes the workloads stand or fall as one, under --together.
+// together is how the release as a whole has ended badly, if it has. Its workloads then fall as one.
 type together struct {
-	// cause is the member whose verdict called the release off, for that reason. The others then get the ending, CalledOff.
-	cause  *member
 	reason result.Reason
 	ending judge.Ending
-	// cleared holds the pause that each member may be promoted past.
-	cleared map[*member]string
+	// cause is the member whose verdict called the release off. The others get the ending, CalledOff.
+	cause *member
+	// problem is set instead if no member is the cause. Only the lead's verdict then has the evidence.
+	problem *result.Problem
+	lead    *member
 }
 
-// isCalledOff reports whether the member's update is to end because another's did.
-func (t *together) isCalledOff(m *member) bool { return t.cause != nil && t.cause != m }
+func (t *together) hasEnded() bool { return t.ending.Verdict != nil }
 
-// coordinate ends the release if one workload has ended badly, and otherwise lets the next round of promotions go.
+// isCalledOff reports whether the member's update is to end because of something outside it.
+func (t *together) isCalledOff(m *member) bool { return t.reason != "" && t.cause != m }
+
+func (t *together) endingFor(m *member) judge.Ending {
+	ending := t.ending
+	if t.problem != nil && m != t.lead {
+		ending.Verdict = rule.End(t.reason, "%s", t.problem.Message)
+	}
+	return ending
+}
+
+// coordinate ends the release if one workload has ended badly, and otherwise lets it go on as far as all of them can.
 func (r *Release) coordinate() {
 	tool := r.delivery.Status()
-	if !r.options.Together || r.together.cause != nil || tool.Running || tool.Problem != nil {
+	if !r.options.Together || r.together.hasEnded() || tool.Running || tool.Problem != nil || r.stopped {
 		return
 	}
 	if at := slices.IndexFunc(r.members, r.endsTheRelease); at >= 0 {
 		r.callOff(r.members[at])
-		return
+	} else if !r.options.Command.Undoes() {
+		r.advance()
 	}
-	r.clearPauses()
 }
 
 // endsTheRelease reports whether the others need not go on after that member's verdict. After
@@ -47,38 +58,31 @@ func (r *Release) endsTheRelease(m *member) bool {
 func (r *Release) callOff(cause *member) {
 	reason := cause.judge.Reason()
 	v := rule.End(result.CalledOff, "the release was called off, since %s ended as %s (%s)", cause.target.Ref, reason.Verdict(), reason)
-	r.together.cause, r.together.reason, r.together.ending = cause, reason, judge.Ending{Verdict: v, Since: r.at.Now}
-	r.images.giveUp()
-	for _, m := range r.members {
-		if m != cause {
-			r.lookAgain(m)
-		}
-	}
+	r.together = together{reason: reason, cause: cause, ending: judge.Ending{Verdict: v, Since: r.at.Now}}
+	r.tellOfEnding()
 }
 
-// clearPauses lets each workload past its pause, once all have reached one or their end.
-// They go in rounds: one that is quick to its next pause waits there for the others.
-func (r *Release) clearPauses() {
-	allReady, inRound, lapsed := true, false, false
-	for _, m := range r.members {
-		if m.Done() {
-			continue
-		}
-		at := m.judge.Standpoint()
-		cleared := at.Pause != "" && at.Pause == r.together.cleared[m]
-		allReady, inRound, lapsed = allReady && at.Ready, inRound || cleared, lapsed || (cleared && !at.Ready)
-	}
-	if lapsed {
-		clear(r.together.cleared)
+// end ends the release with a verdict that is no one workload's, unless it has ended already.
+func (r *Release) end(v *rule.Verdict) {
+	if r.together.hasEnded() {
 		return
 	}
-	if !allReady || inRound {
-		return
+	r.together = together{
+		reason: v.Reason, problem: &result.Problem{Reason: v.Reason, Message: v.Message},
+		ending: judge.Ending{Verdict: v, Since: r.at.Now, OfRelease: true},
 	}
+	takesEnding := func(m *member) bool { return !m.Decided() && !isUnchanged(m, r.delivery.Progress(m.target)) }
+	if at := slices.IndexFunc(r.members, takesEnding); at >= 0 {
+		r.together.lead = r.members[at]
+	}
+	r.tellOfEnding()
+}
+
+func (r *Release) tellOfEnding() {
+	r.images.giveUp()
 	for _, m := range r.members {
-		pause := m.judge.Standpoint().Pause
-		if pause != "" && !m.Done() {
-			r.together.cleared[m], m.wake = pause, r.at.Now
+		if m != r.together.cause {
+			r.lookAgain(m)
 		}
 	}
 }

@@ -27,7 +27,7 @@ func (r *Release) writesFor(m *member, progress delivery.Progress) judge.Writes 
 		writes.OnFailure = o.OnFailure
 	}
 	if o.OnPause == judge.PausePromote {
-		writes.Promote, writes.PromotePause = !o.Together, r.together.cleared[m]
+		writes.Promote, writes.PromotePause = !o.Together, r.barriers.cleared[m]
 	}
 	return writes
 }

@@ -73,7 +73,7 @@ func revisionLists(run result.Run) (revisions, previous []string) {
 			continue
 		}
 		entry := func(revision int) string {
-			return fmt.Sprintf("%s/%s=%d", r.Namespace, r.Ref().KindAndName(), revision)
+			return result.RevisionEntry(r.Ref(), revision)
 		}
 		revisions = append(revisions, entry(r.Revision))
 		switch {

@@ -13,6 +13,7 @@ const (
 	ProofTraffic  ProofName = "traffic"  // the Service or router points at it
 	ProofChecks   ProofName = "checks"   // each declared analysis ran to its end
 	ProofSoak     ProofName = "soak"     // it stayed healthy for --soak
+	ProofCommand  ProofName = "command"  // the user's own test, --check, passed
 )
 
 // ProofState is how a proof stands.
@@ -35,7 +36,7 @@ type Proof struct {
 
 // ProofNames returns the proofs in the order in which reports list them.
 func ProofNames() []ProofName {
-	return []ProofName{ProofIdentity, ProofPromoted, ProofPods, ProofTraffic, ProofChecks, ProofSoak}
+	return []ProofName{ProofIdentity, ProofPromoted, ProofPods, ProofTraffic, ProofChecks, ProofSoak, ProofCommand}
 }
 
 var disprovedBy = map[ProofName][]Reason{
@@ -44,6 +45,7 @@ var disprovedBy = map[ProofName][]Reason{
 		ImagePullFailed, CrashLoop, OutOfMemory, ConfigMissing, ContainerCannotRun, PodsNotReady, PodsUnschedulable, PodsRefused, NoNodes,
 	},
 	ProofSoak:    {SoakFailed},
+	ProofCommand: {CheckCommandFailed},
 	ProofTraffic: {TrafficRoutingError, TrafficNotShifted, WeightSkipped},
 	ProofChecks: {
 		AnalysisFailed, AnalysisError, ExperimentFailed, AnalysisNotStarted, AnalysisCutShort, AnalysisSkipped, AnalysisInconclusive, AnalysisWithoutTraffic,

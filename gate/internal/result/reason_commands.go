@@ -1,12 +1,14 @@
 package result
 
-// The reasons that belong to --deploy, --soak, --together, abort and rollback.
+// The reasons that belong to --deploy, --soak, --check, --together, abort and rollback.
 var (
 	Unchanged = reason("Unchanged", Passed, "")
 
 	DeployFailed = reason("DeployFailed", Failed, "read the deploy command's output in the log, and fix what it reports")
 	SoakFailed   = reason("SoakFailed", Failed, "fix what makes the pods fail once they have run for a while")
 	CalledOff    = reason("CalledOff", Failed, "fix the workload that ended the release")
+
+	CheckCommandFailed = reason("CheckCommandFailed", Failed, "read the check's output in the log, and fix what it reports")
 
 	UpdateAborted = reason("UpdateAborted", Done, "")
 	Restored      = reason("Restored", Done, "")

@@ -3,6 +3,7 @@
 package result
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -184,4 +185,9 @@ type Moment struct {
 	State   State     `json:"state"`
 	Step    int       `json:"step"`
 	Message string    `json:"message"`
+}
+
+// RevisionEntry spells one workload's revision as --revision reads it.
+func RevisionEntry(ref model.Ref, revision int) string {
+	return fmt.Sprintf("%s/%s=%d", ref.Namespace, ref.KindAndName(), revision)
 }

@@ -60,6 +60,7 @@ const (
 	ClaimRecovery                      // the next write of --on-failure is still wanted
 	ClaimRetry                         // the update is still aborted
 	ClaimUndo                          // the workload holds the update that abort or rollback names
+	ClaimRound                         // the workload stands as it did, for a step that the whole release is to take
 	ClaimUndone                        // the workload holds what the tool's undo left
 	ClaimAbsence                       // the workload does not exist
 	ClaimOldRuns                       // some analysis runs are those of an earlier attempt
