@@ -106,10 +106,12 @@ func TestAdmission(t *testing.T) {
 	on(t, "image-without-its-registry", func(s *scenario) {
 		b := s.install(builtin{kind: deployment, repository: "registry.example.com/"})
 		other := s.install(builtin{kind: deployment, name: "other"})
-		s.deploying(s.applying(b.at("v2").yaml()), b.arg(), "--image", "worker:v2").start().
-			ends(timedOut, "UpdateNotSynced", "--image registry.example.com/worker:v2")
+		s.deploying(s.applying(b.at("unready").yaml()), b.arg(), "--image", "worker:unready", "--on-failure", "rollback").start().
+			ends(timedOut, "UpdateNotSynced", "--image registry.example.com/worker:unready").acted(0)
+		s.deploying(s.applying(b.at("v2").yaml()), b.arg(), "--image", b.at("2").image()).named("stray-v").start().
+			ends(timedOut, "UpdateNotSynced", "close but not the same")
 		s.deploying(s.applying(b.at("v3").yaml()), b.arg(), other.arg(), "--image", "worker:v3").named("among-several").start().
-			await("--image registry.example.com/worker:v3").ends(timedOut, "UpdateNotSynced")
+			ends(timedOut, "UpdateNotSynced", "--image registry.example.com/worker:v3")
 
 		// A command that has not changed the workload may have handed the release to something else.
 		g := s.deploying("true", b.arg(), "--image", "worker:v3").named("not-changed").start().await("command succeeded")
@@ -151,6 +153,24 @@ func TestChangesThatRestartNothing(t *testing.T) {
 		_, err := s.Argo("promote", checkout, "--full")
 		s.must(err)
 		s.awaitKind(cluster.Rollout, checkout, stableAt(3))
-		deploying(a.at("v3")).named("re-run-of-a-skipped-check").start().ends(unverified, "AnalysisSkipped")
+		deploying(a.at("v3")).named("re-run-of-a-failed-check").start().ends(failed, "AnalysisFailed")
+	}, v110)
+	on(t, "re-run-of-a-skipped-check", func(s *scenario) {
+		a := s.deploy(app{strategy: canary(half, manualPause, analysis(s.webMetric("success-rate", 1, "")))}).at("v2")
+		s.apply(a.yaml())
+		s.await(revision(2), paused)
+		_, err := s.Argo("promote", checkout, "--full")
+		s.must(err)
+		s.awaitCompletion(2)
+		a.replicas = "3"
+		s.deploying("sleep 1; "+s.applying(a.yaml()), checkout, "--image", a.image(), "--strict").start().ends(unverified, "AnalysisSkipped")
+	}, v110)
+	on(t, "blue-green-gains-an-analysis", func(s *scenario) {
+		a := s.deploy(app{strategy: s.blueGreen()}).at("v2")
+		s.apply(a.yaml())
+		s.awaitCompletion(2)
+		a.strategy = s.blueGreen("prePromotionAnalysis: " + templates(s.webMetric("success-rate", 1, "")))
+		s.deploying("sleep 1; "+s.applying(a.yaml()), checkout, "--image", a.image(), "--strict").start().
+			ends(passed, "Completed", "a new check has not run")
 	}, v110)
 }

@@ -89,7 +89,7 @@ func TestDaemonSetNodes(t *testing.T) {
 		s.addNodes("", "a", "b", "c")
 		b := s.install(s.agent(maxUnavailable(2)))
 		s.addNodes(node.Full, "c")
-		s.deploying(s.applying(b.at("v2").yaml()), append(impatient, b.arg())...).start().ends(stalled, "Unschedulable")
+		s.deploying(s.applying(b.at("v2").yaml()), append(impatient, b.arg())...).start().ends(stalled, "PodsUnschedulable")
 	}, v110)
 	on(t, "node-was-unready-and-still-is", func(s *scenario) {
 		s.addNodes("", "a", "b")
@@ -117,7 +117,7 @@ func TestDaemonSetNodes(t *testing.T) {
 		s.taint("b", "gpu")
 		b := s.install(s.agent(maxUnavailable(2)))
 		b.pod = fmt.Sprintf("nodeSelector: {pool: %s}, tolerations: [{operator: Exists}]", s.name)
-		s.watchUpdate(b.at("v2"), impatient...).ends(stalled, "Unschedulable")
+		s.watchUpdate(b.at("v2"), impatient...).ends(stalled, "PodsUnschedulable")
 	}, v110)
 	on(t, "node-tainted-under-ondelete", func(s *scenario) {
 		s.addNodes("", "a", "b")

@@ -73,7 +73,7 @@ func TestWriteGuards(t *testing.T) {
 		b := s.install(builtin{kind: deployment})
 		bad := b.running("env: [{name: URL, valueFrom: {configMapKeyRef: {name: absent, key: url}}}]")
 		g := s.deploying(s.applying(bad.yaml()), append([]string{b.arg()}, rollingBack...)...)
-		g.onFirstPatch(g.proxy.LoseAnswer).start().ends(failed, "ContainerConfigError", "is stable again, as revision 3").did("rollback")
+		g.onFirstPatch(g.proxy.LoseAnswer).start().ends(failed, "ConfigMissing", "is stable again, as revision 3").did("rollback")
 	}, v110)
 	on(t, "rollout-restore-answer-lost", func(s *scenario) {
 		a := s.deploy(app{replicas: "1", strategy: canary(half, manualPause)}).at("v2")

@@ -104,7 +104,7 @@ func leaveAsItIs(f *facts) {
 		return
 	}
 	pass := rule.End(result.Unchanged, "%s", f.look.Delivered.LeftAlone)
-	pass.Warnings = notRestarted(f.look)
+	pass.Warnings = append(notRestarted(f.look), goal.LeftOut...)
 	proofs := slices.DeleteFunc(slices.Clone(goal.Proofs), func(p rule.Proof) bool {
 		return p.Name != result.ProofPromoted && p.Name != result.ProofPods
 	})

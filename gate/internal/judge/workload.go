@@ -169,6 +169,8 @@ type Goal struct {
 	Proofs rule.Proofs
 	// Soak is what --soak watches. Every Pass must have it, unless the workload is Transient.
 	Soak *soak.Subject
+	// LeftOut tells of pods that the proofs do not cover. It is among the warnings of any pass.
+	LeftOut []rule.Warning
 	// Settle is set if the proofs rest on the status alone, and so must hold for a while.
 	Settle bool
 }

@@ -26,6 +26,9 @@ func (r *Release) instructionFor(m *member) judge.Instruction {
 	if len(i.Awaited) > 0 || progress.Running {
 		i.ExpectedBy = judge.Never
 	}
+	if r.images.fullName != "" && m.imagesOnly() {
+		i.ExpectedBy = r.delivery.Status().EndedAt
+	}
 	if i.Unchanged {
 		i.Until, i.Soak = judge.Until{}, 0
 	}
@@ -51,6 +54,8 @@ func (r *Release) awaitedFor(m *member, progress delivery.Progress) []string {
 	var awaited []string
 	waitsForSibling := r.siblings == judge.SiblingAwaited && !m.expect.Any() && r.options.Command == judge.Wait && !progress.ByCommand
 	switch {
+	case r.images.fullName != "" && m.imagesOnly():
+		awaited = []string{r.images.complaint()}
 	case r.images.awaited() && m.imagesOnly():
 		awaited = r.images.expectations()
 	case waitsForSibling:

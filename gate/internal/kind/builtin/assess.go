@@ -65,7 +65,8 @@ func (r reading) completion(look judge.Look, doneWith int) *judge.Goal {
 	}
 	goal.Proofs.Require(result.ProofPromoted, missing, "revision %d is the only one with pods%s", r.newest.Number, r.scope())
 	goal.Proofs = append(goal.Proofs, r.podsProofs(look, wanted)...)
-	goal.Pass.Warnings = append(goal.Pass.Warnings, r.Excused.warnings()...)
+	goal.LeftOut = r.Excused.warnings()
+	goal.Pass.Warnings = append(goal.Pass.Warnings, goal.LeftOut...)
 	if r.Desired == 0 {
 		goal.Pass.Warnings = append(goal.Pass.Warnings, rule.Warning{Reason: result.NoReplicas, Message: "no pod is wanted, so nothing shows that this template can run"})
 	}
