@@ -124,7 +124,7 @@ func TestSoak(t *testing.T) {
 	for _, kind := range []cluster.Kind{deployment, daemonSet} {
 		on(t, "soak-"+strings.ToLower(string(kind)), func(s *scenario) {
 			b := s.install(builtin{kind: kind})
-			g := s.deploying(s.applying(b.at("v2").yaml()), b.arg(), "--soak", "80s", "--on-failure", "rollback").start().await("soaking for")
+			g := s.deploying(s.applying(b.at("v2").yaml()), b.arg(), "--soak", "80s", "--grace", "5s", "--on-failure", "rollback").start().await("soaking for")
 			pods, err := s.List(cluster.Pod, "")
 			s.must(err)
 			for _, pod := range pods {

@@ -12,10 +12,17 @@ func TestEvictions(t *testing.T) {
 	t.Parallel()
 	const limit = `EmptyDir volume "cache" exceeds the limit`
 	for _, kind := range []cluster.Kind{deployment, statefulSet} {
-		b := builtin{kind: kind}
+		b := builtin{kind: kind, replicas: "2"}
 		on(t, "soak-evicted-"+strings.ToLower(string(kind)), func(s *scenario) {
-			s.watchUpdate(s.install(b).at("fills-5s"), "--strict", "--soak", "30s", "--grace", "5s").
-				ends(failed, "SoakFailed", "2 pods have crashed", limit, "sizeLimit")
+			g := s.watchUpdate(s.install(b).at("v2"), "--strict", "--soak", "60s", "--grace", "5s").await("soaking for")
+			pods, err := s.List(cluster.Pod, "")
+			s.must(err)
+			for _, pod := range pods {
+				if mentions("spec.containers", ":v2")(pod) {
+					s.behave(pod, "fills-1ms")
+				}
+			}
+			g.ends(failed, "SoakFailed", "2 pods have crashed", limit, "sizeLimit")
 		}, v110)
 	}
 	on(t, "soak-evicted-once", func(s *scenario) {
