@@ -77,7 +77,7 @@ func TestWriteGuards(t *testing.T) {
 	}, v110)
 	on(t, "rollout-restore-answer-lost", func(s *scenario) {
 		a := s.deploy(app{replicas: "1", strategy: canary(half, manualPause)}).at("v2")
-		g := s.prepare(checkout, "--image", a.image(), "--on-pause", "promote", "--soak", "80s", "--on-failure", "rollback")
+		g := s.prepare(checkout, "--image", a.image(), "--on-pause", "promote", "--soak", "80s", "--grace", "5s", "--on-failure", "rollback")
 		g.start().await("waiting: ")
 		s.apply(a.yaml())
 		g.await("soaking for").onFirstPatch(g.proxy.LoseAnswer)

@@ -13,7 +13,7 @@ func (b builtin) beside(name, command string) builtin {
 	return b
 }
 
-func TestRealJobsBesideAProxy(t *testing.T) {
+func TestRealJobProxies(t *testing.T) {
 	t.Parallel()
 	migrate := func(s *scenario, command string) builtin {
 		return s.real(builtin{kind: job, name: "migrate", container: shell(command)})

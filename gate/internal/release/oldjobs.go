@@ -44,10 +44,14 @@ func (m *member) hasExpectedImage() bool {
 	return slices.ContainsFunc(m.expect.Images, func(image expect.Image) bool { return image.In(template) })
 }
 
+func (m *member) existsAsExpected() bool {
+	return m.Subject() != nil && len(m.Unmet(expect.Applied{})) == 0
+}
+
 // awaitsSorting reports whether a Job's verdict must wait until its age can be compared with the update's.
 // One that fails an expectation has no verdict anyway, and --sync-timeout must go on counting for it.
 func (r *Release) awaitsSorting(m *member, progress delivery.Progress) bool {
-	return r.mayBeOld(m, progress) && !progress.Running && len(m.Unmet(expect.Applied{})) == 0
+	return r.mayBeOld(m, progress) && !progress.Running && m.existsAsExpected()
 }
 
 // leaveOutOldJobs sorts the Jobs once, as soon as it is known what the release has changed and when.
@@ -96,7 +100,7 @@ func (r *Release) updateIsKnown() bool {
 			return false
 		}
 		// A command that has changed nothing leaves no controller with anything to catch up on.
-		leftAsExpected := r.delivery.Progress(m.target).ByCommand && len(m.Unmet(expect.Applied{})) == 0
+		leftAsExpected := r.delivery.Progress(m.target).ByCommand && m.existsAsExpected()
 		return !m.Loaded() || (!m.RunsOnce() && !leftAsExpected)
 	}
 	return slices.ContainsFunc(r.members, r.commandChanged) || !slices.ContainsFunc(r.members, isToCome)
