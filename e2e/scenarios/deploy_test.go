@@ -53,6 +53,18 @@ func TestDeploy(t *testing.T) {
 		s.deploying(s.applying(a.at("v2").yaml())+"; exit 1", checkout, "--on-failure", "rollback").named("after-a-change").start().
 			ends(failed, "DeployFailed").acted(1, "abort")
 	}, v110)
+	on(t, "deploy-fails-beside-another-pipeline", func(s *scenario) {
+		worker := s.install(builtin{kind: deployment})
+		flags := []string{worker.arg(), "--image", worker.at("v3").image(), "--on-failure", "rollback", "--strict"}
+		s.deploying("exit 1", flags...).named("alone").start().ends(failed, "DeployFailed", "nothing to undo").acted(0, "rollback?")
+
+		otherPipeline := s.applying(worker.at("v2").yaml())
+		v := s.deploying(otherPipeline+"; exit 1", flags...).start().ends(failed, "DeployFailed").acted(0, "rollback?")
+		for _, p := range v.only().Proofs {
+			s.check(p.Name != "identity" || p.State != "proven", "it claims to have seen its own update")
+		}
+		s.holds(worker.at("v2"))
+	}, v110)
 	on(t, "deploy-hook-fails", func(s *scenario) {
 		migrate := builtin{kind: job, name: "migrate", tag: "fail-1s", meta: shopLabel, spec: "backoffLimit: 0"}
 		command := s.applying(migrate.yaml()) + "; kubectl wait job/migrate --for condition=Failed --timeout 80s; echo pre-upgrade hook failed; exit 1"
@@ -148,6 +160,27 @@ func TestTogether(t *testing.T) {
 			s.awaitNamed(r.Name, aborted)
 		}
 	}, v110, v17)
+	on(t, "together-one-loses-its-pods", func(s *scenario) {
+		worker := s.install(builtin{kind: deployment})
+		a := s.deploy(app{strategy: canary(half, manualPause, manualPause)})
+		s.apply(worker.at("v2").yaml())
+		s.awaitKind(worker.kind, worker.id(), has("metadata.generation", "2"), settled)
+		s.apply(a.at("slow-10s").yaml())
+		g := s.gate(worker.arg(), checkout, "--image", worker.at("v2").image(), "--image", a.at("slow-10s").image(),
+			"--together", "--on-pause", "promote", "--strict").await("new pods").keepsWaiting(time.Second)
+		behave := func(behaviour string) {
+			pods, err := s.List(cluster.Pod, "app=worker-deployment")
+			s.must(err)
+			for _, pod := range pods {
+				s.behave(pod, behaviour)
+			}
+		}
+		behave("unready")
+		g.await("ready to go past").keepsWaiting(3 * time.Second)
+		s.await(paused, has("status.currentStepIndex", "1"))
+		behave("v2")
+		g.ends(passed, "Completed")
+	}, v110)
 	on(t, "together-in-stages", func(s *scenario) {
 		web := s.deploy(app{name: "web", meta: shopLabel, strategy: canary(half, manualPause)})
 		a := s.deploy(app{meta: shopLabel, strategy: s.blueGreen("autoPromotionEnabled: false")})

@@ -59,6 +59,12 @@ func argoCDReleases(t *testing.T) {
 		o.pushes(files{"README.md": "words"}, "--strict").named("readme").besideAppWait(true).ends(passed, "Completed")
 		o.waitFor("", "--strict", "--image", a.at("v2").image()).named("by-image").start().ends(passed, "Completed")
 	})
+	throughArgoCD(t, "check", func(o *gitOps) {
+		a := o.firstRollout(app{}, application{})
+		commit := o.commit(files{"app.yaml": a.at("v2").yaml()})
+		o.waitFor(commit, "--strict", "--check", "echo 'GET /health: 500'; exit 1").start().ends(failed, "CheckCommandFailed", "GET /health: 500")
+		o.waitFor(commit, "--strict", "--check", "true").named("passes").start().ends(passed, "Completed")
+	})
 	throughArgoCD(t, "image-missing", func(o *gitOps) {
 		a := o.firstRollout(app{}, application{})
 		o.pushes(files{"app.yaml": a.at("typo").yaml()}, "--grace", "5s").besideAppWait(true).ends(failed, "ImagePullFailed", "not found")
