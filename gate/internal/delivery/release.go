@@ -52,6 +52,8 @@ type Member interface {
 	Pinned() bool
 	// Decided reports whether its judge has stopped judging. Logs and --on-failure may still be under way.
 	Decided() bool
+	// Reason is that of its verdict, or "" if it has none yet.
+	Reason() result.Reason
 	// Done reports whether Result is final.
 	Done() bool
 	Result() result.Rollout

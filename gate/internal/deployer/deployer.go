@@ -30,6 +30,11 @@ type Tool interface {
 	Undo(context.Context, model.Command) shell.Exit
 }
 
+// Reader is a Tool that the judging side asks questions of, with the role model.RoleRead. It answers through Host.Tell.
+type Reader interface {
+	Read(context.Context, model.Command)
+}
+
 // Found is a tool that has a part in the run.
 type Found struct {
 	Tool       Tool
@@ -63,6 +68,10 @@ type Host struct {
 	Follow func(context.Context, manifest.Set) ([]model.Target, error)
 	// Choose is Follow for the whole release. It also refuses a target that names nothing in the release.
 	Choose func(context.Context, manifest.Set) ([]model.Target, error)
+	// WatchAll starts to watch workloads whatever the user's targets are, and expects nothing of them.
+	WatchAll func(manifest.Set) []model.Target
+	// Fault ends the run with an error.
+	Fault func(error)
 }
 
 // Output runs a program that only reads, logs nothing, and returns its standard output.

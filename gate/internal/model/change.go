@@ -109,6 +109,7 @@ type Change struct {
 	Logs     []Log
 	Deployed *Deployed
 	Contents []ReleaseObject
+	Helm     *HelmReading
 	// Command goes with OpCommand, and CommandResult with OpCommandEnded.
 	Command       *Command
 	CommandResult *CommandResult

@@ -10,6 +10,7 @@ const (
 	RoleDeploy CommandRole = "deploy" // the user's command that puts the release into the cluster
 	RoleCheck  CommandRole = "check"  // the user's own test of the release
 	RoleUndo   CommandRole = "undo"   // the tool that delivered the release takes it back
+	RoleRead   CommandRole = "read"   // that tool is asked how the release stands; it answers with a fact of its own
 )
 
 // The operations of every command but the deploy command, which has OpDeploy and OpDeployed.
@@ -33,6 +34,8 @@ type Command struct {
 	// Release is what an undo takes back, and Revision the one to go back to, if the tool numbers them.
 	Release  Ref
 	Revision int
+	// Helm says what to ask of a Helm release.
+	Helm *HelmQuery
 }
 
 // Started returns the change that records the start of the command.

@@ -45,6 +45,8 @@ func (o *Options) checkArgoCD() error {
 		return errors.New("through Argo CD the gate only reads, since Argo CD cannot make a promote or an abort conditional, " +
 			"and one could hit somebody else's update; in place of --on-pause promote, --on-failure, abort, retry or rollback, " +
 			"revert the commit, use `argocd app actions run`, or give the gate a kubeconfig")
+	case len(NamedHelmReleases(o.Arguments)) > 0:
+		return errors.New("helm/NAME does not apply with --argocd-app: Argo CD renders a chart by itself, and stores no Helm release")
 	case o.Judge.Run:
 		return errors.New("run does not apply with --argocd-app: push first, and then give the commit to wait --git-revision")
 	case o.Judge.Deploy:

@@ -20,11 +20,23 @@ func parseNames(arguments []string) ([]model.Ref, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !slices.Contains(names, ref) {
+		if ref.Kind != model.KindHelm && !slices.Contains(names, ref) {
 			names = append(names, ref)
 		}
 	}
 	return names, nil
+}
+
+// NamedHelmReleases returns each NAME of the arguments helm/NAME. New refuses an argument that cannot be read.
+func NamedHelmReleases(arguments []string) []string {
+	var names []string
+	for _, argument := range arguments {
+		ref, err := ParseName(argument)
+		if err == nil && ref.Kind == model.KindHelm && !slices.Contains(names, ref.Name) {
+			names = append(names, ref.Name)
+		}
+	}
+	return names
 }
 
 // ParseName reads NAME or KIND/NAME.
@@ -32,7 +44,7 @@ func ParseName(argument string) (model.Ref, error) {
 	ref := model.Ref{Kind: kind.Default(), Name: argument}
 	spelt, name, hasKind := strings.Cut(argument, "/")
 	if hasKind {
-		k, err := kind.Parse(spelt)
+		k, err := parseKind(spelt)
 		if err != nil {
 			return ref, fmt.Errorf("%q is not NAME or KIND/NAME: %w; give a namespace with --namespace", argument, err)
 		}

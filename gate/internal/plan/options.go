@@ -25,6 +25,8 @@ type Options struct {
 	Selector  string
 	Filenames []string
 	Kinds     []model.Kind
+	// HelmReleases are those that are named as helm/NAME, or that the deploy command upgrades.
+	HelmReleases []string
 	// Revisions are the entries of --revision, and ToRevisions those of --to-revision.
 	Revisions, ToRevisions []Revision
 	// Deploy is the deploy command. It is zero unless Judge.Deploy is set.
@@ -65,7 +67,7 @@ func (o *Options) GatedKinds() []model.Kind {
 	switch {
 	case len(o.Kinds) > 0:
 		return o.Kinds
-	case o.Judge.Strict, o.Judge.Run:
+	case o.Judge.Strict, o.Judge.Run, len(o.HelmReleases) > 0:
 		return kind.Names()
 	}
 	return []model.Kind{kind.Default()}

@@ -35,7 +35,7 @@ type Planner struct {
 
 // Plan is what a run follows, and what it expects.
 type Plan struct {
-	// Targets holds the workloads, and then any Argo CD apps.
+	// Targets holds the workloads, and then any Argo CD apps or Helm releases.
 	Targets []model.Target
 	// Manifests holds what is expected of the targets that have a manifest.
 	Manifests []manifest.Workload
@@ -99,6 +99,9 @@ func (p *Planner) complete(ctx context.Context, client *kube.Client, c *Choice, 
 		}
 	}
 	planned := planOf(c.workloads)
+	for _, name := range o.HelmReleases {
+		planned.Targets = append(planned.Targets, model.Target{Ref: model.Ref{Kind: model.KindHelm, Namespace: client.Namespace, Name: name}})
+	}
 	if err := o.Expect(planned.Targets); err != nil {
 		return nil, err
 	}
@@ -115,6 +118,9 @@ func (p *Planner) announce(c *Choice) error {
 	}
 	return p.log.Warn(c.allWarnings()...)
 }
+
+// Of returns the plan of workloads that need no check against the flags.
+func Of(set manifest.Set) *Plan { return planOf(set.Workloads) }
 
 func planOf(workloads []manifest.Workload) *Plan {
 	planned := &Plan{}
@@ -137,11 +143,13 @@ func inOrderOfKinds(workloads []manifest.Workload) []manifest.Workload {
 	})
 }
 
-// Refs names the targets.
+// Refs names the targets that a source reads. A Helm release is read with the user's helm.
 func (p *Plan) Refs() []model.Ref {
-	refs := make([]model.Ref, len(p.Targets))
-	for i, t := range p.Targets {
-		refs[i] = t.Ref
+	var refs []model.Ref
+	for _, t := range p.Targets {
+		if t.Kind != model.KindHelm {
+			refs = append(refs, t.Ref)
+		}
 	}
 	return refs
 }
@@ -152,7 +160,7 @@ func (o *Options) Expect(targets []model.Target) error {
 	if err := AssignRevisions(targets, o.Revisions); err != nil {
 		return err
 	}
-	if err := cmp.Or(o.checkCommand(targets), o.assignToRevisions(targets)); err != nil {
+	if err := cmp.Or(o.assignToRevisions(targets), o.checkCommand(targets)); err != nil {
 		return err
 	}
 	if o.Judge.Strict && !o.namesUpdate(targets) {
@@ -165,7 +173,7 @@ func (o *Options) Expect(targets []model.Target) error {
 // namesUpdate reports whether anything says which update the run is about.
 func (o *Options) namesUpdate(targets []model.Target) bool {
 	hasExpectation := func(t model.Target) bool { return t.Manifest || t.Revision > 0 || t.Commit != "" }
-	return o.Judge.Deploy || o.Judge.Expect.Any() || slices.ContainsFunc(targets, hasExpectation)
+	return o.Judge.Deploy || o.Judge.Expect.Any() || HasHelmRelease(targets) || slices.ContainsFunc(targets, hasExpectation)
 }
 
 // Workloads returns the targets that are workloads, which come before all others. It does not copy them.
@@ -180,7 +188,7 @@ func Workloads(targets []model.Target) []model.Target {
 
 // CheckKind refuses a target of a recording that this gate cannot judge.
 func CheckKind(t model.Target) error {
-	if t.Kind == model.KindApplication {
+	if t.Kind == model.KindApplication || t.Kind == model.KindHelm {
 		return nil
 	}
 	_, err := kind.Of(t.Kind)

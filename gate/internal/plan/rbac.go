@@ -24,7 +24,7 @@ func (p *Planner) Access() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if len(c.workloads) == 0 {
+	if len(c.workloads) == 0 || len(o.HelmReleases) > 0 { // only Helm knows the names of a release's workloads
 		return role(namespace, nil, o), nil
 	}
 	byNamespace := map[string][]manifest.Workload{}
@@ -66,7 +66,21 @@ func role(namespace string, workloads []manifest.Workload, o *Options) string {
 			}
 		}
 	}
+	if len(o.HelmReleases) > 0 {
+		writeHelmRules(&b, o)
+	}
 	return b.String()
+}
+
+// writeHelmRules adds what the user's helm needs to read a release. What it needs to write one depends on the chart.
+func writeHelmRules(b *strings.Builder, o *Options) {
+	writeRule(b, access.Rule{
+		Why:      "For helm, which keeps its releases in Secrets. RBAC cannot narrow this: it shows every Secret of the namespace.",
+		Resource: access.Resource{Version: "v1", Name: "secrets", Kind: "Secret"}, Verbs: []string{"get", "list"},
+	})
+	if o.RollsBack() {
+		b.WriteString("  # helm rollback also needs every right that helm upgrade of this chart does.\n")
+	}
 }
 
 func writeRule(b *strings.Builder, rule access.Rule) {

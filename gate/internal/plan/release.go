@@ -15,6 +15,8 @@ type Release struct {
 	manifest.Set
 	// Whole is set if the tool will report no others.
 	Whole bool
+	// First is set for what the tool reports before the run begins.
+	First bool
 }
 
 // ForRelease plans the workloads of a release. The user's targets, which Choose returned, narrow them.
@@ -30,7 +32,12 @@ func (p *Planner) ForRelease(ctx context.Context, client *kube.Client, targets *
 			return nil, err
 		}
 	}
-	narrows := p.options.Selector != "" || len(targets.workloads) > 0
+	// Beside helm/NAME, the name of a workload is one more target.
+	besideHelm := len(NamedHelmReleases(p.options.Arguments)) > 0
+	if besideHelm && release.First {
+		c.workloads = append(c.workloads, slices.DeleteFunc(slices.Clone(targets.workloads), func(w manifest.Workload) bool { return c.has(w.Ref) })...)
+	}
+	narrows := !besideHelm && (p.options.Selector != "" || len(targets.workloads) > 0)
 	if narrows {
 		c.workloads = slices.DeleteFunc(c.workloads, func(w manifest.Workload) bool { return !targets.has(w.Ref) && !p.isNamed(w.Ref) })
 		c.leftOut = nil

@@ -85,7 +85,7 @@ func (o *Options) assignToRevisions(targets []model.Target) error {
 	}
 	for i, t := range targets {
 		// The output previous-revisions leaves out what the release created. A rollback deletes nothing, so that stays.
-		if t.ToRevision == 0 && t.Revision == 1 {
+		if t.ToRevision == 0 && t.Revision == 1 && !HasHelmRelease(targets) {
 			targets[i].ToRevision = 1
 		}
 	}

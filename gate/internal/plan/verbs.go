@@ -44,13 +44,28 @@ func abortableKinds() string {
 func (o *Options) checkCommand(targets []model.Target) error {
 	command := o.Judge.Command
 	switch {
-	case command == judge.Wait, o.countNamed(targets) > 0:
+	case command == judge.Wait:
+		return nil
+	case HasHelmRelease(targets):
+		return o.checkHelmCommand(targets)
+	case o.countNamed(targets) > 0:
 		return nil
 	case !o.manifestsName(targets) && len(o.Filenames) > 0:
 		return errors.New("manifests do not say which of several workloads a release changed, " +
 			"so rollback needs --revision, --image or --annotation")
 	}
 	return fmt.Errorf("%s needs to know which update you mean: give --revision, --image, --annotation, or -f with the pod template", command)
+}
+
+// checkHelmCommand refuses a rollback that a second run would undo. For abort and retry, a release's manifest says which update is meant.
+func (o *Options) checkHelmCommand(targets []model.Target) error {
+	for _, t := range targets {
+		isNamed := t.Revision > 0 || t.ToRevision > 0 || o.Judge.Expect.Any()
+		if t.Kind == model.KindHelm && o.Judge.Command == judge.Rollback && !isNamed {
+			return fmt.Errorf("rollback needs to know which revision of %s you mean: give --revision, --to-revision or --image", t.KindAndName())
+		}
+	}
+	return nil
 }
 
 // manifestsName reports whether a manifest says which update a command means. Every workload matches its own.

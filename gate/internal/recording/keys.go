@@ -80,6 +80,7 @@ type change struct {
 
 	Command       *command       `json:"command,omitempty" since:"3"`
 	CommandResult *commandResult `json:"ran,omitempty" since:"3"`
+	Helm          *helmReading   `json:"helm,omitempty" since:"3"`
 }
 
 type deployed struct {

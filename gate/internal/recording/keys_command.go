@@ -10,6 +10,7 @@ type command struct {
 	Timeout  time.Duration `json:"timeout,omitempty"`
 	Release  ref           `json:"release,omitzero"`
 	Revision int           `json:"revision,omitempty"`
+	Helm     *helmQuery    `json:"helm,omitempty"`
 }
 
 type commandResult struct {

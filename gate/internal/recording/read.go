@@ -138,6 +138,8 @@ func wellFormed(c model.Change) bool {
 		return c.Deployed != nil && distinct(c.Deployed.Targets)
 	case model.OpContents:
 		return true
+	case model.OpHelm:
+		return c.Helm != nil && distinct(c.Helm.Targets) && distinct(c.Helm.Watched)
 	case model.OpCommand:
 		return c.Command != nil
 	case model.OpCommandEnded:

@@ -7,6 +7,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/delivery"
 	"github.com/OWNER/rollout-gate/gate/internal/delivery/argocd"
 	"github.com/OWNER/rollout-gate/gate/internal/delivery/command"
+	"github.com/OWNER/rollout-gate/gate/internal/delivery/helm"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -15,9 +16,17 @@ import (
 // chooseDelivery returns the delivery of the run, and those of the targets that are workloads and not its own.
 func chooseDelivery(release delivery.Release, targets []model.Target, options Options) (delivery.Delivery, []model.Target) {
 	apps, workloads := split(targets, model.KindApplication)
+	helmReleases, workloads := split(workloads, model.KindHelm)
 	switch {
 	case options.Delivery != nil:
 		return options.Delivery(release), workloads
+	case len(helmReleases) > 0:
+		var deploy *command.Command
+		if options.Deploy {
+			deploy = command.New(release, options.Timeout)
+		}
+		ofHelm := helm.Options{Options: options.Options, AwaitRelease: options.AwaitRollout || options.Expect.Any()}
+		return helm.New(release, helmReleases, deploy, ofHelm), workloads
 	case len(apps) > 0:
 		ofApps := argocd.Options{Options: options.Options, EndsAtPause: options.OnPause.Ends(), Soaks: options.Soak > 0}
 		return argocd.NewApps(release, apps, ofApps), workloads
@@ -55,7 +64,11 @@ func (p port) SetMembers(targets []model.Target, whyDropped string) {
 
 func (p port) End(v *rule.Verdict) { p.r.end(v) }
 
-func (p port) Progressed(ref model.Ref) { p.r.lookAgain(p.r.byRef[ref]) }
+func (p port) Progressed(ref model.Ref) {
+	if m := p.r.byRef[ref]; m != nil {
+		p.r.lookAgain(m)
+	}
+}
 
 func (p port) Abandon(ref model.Ref, problem result.Problem) { p.r.stop(p.r.byRef[ref], problem) }
 

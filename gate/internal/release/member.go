@@ -44,14 +44,14 @@ func (r *Release) setMembers(targets []model.Target, whyDropped string) {
 		if m == nil {
 			m = r.newMember(target)
 		}
-		m.target.Selected = target.Selected
+		m.retarget(target, r.options)
 		r.members, r.views, r.byRef[target.Ref] = append(r.members, m), append(r.views, m), m
 		if !m.Done() {
 			r.open++
 		}
 	}
 	for _, m := range former {
-		if r.byRef[m.target.Ref] == nil {
+		if r.byRef[m.target.Ref] == nil && whyDropped != "" {
 			r.say(m.target.Ref, result.Line{Text: whyDropped})
 		}
 	}
@@ -61,15 +61,21 @@ func (r *Release) setMembers(targets []model.Target, whyDropped string) {
 
 func (r *Release) newMember(target model.Target) *member {
 	m := &member{target: target, kind: kind.Must(target.Kind), wake: judge.Never, expect: r.options.Expect}
-	m.expect.Manifest, m.expect.Revision = target.Manifest, cmp.Or(target.Revision, r.options.Expect.Revision)
+	m.retarget(target, r.options)
 	if r.images.shared() {
 		m.expect.Images = nil
 	}
 	options := r.options.Options
 	options.ToRevision = cmp.Or(target.ToRevision, options.ToRevision)
 	options.NoKubeconfig = target.App != "" // it is read through Argo CD's API
-	m.judge = judge.New(target.Ref, func() judge.KindRules { return m.kind.Follow(target) }, options, r.instructionFor(m))
+	m.judge = judge.New(target.Ref, func() judge.KindRules { return m.kind.Follow(m.target) }, options, r.instructionFor(m))
 	return m
+}
+
+// retarget takes in what is known of the workload now. A tool may give its manifest only after the run has begun.
+func (m *member) retarget(target model.Target, o Options) {
+	m.target = target
+	m.expect.Manifest, m.expect.Revision = target.Manifest, cmp.Or(target.Revision, o.Expect.Revision)
 }
 
 // noun is what messages call the members.
@@ -85,6 +91,7 @@ func (m *member) Loaded() bool              { return m.kind.Loaded(&m.snapshot) 
 func (m *member) HasExpectation() bool      { return m.expect.Any() }
 func (m *member) RunsOnce() bool            { return m.judge.RunsOnce() }
 func (m *member) Pinned() bool              { return m.judge.Pinned() }
+func (m *member) Reason() result.Reason     { return m.judge.Reason() }
 func (m *member) Decided() bool             { return m.judge.Decided() }
 func (m *member) Done() bool                { return m.judge.Done() }
 func (m *member) Result() result.Rollout    { return m.judge.Result() }

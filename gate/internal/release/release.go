@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/delivery"
+	"github.com/OWNER/rollout-gate/gate/internal/delivery/helm"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -50,11 +51,13 @@ func New(targets []model.Target, options Options) *Release {
 	r.delivery, workloads = chooseDelivery(port{r}, targets, options)
 	r.undo = newToolUndo(r.delivery, options)
 	// A check tests every workload at once, and a tool takes them all back at once.
-	if options.Checks > 0 || (r.undo.tool != nil && options.Command != judge.Rollback) {
+	_, toolUndoes := r.delivery.(delivery.Undoer)
+	if options.Checks > 0 || (toolUndoes && options.OnFailure == judge.FailureRollback) {
 		r.options.Together = true
 	}
-	// What a deploy command leaves behind may be several workloads, however few there are now.
-	if len(workloads) > 1 || options.Deploy {
+	// What a deploy command or Helm leaves behind may be several workloads, however few there are now.
+	_, byHelm := r.delivery.(*helm.Releases)
+	if len(workloads) > 1 || options.Deploy || byHelm {
 		r.images = newImages(options.Expect.Images)
 	}
 	r.setMembers(workloads, "")

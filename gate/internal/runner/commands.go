@@ -9,6 +9,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/OWNER/rollout-gate/gate/internal/deployer"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 	"github.com/OWNER/rollout-gate/gate/internal/shell"
@@ -47,6 +48,10 @@ func (s *Session) newCommands(ctx context.Context, source liveSource, c connecti
 // start carries out a request in the background.
 func (c *commands) start(request model.Command) {
 	ctx := c.untilSignal
+	if reader, ok := c.session.tool.(deployer.Reader); ok && request.Role == model.RoleRead {
+		c.running.Go(func() { reader.Read(ctx, request) })
+		return
+	}
 	if request.Role == model.RoleUndo {
 		ctx = context.WithoutCancel(ctx) // a tool that is stopped halfway leaves its release locked
 	}

@@ -21,6 +21,12 @@ func (c *clusterConnection) prepareTool(ctx context.Context, found *deployer.Fou
 		Warn:   func(w result.Warning) { _ = s.Warn(w) }, // --strict refuses none of a tool's warnings
 		Follow: c.follower(false),
 		Choose: c.follower(true),
+		WatchAll: func(set manifest.Set) []model.Target {
+			planned := plan.Of(set)
+			c.source.Add(planned.Refs())
+			return planned.Targets
+		},
+		Fault: func(err error) { c.host.Tell(faultOf(err)) },
 	}
 	set, err := s.tool.Prepare(ctx, c.host)
 	if err != nil {
@@ -28,7 +34,8 @@ func (c *clusterConnection) prepareTool(ctx context.Context, found *deployer.Fou
 	}
 	// A selector can match a new workload only once the command has created it.
 	c.prepared = plan.Release{Set: set, Whole: found.KnowsWorkloads}
-	c.planned, err = c.planner.ForRelease(ctx, c.client, c.targets, plan.Release{Set: set, Whole: c.prepared.Whole && !s.options.ChoosesAgain()})
+	first := plan.Release{Set: set, Whole: c.prepared.Whole && !s.options.ChoosesAgain(), First: true}
+	c.planned, err = c.planner.ForRelease(ctx, c.client, c.targets, first)
 	return err
 }
 
@@ -39,7 +46,7 @@ func (c *clusterConnection) follower(whole bool) func(context.Context, manifest.
 			return nil, err
 		}
 		c.add(planned)
-		return planned.Targets, nil
+		return plan.Workloads(planned.Targets), nil
 	}
 }
 
@@ -59,11 +66,15 @@ func (c *clusterConnection) deployWithTool(ctx context.Context, command shell.Co
 	}
 	switch {
 	case err != nil:
-		problem := problemOf(err)
-		return model.Change{Op: model.OpFault, Reason: string(problem.Reason), Message: problem.Message}
+		return faultOf(err)
 	case set == nil || ctx.Err() != nil:
 		return deployed(exit)
 	}
 	planned, err := c.planner.ForRelease(ctx, c.client, c.targets, plan.Release{Set: *set, Whole: true})
 	return c.deployedAndChosen(exit, planned, err)
+}
+
+func faultOf(err error) model.Change {
+	problem := problemOf(err)
+	return model.Change{Op: model.OpFault, Reason: string(problem.Reason), Message: problem.Message}
 }

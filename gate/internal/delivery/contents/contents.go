@@ -35,6 +35,9 @@ type Contents struct {
 	index     map[model.ObjectRef]int
 }
 
+// New returns no objects yet. Those that are added get this namespace if they name none.
+func New(namespace string) *Contents { return &Contents{namespace: namespace} }
+
 // Parse reads what a tool has printed: YAML documents, a stream of JSON, or a List.
 // An object that names no namespace gets the given one, even if its kind has none.
 func Parse(source string, text []byte, namespace string) (*Contents, error) {

@@ -130,6 +130,15 @@ func (s *Source) restore(plan access.Plan, workload model.Ref, w model.Write, wr
 	return nil
 }
 
+// RevisionTemplate returns the pod template that one of a workload's ReplicaSets or ControllerRevisions was made from.
+func (c *Client) RevisionTemplate(ctx context.Context, workload model.Ref, name string) (map[string]any, error) {
+	plan, err := c.plans(workload.Kind)
+	if err != nil {
+		return nil, err
+	}
+	return c.originalTemplate(ctx, plan.History, workload, name)
+}
+
 // originalTemplate lists by name, where a get would need one more right.
 func (c *Client) originalTemplate(ctx context.Context, history access.Resource, workload model.Ref, name string) (map[string]any, error) {
 	var template map[string]any

@@ -1,0 +1,81 @@
+package helm
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// quotedLines is how many of a failed command's last lines its message holds, at the most.
+const quotedLines = 3
+
+// commandFailure is how the deploy command failed.
+type commandFailure struct {
+	// how completes "the deploy command".
+	how    string
+	output []string
+}
+
+// helmError returns Helm's own error, without what Helm printed before it.
+func (f commandFailure) helmError() string {
+	lines := f.output[max(len(f.output)-quotedLines, 0):]
+	for i, line := range slices.Backward(f.output) {
+		if strings.HasPrefix(line, "Error: ") {
+			lines = f.output[i:min(i+quotedLines, len(f.output))]
+			break
+		}
+	}
+	return strings.Join(lines, " | ")
+}
+
+// explainCommand is the verdict on a release whose deploy command has failed.
+func (e *entry) explainCommand(f commandFailure, now time.Duration) *rule.Verdict {
+	v := rule.End(result.DeployFailed, "%s", strings.TrimSuffix("the deploy command "+f.how+": "+f.helmError(), ": "))
+	stored, latest := e.newRevisions(), e.history.Latest()
+	switch {
+	case e.output.Locked && latest.Status.Pending():
+		v = v.Saying("another operation holds Helm's lock, so nothing was deployed: %s", e.describePending(now)).
+			Advising("run the job again once the other has ended; " + e.howToFree())
+	case e.output.Locked:
+		v = v.Saying("another operation held Helm's lock, so nothing was deployed").Advising("run the job again")
+	case latest.Status.Pending():
+		v = v.Saying("%s; %s", v.Message, e.describePending(now)).Advising(e.howToFree())
+	case e.output.ConflictWith != "":
+		v = v.Saying("the server-side apply conflicts with the field manager %q: %s", e.output.ConflictWith, f.helmError()).
+			Advising("give Helm --force-conflicts to take those fields over, or leave them out of the chart if they are that manager's to set")
+	case len(stored) > 0 && slices.Contains(e.output.Quoted, stored[0].Number):
+		v = e.blameHook(v, stored[0].Number)
+	}
+	if len(stored) == 2 && slices.Contains(e.output.Quoted, stored[0].Number) && latest.RollbackTo > 0 && latest.Applied() {
+		v = v.Saying("%s; Helm has gone back by itself, to revision %d", v.Message, latest.RollbackTo)
+	}
+	if len(f.output) > quotedLines {
+		output := rule.Finding("Command", "", "the last lines of its output")
+		output.Log = f.output
+		v = v.WithAll(output)
+	}
+	return v
+}
+
+// explainRevision is the verdict on a revision that somebody else's Helm has marked as failed.
+func (e *entry) explainRevision() *rule.Verdict {
+	v := rule.End(result.DeployFailed, "Helm's %s", describe(e.history.Find(e.mine))).Advising("fix what Helm reports, and deploy again")
+	return e.blameHook(v, e.mine)
+}
+
+// blameHook turns the verdict into that of the hook at which the revision stopped, if it stopped at one.
+func (e *entry) blameHook(v *rule.Verdict, revision int) *rule.Verdict {
+	hook := e.unfinishedHook(revision)
+	if hook == nil {
+		return v
+	}
+	name := strings.ToLower(hook.Kind) + "/" + hook.Name
+	return rule.End(result.HookFailed, "the hook %s of Helm's revision %d failed", name, revision).
+		With(string(model.KindHelm), e.ref().Name, describe(e.history.Find(revision))).
+		Advising(fmt.Sprintf("fix what made the hook %s fail, and deploy again", name))
+}
