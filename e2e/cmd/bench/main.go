@@ -30,6 +30,7 @@ type part struct {
 // The parts that leave thousands of objects behind come last.
 var parts = []part{
 	{"size", (*bench).size}, {"quiet", (*bench).quiet}, {"deployment", (*bench).deployment}, {"latency", (*bench).latency}, {"distant", (*bench).distant},
+	{"helm-cost", (*bench).helmCost}, {"helm", (*bench).helmVerdicts},
 	{"events", (*bench).events}, {"many", (*bench).many}, {"mixed", (*bench).mixed}, {"requests", (*bench).requests}, {"pods", (*bench).busy}, {"clutter", (*bench).clutter},
 }
 
