@@ -66,7 +66,7 @@ func TestManifestDifferences(t *testing.T) {
 			s.expecting(a, "--strict", "--sync-timeout", "20s").start().ends(passed, "Completed", stray).warns("FieldPruned")
 
 			a.container = "resources: {strayField: 1, limits: {memory: 1Gi}}"
-			g := s.expecting(a).named("beside-a-new-limit").start().await("differences in spec.containers[app].resources.limits.memory\n").keepsWaiting(2 * time.Second)
+			g := s.expecting(a).named("beside-a-new-limit").start().await("differences in spec.containers[app].resources.limits.memory (unset, not 1Gi)\n").keepsWaiting(2 * time.Second)
 			s.apply(strings.Replace(a.yaml(), "strayField: 1, ", "", 1))
 			g.ends(passed, "Completed", stray).pinned(2)
 		}, v110, v17)

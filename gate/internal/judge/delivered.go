@@ -52,7 +52,8 @@ func explainUnmet(look Look, sighting *pin.Input) {
 		return
 	}
 	if hint := look.Expect.AdmissionHint(look.Snapshot); hint != "" {
-		sighting.Hints = append(sighting.Hints, rule.Warning{Reason: result.ManifestDiffers, Subject: hint, Message: hint})
+		// This is no warning, because a manifest that has yet to be applied looks the same.
+		sighting.Notes = append(slices.Clone(sighting.Notes), rule.Finding(string(look.Ref.Kind), look.Ref.Name, hint))
 	}
 	toolHasEnded := look.Delivered.FieldManager != ""
 	mistyped := look.Delivered.Wrote() && slices.ContainsFunc(sighting.Hints, func(w rule.Warning) bool { return w.Reason == result.NearMiss })
