@@ -58,6 +58,9 @@ func isRead(r *http.Request) bool { return r.URL.Query().Get("watch") == "" }
 
 func isPatch(r *http.Request) bool { return r.Method == http.MethodPatch }
 
+// ownersManager is the field manager of a write that changes only managedFields.
+const ownersManager = "rollout-gate-owners"
+
 // awaitPatch returns once the gate has sent a write, whatever becomes of it.
 func (g *gate) awaitPatch() {
 	g.Helper()
@@ -65,10 +68,11 @@ func (g *gate) awaitPatch() {
 }
 
 // patches returns the writes that the gate sent and the API server accepted,
-// less the touches with which it wakes a controller that has missed one.
+// less the touches with which it wakes a controller that has missed one, and the writes that change only the owners of fields.
 func (g *gate) patches() []faultproxy.Request {
 	return slices.DeleteFunc(g.proxy.Requests(), func(r faultproxy.Request) bool {
-		return r.Method != "PATCH" || r.Status != 200 || r.Query.Get("fieldManager") == "rollout-gate-touch"
+		changesNothing := slices.Contains([]string{"rollout-gate-touch", ownersManager}, r.Query.Get("fieldManager")) || r.Query.Has("dryRun")
+		return r.Method != "PATCH" || r.Status != 200 || changesNothing
 	})
 }
 

@@ -1,5 +1,7 @@
 package access
 
+import "path"
+
 // Resource is a type of object in the Kubernetes API.
 type Resource struct {
 	Group, Version string
@@ -8,6 +10,9 @@ type Resource struct {
 	Kind string
 }
 
+// APIVersion returns the group and version, as an object gives them.
+func (r Resource) APIVersion() string { return path.Join(r.Group, r.Version) }
+
 // The built-in resources that more than one package uses.
 var (
 	Deployments         = Resource{"apps", "v1", "deployments", "Deployment"}
@@ -15,6 +20,7 @@ var (
 	ControllerRevisions = Resource{"apps", "v1", "controllerrevisions", "ControllerRevision"}
 	Jobs                = Resource{"batch", "v1", "jobs", "Job"}
 	PodTemplates        = Resource{"", "v1", "podtemplates", "PodTemplate"}
+	ConfigMaps          = Resource{"", "v1", "configmaps", "ConfigMap"}
 	Services            = Resource{"", "v1", "services", "Service"}
 	Events              = Resource{"", "v1", "events", "Event"}
 	Pods                = Resource{"", "v1", "pods", "Pod"}

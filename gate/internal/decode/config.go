@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 )
@@ -10,26 +11,45 @@ type ConfigRef struct {
 	Kind, Name string
 	// Optional is set if the pod starts without it.
 	Optional bool
+	// Keys are those that the pod asks for by name.
+	Keys []string
+}
+
+// MissingKeys returns the Keys that the ConfigMap or Secret does not have.
+func (r ConfigRef) MissingKeys(object map[string]any) []string {
+	data, _ := object["data"].(map[string]any)
+	binary, _ := object["binaryData"].(map[string]any)
+	return slices.DeleteFunc(slices.Clone(r.Keys), func(key string) bool { return data[key] != nil || binary[key] != nil })
+}
+
+// configName is how a pod names a ConfigMap or Secret.
+type configName struct {
+	Name, SecretName, Key string
+	Items                 []struct{ Key string }
+	Optional              bool
+}
+
+func (n configName) ref(kind string) ConfigRef {
+	ref := ConfigRef{Kind: kind, Name: cmp.Or(n.Name, n.SecretName), Optional: n.Optional}
+	if n.Key != "" {
+		ref.Keys = []string{n.Key}
+	}
+	for _, item := range n.Items {
+		ref.Keys = append(ref.Keys, item.Key)
+	}
+	return ref
 }
 
 // configSource is an entry of env[].valueFrom, envFrom, volumes or a projected volume's sources.
 type configSource struct {
-	ConfigMap, ConfigMapRef, ConfigMapKeyRef, Secret, SecretRef, SecretKeyRef struct {
-		Name, SecretName string
-		Optional         bool
-	}
-	Projected struct{ Sources []configSource }
+	ConfigMap, ConfigMapRef, ConfigMapKeyRef, Secret, SecretRef, SecretKeyRef configName
+	Projected                                                                 struct{ Sources []configSource }
 }
 
 func (s configSource) refs() []ConfigRef {
 	refs := []ConfigRef{
-		{"ConfigMap", s.ConfigMap.Name, s.ConfigMap.Optional},
-		{"ConfigMap", s.ConfigMapRef.Name, s.ConfigMapRef.Optional},
-		{"ConfigMap", s.ConfigMapKeyRef.Name, s.ConfigMapKeyRef.Optional},
-		{"Secret", s.Secret.Name, s.Secret.Optional},
-		{"Secret", s.Secret.SecretName, s.Secret.Optional},
-		{"Secret", s.SecretRef.Name, s.SecretRef.Optional},
-		{"Secret", s.SecretKeyRef.Name, s.SecretKeyRef.Optional},
+		s.ConfigMap.ref("ConfigMap"), s.ConfigMapRef.ref("ConfigMap"), s.ConfigMapKeyRef.ref("ConfigMap"),
+		s.Secret.ref("Secret"), s.SecretRef.ref("Secret"), s.SecretKeyRef.ref("Secret"),
 	}
 	for _, source := range s.Projected.Sources {
 		refs = append(refs, source.refs()...)
@@ -61,11 +81,21 @@ func ConfigOf(template map[string]any) []ConfigRef {
 	var refs []ConfigRef
 	for _, source := range sources {
 		for _, ref := range source.refs() {
-			if ref.Name != "" && !slices.Contains(refs, ref) {
-				refs = append(refs, ref)
-			}
+			refs = withConfig(refs, ref)
 		}
 	}
+	return refs
+}
+
+func withConfig(refs []ConfigRef, ref ConfigRef) []ConfigRef {
+	if ref.Name == "" {
+		return refs
+	}
+	at := slices.IndexFunc(refs, func(r ConfigRef) bool { return r.Kind == ref.Kind && r.Name == ref.Name && r.Optional == ref.Optional })
+	if at < 0 {
+		return append(refs, ref)
+	}
+	refs[at].Keys = slices.Compact(slices.Sorted(slices.Values(append(refs[at].Keys, ref.Keys...))))
 	return refs
 }
 

@@ -101,6 +101,7 @@ func (m metadata) restoration() (latest model.Restoration) {
 	for _, field := range m.ManagedFields {
 		if mark := model.RestorationBy(field.Manager); mark.Of > latest.Of {
 			latest = mark
+			latest.CanSettle = true
 		}
 	}
 	return latest

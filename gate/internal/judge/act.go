@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/recovery"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -89,5 +90,6 @@ func (j *Judge) answered(w model.Wrote, ours bool) {
 		if line := j.recovery.Answered(j.now, w); line != "" {
 			j.journal.Say(result.ActionLine, line)
 		}
+		j.journal.Warn(recovery.Warnings(w.Settled)...)
 	}
 }

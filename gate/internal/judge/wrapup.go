@@ -80,7 +80,7 @@ func (j *Judge) recover(in Input) time.Duration {
 		if look.Pin.Previous, refusal = j.recovery.Target(look.Pin, j.workload.History(in.Snapshot)); refusal != nil {
 			step = *refusal
 		} else {
-			step = j.workload.Undo(look, j.recovery.Progress())
+			step = j.recovery.Settle(state, j.workload.Undo(look, j.recovery.Progress()), j.subject.Abortable)
 		}
 	}
 	j.recovery.Take(step)

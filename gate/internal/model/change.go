@@ -110,6 +110,8 @@ type Change struct {
 	Deployed *Deployed
 	Contents []ReleaseObject
 	Helm     *HelmReading
+	Applied  *Applied
+	Reverted []Reverted
 	// Command goes with OpCommand, and CommandResult with OpCommandEnded.
 	Command       *Command
 	CommandResult *CommandResult

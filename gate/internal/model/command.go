@@ -36,6 +36,8 @@ type Command struct {
 	Revision int
 	// Helm says what to ask of a Helm release.
 	Helm *HelmQuery
+	// Spare are the objects that an undo leaves alone, because their judges restore them.
+	Spare []Ref
 }
 
 // Started returns the change that records the start of the command.

@@ -10,6 +10,8 @@ const (
 	Abort       Verb = "abort"
 	Retry       Verb = "retry"
 	Restore     Verb = "restore"
+	// Settle does what a Restore does after its write. It is for a restore that was cut short.
+	Settle Verb = "settle"
 	// Touch changes nothing that matters. It makes a controller look again that has missed a write.
 	Touch Verb = "touch"
 )
@@ -68,6 +70,8 @@ type Wrote struct {
 	Version uint64
 	// Digest is that of the template after a restore. Beside an Error, it is that of the template that was sent.
 	Digest string
+	// Settled is nil unless a Restore or a Settle got that far.
+	Settled *Settlement
 }
 
 // LogRef names a container's log, or that of a Job's failed pod.

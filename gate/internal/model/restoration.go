@@ -9,13 +9,16 @@ import (
 const restoreManager = "rollout-gate-restore/"
 
 // Restoration is the mark that the gate leaves on a template that it puts back. It
-// is the name of the field manager, which the API server keeps for as long as one of
-// the restored fields stands. By it, a rollback that was cut short can be finished.
+// is the name of a field manager, which stays on the object until the next
+// restore. By it, a rollback that was cut short can be finished.
 type Restoration struct {
 	// Of is the revision that was undone; 0 if there is no mark.
 	Of int
 	// Hash is that of the revision whose template took its place.
 	Hash string
+	// CanSettle is set on every mark that is read from a cluster. A recording made before
+	// there was the write Settle lacks it, and would have no answer to that write.
+	CanSettle bool
 }
 
 // Manager returns the field manager that leaves this mark.
@@ -29,4 +32,19 @@ func RestorationBy(manager string) Restoration {
 		return Restoration{Of: of, Hash: hash}
 	}
 	return Restoration{}
+}
+
+// Settlement is what the gate did and found after it had restored a pod template.
+type Settlement struct {
+	// StillOwned says why the restored fields could not be handed back to whoever applies the object, or is "".
+	StillOwned string
+	// HelmRelease names the release that the object belongs to, if any.
+	HelmRelease string
+	Needs       ConfigNeeds
+}
+
+// ConfigNeeds names the ConfigMaps and Secrets that restored pods cannot start without, as in "Secret keys".
+type ConfigNeeds struct {
+	// Gone are known to be missing. The gate may not look for the Unseen.
+	Gone, Unseen []string
 }

@@ -27,6 +27,7 @@ type header struct {
 	Command  verbatim                `json:"command,omitempty" since:"2"`
 	Deploy   bool                    `json:"deploy,omitempty" since:"2"`
 	Run      bool                    `json:"run,omitempty" since:"3"`
+	Kubectl  bool                    `json:"kubectl,omitempty" since:"3"`
 	Checks   int                     `json:"checks,omitempty" since:"3"`
 	Targets  []target                `json:"targets"`
 	Warnings []warning               `json:"warnings,omitempty" since:"2"`
@@ -77,6 +78,8 @@ type change struct {
 	Wrote       *wrote          `json:"wrote,omitempty"`
 	Deployed    *deployed       `json:"deployed,omitempty" since:"2"`
 	Contents    []releaseObject `json:"contents,omitempty" since:"3"`
+	Applied     *applied        `json:"applied,omitempty" since:"3"`
+	Reverted    []reverted      `json:"reverted,omitempty" since:"3"`
 
 	Command       *command       `json:"command,omitempty" since:"3"`
 	CommandResult *commandResult `json:"ran,omitempty" since:"3"`
@@ -92,6 +95,8 @@ type deployed struct {
 type restoration struct {
 	Of   int      `json:"of"`
 	Hash verbatim `json:"hash"`
+
+	CanSettle bool `json:"canSettle,omitempty" since:"3"`
 }
 
 type wrote struct {
@@ -101,6 +106,8 @@ type wrote struct {
 	Refused  bool     `json:"refused,omitempty"`
 	Digest   verbatim `json:"digest,omitempty"`
 	Version  uint64   `json:"version,omitempty" since:"2"`
+
+	Settled *settlement `json:"settled,omitempty" since:"3"`
 }
 
 type batch struct {

@@ -11,6 +11,7 @@ type command struct {
 	Release  ref           `json:"release,omitzero"`
 	Revision int           `json:"revision,omitempty"`
 	Helm     *helmQuery    `json:"helm,omitempty"`
+	Spare    []ref         `json:"spare,omitempty"`
 }
 
 type commandResult struct {

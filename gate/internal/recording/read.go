@@ -136,7 +136,7 @@ func wellFormed(c model.Change) bool {
 		return true
 	case model.OpDeployed:
 		return c.Deployed != nil && distinct(c.Deployed.Targets)
-	case model.OpContents:
+	case model.OpContents, model.OpReverted:
 		return true
 	case model.OpHelm:
 		return c.Helm != nil && distinct(c.Helm.Targets) && distinct(c.Helm.Watched)

@@ -28,8 +28,10 @@ type Header struct {
 	// Deploy is set if the run had --deploy. The command's text is never recorded.
 	Deploy bool
 	// Run is set if the command was run, and Checks is how often --check was given.
-	Run     bool
-	Checks  int
+	Run    bool
+	Checks int
+	// Kubectl is set if the deploy command was kubectl apply.
+	Kubectl bool
 	Targets []model.Target
 	// Warnings are those about the whole run, which a replay gives again.
 	Warnings []result.Warning

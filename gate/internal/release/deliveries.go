@@ -8,6 +8,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/delivery/argocd"
 	"github.com/OWNER/rollout-gate/gate/internal/delivery/command"
 	"github.com/OWNER/rollout-gate/gate/internal/delivery/helm"
+	"github.com/OWNER/rollout-gate/gate/internal/delivery/kubectl"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -30,6 +31,8 @@ func chooseDelivery(release delivery.Release, targets []model.Target, options Op
 	case len(apps) > 0:
 		ofApps := argocd.Options{Options: options.Options, EndsAtPause: options.OnPause.Ends(), Soaks: options.Soak > 0}
 		return argocd.NewApps(release, apps, ofApps), workloads
+	case options.Kubectl:
+		return kubectl.New(release, options.Timeout), workloads
 	case options.Deploy:
 		return command.New(release, options.Timeout), workloads
 	}

@@ -23,6 +23,8 @@ type Options struct {
 	Deploy, Together bool
 	// Run is set for the command run, whose rules for a workload that the deploy left alone differ from those of wait.
 	Run bool
+	// Kubectl is set if the command of run is kubectl apply.
+	Kubectl bool
 	// Checks is how many tests of their own the user gave with --check.
 	Checks int
 	// Delivery, if set, makes a delivery that takes the place of the built-in ones. Tests script a tool with it.

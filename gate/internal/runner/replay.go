@@ -57,6 +57,7 @@ func (o *Options) TakeFrom(rec *recording.Recording) {
 	o.Judge.ReadOnly, o.Judge.OldRecording = true, rec.Version == 1
 	o.Judge.Command, o.Judge.Deploy, o.Judge.Start = judge.Command(rec.Command), rec.Deploy, rec.Start
 	o.Judge.Run, o.Judge.Checks = rec.Run, rec.Checks
+	o.Judge.Kubectl = rec.Kubectl
 }
 
 func (r *Runner) readRecording(args []string) (*recording.Recording, error) {

@@ -217,6 +217,7 @@ func (s *Session) closeRecording(run result.Run) error {
 	header := recording.Header{
 		Gate: s.Version, Start: s.start.UTC(), Flags: s.options.Recorded, Cluster: s.cluster, Targets: s.targets, Warnings: s.warnings,
 		Command: string(s.options.Judge.Command), Deploy: s.options.Judge.Deploy, Run: s.options.Judge.Run, Checks: s.options.Judge.Checks,
+		Kubectl: s.options.Judge.Kubectl,
 	}
 	return s.recordingFile.write(func(w io.Writer) error { return s.recorder.Save(w, header, time.Since(s.start), s.Secrets.Mask) })
 }

@@ -69,10 +69,11 @@ func printedForms(value string) []string {
 	encoded, _ := json.Marshal(value) // a string always encodes
 	// Go's JSON escapes <, > and &. Python's escapes all but ASCII, and PHP's a slash too.
 	inJSON, inASCII := unquoted(string(encoded)), unquoted(strconv.QuoteToASCII(value))
+	quotedJSON := unquoted(strconv.Quote(inJSON))
 	return []string{
 		value, Line(value), unquoted(strconv.Quote(value)),
 		inJSON, inASCII, strings.ReplaceAll(inASCII, "/", `\/`),
-		unquoted(strconv.Quote(inJSON)),        // kubectl quotes JSON that holds JSON
+		quotedJSON, unquoted(strconv.Quote(quotedJSON)), // kubectl quotes JSON that holds JSON, and once more under -v
 		strings.ReplaceAll(value, "'", `'\''`), // a shell under set -x
 		url.QueryEscape(value), url.PathEscape(value), (&url.URL{Path: value}).EscapedPath(),
 		base64.RawStdEncoding.EncodeToString([]byte(value)),

@@ -57,8 +57,13 @@ func exitOf(err error) Exit {
 
 // Output runs a program that only reads, and returns its standard output. An error quotes its standard error.
 func Output(ctx context.Context, env Env, args ...string) ([]byte, error) {
+	return OutputFor(ctx, env, nil, args...)
+}
+
+// OutputFor is Output for a program that gets something on its standard input.
+func OutputFor(ctx context.Context, env Env, stdin io.Reader, args ...string) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-	cmd.Env, cmd.WaitDelay = append([]string{}, env...), time.Second
+	cmd.Env, cmd.Stdin, cmd.WaitDelay = append([]string{}, env...), stdin, time.Second
 	output, err := cmd.Output()
 	if exit, ended := errors.AsType[*exec.ExitError](err); ended {
 		return output, fmt.Errorf("%w: %s", err, bytes.TrimSpace(exit.Stderr))

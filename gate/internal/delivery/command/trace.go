@@ -28,6 +28,8 @@ type trace struct {
 	before, latest identity
 	// template is the one that it had before.
 	template model.Template
+	// unfinished is set if that template had yet to become the stable one.
+	unfinished bool
 	// unread is set until the read that follows the command has been answered.
 	unread  bool
 	failure *rule.Verdict
@@ -42,11 +44,18 @@ func (c *Command) traceOf(target model.Target) *trace {
 	return t
 }
 
+// ReplacedUnfinished reports whether the command put its template in the place of an update that had not finished.
+func (c *Command) ReplacedUnfinished(ref model.Ref) bool {
+	t := c.traces[ref]
+	return t != nil && t.Changed && t.unfinished
+}
+
 // watch notes what the member holds as the command begins. s is nil if it does not exist.
 func (t *trace) watch(s *judge.Subject) {
 	t.watched, t.before, t.latest, t.Before = true, identityOf(s), identityOf(s), &pin.Stable{}
 	if s != nil {
 		t.Before, t.template = &s.Stable, s.Template
+		t.unfinished = s.Abortable && !s.Promoted || s.Stable.Hash != "" && s.Stable.Hash != s.Hash
 	}
 }
 

@@ -23,7 +23,7 @@ func Compare(before, after *Contents) []model.ReleaseObject {
 		}
 		objects = append(objects, described)
 	}
-	after.noteReaders(objects)
+	after.NoteReaders(objects)
 	if before == nil {
 		return objects
 	}
@@ -67,8 +67,8 @@ func (o Object) annotations() map[string]string {
 	return annotations
 }
 
-// noteReaders fills in the Readers of objects, which are in the order of c.Objects.
-func (c *Contents) noteReaders(objects []model.ReleaseObject) {
+// NoteReaders fills in the Readers of objects, which are in the order of c.Objects.
+func (c *Contents) NoteReaders(objects []model.ReleaseObject) {
 	for _, o := range c.Objects {
 		for _, read := range decode.ConfigOf(c.podTemplate(o)) {
 			at, found := c.index[model.ObjectRef{Kind: read.Kind, Namespace: o.Namespace, Name: read.Name}]

@@ -40,6 +40,8 @@ type Subject struct {
 	RollbackTo string
 	// Restoration is the mark of the gate's last restore, which may be long past.
 	Restoration model.Restoration
+	// Holder is the object that holds the template and the mark, if that is not the workload itself.
+	Holder *model.WorkloadRef
 }
 
 // Restores reports whether this revision is the one that the marked restore made.

@@ -98,6 +98,8 @@ type Recovery struct {
 	adopted, pushed bool
 	refusal         string
 	retryAt         time.Duration
+	// settled is nil until the restored fields have been handed back.
+	settled *model.Settlement
 	// last is the latest step, with the fields that it left empty carried over.
 	last Step
 }
@@ -215,6 +217,9 @@ func (r *Recovery) Wait(now clock.Time) time.Duration { return r.retryAt - now.R
 
 // Sent notes a write.
 func (r *Recovery) Sent(w model.Write) {
+	if w.Verb == model.Settle {
+		return // it moves no pod and no traffic
+	}
 	r.progress.Verb, r.progress.VersionBefore = w.Verb, w.Version
 	if w.Verb == model.Restore {
 		r.restoredFrom = w.Guard.Generation
@@ -224,6 +229,7 @@ func (r *Recovery) Sent(w model.Write) {
 // Answered takes in the API server's answer, and returns a line for the log, or "".
 func (r *Recovery) Answered(now clock.Time, w model.Wrote) string {
 	revision := r.order.Revision
+	r.settled = cmp.Or(w.Settled, r.settled)
 	switch {
 	case w.Conflict:
 	case w.Refused:

@@ -54,7 +54,8 @@ func identify(s *model.Snapshot) pin.Subject {
 	r := s.Rollout()
 	subject := pin.Subject{
 		Meta: r.Meta, Revision: r.Revision, Hash: r.Status.Hash, Promoted: r.Promoted(), Restoration: r.Restoration,
-		First: r.Revision == 1 || r.Status.StableHash == "", Stable: pin.Stable{Hash: r.Status.StableHash},
+		Holder: r.WorkloadRef,
+		First:  r.Revision == 1 || r.Status.StableHash == "", Stable: pin.Stable{Hash: r.Status.StableHash},
 	}
 	subject.Template, subject.TemplateKnown = s.Template()
 	subject.Images, subject.TemplateGeneration = subject.Template.Images(), r.Generation

@@ -28,9 +28,13 @@ func (s *Source) Write(workload model.Ref, w model.Write) {
 	s.runAsync(workload, func(plan access.Plan) (model.Change, bool) {
 		wrote := &model.Wrote{Verb: w.Verb}
 		var err error
-		if w.Verb == model.Restore {
+		switch w.Verb {
+		case model.Restore:
 			err = s.restore(plan, workload, w, wrote)
-		} else {
+		case model.Settle:
+			_, holder, ref := holderOf(plan, workload, w)
+			wrote.Settled, err = s.client.settle(s.ctx, holder, ref, w.Mark, nil)
+		default:
 			wrote.Version, err = s.patchStatus(plan, workload, w)
 		}
 		switch {
@@ -96,10 +100,7 @@ func (s *Source) restore(plan access.Plan, workload model.Ref, w model.Write, wr
 	if err != nil {
 		return err
 	}
-	collection, holder, name := plan.Collection, plan.Resource, workload.Name
-	if ref := w.Workload; ref != nil {
-		collection, holder, name = model.Workloads, plan.TemplateHolders[ref.Kind], ref.Name
-	}
+	collection, holder, ref := holderOf(plan, workload, w)
 	field := "/spec/template"
 	if holder == access.PodTemplates {
 		field = "/template"
@@ -112,7 +113,7 @@ func (s *Source) restore(plan access.Plan, workload model.Ref, w model.Write, wr
 	wrote.Digest = s.decoder.TemplateDigest(workload.Kind, template)
 	var written json.RawMessage
 	err = s.client.call(s.ctx, request{
-		method: http.MethodPatch, path: resourcePath(holder, workload.Namespace, name), query: url.Values{"fieldManager": {w.Mark.Manager()}},
+		method: http.MethodPatch, path: resourcePath(holder, ref.Namespace, ref.Name), query: url.Values{"fieldManager": {w.Mark.Manager()}},
 		contentType: jsonPatch, body: body,
 	}, &written)
 	b := model.Batch{Collection: collection}
@@ -127,6 +128,9 @@ func (s *Source) restore(plan access.Plan, workload model.Ref, w model.Write, wr
 	default:
 		wrote.Digest, wrote.Version = b.Rollouts[0].Template.Digest, b.Rollouts[0].Version
 	}
+	if settled, err := s.client.settle(s.ctx, holder, ref, w.Mark, written); err == nil {
+		wrote.Settled = settled // otherwise the judge asks for that again
+	}
 	return nil
 }
 
@@ -139,16 +143,19 @@ func (c *Client) RevisionTemplate(ctx context.Context, workload model.Ref, name 
 	return c.originalTemplate(ctx, plan.History, workload, name)
 }
 
-// originalTemplate lists by name, where a get would need one more right.
-func (c *Client) originalTemplate(ctx context.Context, history access.Resource, workload model.Ref, name string) (map[string]any, error) {
-	var template map[string]any
-	q := query{resource: history, namespace: workload.Namespace, selector: access.ByName(name)}
-	_, err := c.list(ctx, q.request(), func(_ decode.Head, raw []byte) (err error) {
-		template, err = decode.OriginalTemplate(workload.Kind, raw)
-		return err
-	})
-	if err == nil && template == nil {
-		err = errors.New(history.Kind + " " + name + " is gone")
+// holderOf returns the object that holds a workload's pod template.
+func holderOf(plan access.Plan, workload model.Ref, w model.Write) (model.Collection, access.Resource, model.ObjectRef) {
+	collection, holder, name := plan.Collection, plan.Resource, workload.Name
+	if ref := w.Workload; ref != nil {
+		collection, holder, name = model.Workloads, plan.TemplateHolders[ref.Kind], ref.Name
 	}
-	return template, err
+	return collection, holder, model.ObjectRef{APIVersion: holder.APIVersion(), Kind: holder.Kind, Namespace: workload.Namespace, Name: name}
+}
+
+func (c *Client) originalTemplate(ctx context.Context, history access.Resource, workload model.Ref, name string) (map[string]any, error) {
+	revision, err := c.listOne(ctx, history, workload.Namespace, name)
+	if err != nil {
+		return nil, err
+	}
+	return decode.OriginalTemplate(workload.Kind, revision)
 }

@@ -1,0 +1,86 @@
+package kubectl
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/OWNER/rollout-gate/gate/internal/judge/recovery"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
+)
+
+// withUndo adds what went back to the result, and what did not.
+func (a *Apply) withUndo(run result.Run) result.Run {
+	const everything = "What kubectl apply changed"
+	stays := func(what, why string) {
+		run.NotTakenBack = append(run.NotTakenBack, result.Part{What: what, Detail: why})
+	}
+	switch {
+	case a.undo.forgone != "":
+		stays(everything, a.undo.forgone)
+	case a.undo.running():
+		stays(everything, "the run ended while the gate was putting it back, so some of it may be left")
+	}
+	if !a.undo.ended {
+		return run
+	}
+	unconfirmed := ""
+	for _, r := range a.undo.reverted {
+		name := r.ObjectRef.String()
+		unconfirmed = cmp.Or(unconfirmed, fault(r))
+		switch r.Outcome {
+		case model.RevertDone:
+			run.TakenBack = append(run.TakenBack, result.Part{What: name})
+		case model.RevertNotTried:
+			stays(name, "it is now part of a newer release")
+		default:
+			stays(name, r.Detail)
+		}
+		if len(r.ChangedSince) > 0 {
+			stays(someOf(r.ChangedSince)+" of "+name, "somebody has changed that since")
+		}
+		if len(r.Kept) > 0 {
+			stays(someOf(r.Kept)+" of "+name, "going back could destroy data")
+		}
+		if len(r.Needs.Unseen) > 0 {
+			run.Warnings = append(run.Warnings, result.Warning{Reason: result.ConfigUnseen, Message: name + ": " + recovery.UnseenConfig(r.Needs.Unseen)})
+		}
+	}
+	for _, o := range a.objects {
+		reported := slices.ContainsFunc(a.undo.reverted, func(r model.Reverted) bool { return r.ObjectRef == o.ObjectRef })
+		if o.Effect == model.Created && !reported {
+			stays(o.ObjectRef.String(), "the release created it, and the gate deletes nothing")
+		}
+	}
+	if a.applied.Prunes {
+		stays(cmp.Or(strings.Join(a.applied.Pruned, ", "), "Anything that --prune deleted"), "the gate creates nothing that was pruned")
+	}
+	if unconfirmed != "" {
+		run.Rollouts = withoutConfirmation(run.Rollouts, unconfirmed)
+	}
+	return run
+}
+
+// withoutConfirmation takes the confirmation from each workload's rollback, since the release is not back as a whole.
+func withoutConfirmation(workloads []result.Rollout, why string) []result.Rollout {
+	workloads = slices.Clone(workloads)
+	for i := range workloads {
+		actions := slices.Clone(workloads[i].Actions)
+		for j, action := range actions {
+			if action.Action == string(recovery.Rollback) && action.Confirmed {
+				actions[j].Confirmed, actions[j].Message = false, action.Message+", but "+why
+			}
+		}
+		workloads[i].Actions = actions
+	}
+	return workloads
+}
+
+func someOf(fields []string) string {
+	const mostNamed = 5
+	if len(fields) > mostNamed {
+		return strings.Join(fields[:mostNamed], ", ") + " and other fields"
+	}
+	return strings.Join(fields, ", ")
+}
