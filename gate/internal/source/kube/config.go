@@ -116,6 +116,7 @@ func Connect(c Config) (*Client, error) {
 func (c *Client) open(config *rest.Config, from Config) error {
 	config.Wrap(pingIdleConnections)
 	learnCredentials(config, from.Secrets)
+	rereadRefusedToken(config)
 	from.Plugins.mark(config)
 	c.dialer = connrotation.NewDialer(c.link.counting((&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext))
 	config.Dial, config.UserAgent = c.dialer.DialContext, from.UserAgent

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
@@ -29,6 +30,19 @@ func learnCredentials(config *rest.Config, secrets *sanitize.Secrets) {
 	}
 	// client-go puts its own wrappers around this one, so the request has its credential by now.
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return credentialLearner{next, secrets} })
+}
+
+// rereadRefusedToken has a tokenFile read again after a 401. Left alone, client-go goes on sending a rotated token for up to a minute.
+func rereadRefusedToken(config *rest.Config) {
+	if config.BearerTokenFile == "" || config.ExecProvider != nil || config.AuthProvider != nil {
+		return
+	}
+	file := transport.NewCachedFileTokenSource(config.BearerTokenFile)
+	if _, err := file.Token(); err != nil {
+		return // a kubeconfig may give a token as well, for that case
+	}
+	config.BearerToken, config.BearerTokenFile = "", ""
+	config.Wrap(transport.ResettableTokenSourceWrapTransport(file))
 }
 
 // credentialLearner sees the tokens that a plugin, an auth provider or a token file gives during the run.
