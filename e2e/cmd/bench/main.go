@@ -31,7 +31,8 @@ type part struct {
 var parts = []part{
 	{"size", (*bench).size}, {"quiet", (*bench).quiet}, {"deployment", (*bench).deployment}, {"latency", (*bench).latency}, {"distant", (*bench).distant},
 	{"helm-cost", (*bench).helmCost}, {"helm", (*bench).helmVerdicts},
-	{"events", (*bench).events}, {"many", (*bench).many}, {"mixed", (*bench).mixed}, {"requests", (*bench).requests}, {"pods", (*bench).busy}, {"clutter", (*bench).clutter},
+	{"events", (*bench).events}, {"many", (*bench).many}, {"mixed", (*bench).mixed}, {"requests", (*bench).requests},
+	{"thousand", (*bench).thousand}, {"pods", (*bench).busy}, {"clutter", (*bench).clutter},
 }
 
 func main() {

@@ -108,6 +108,7 @@ func describeNeed(collection model.Collection, r *model.Rollout) access.Need {
 		need.Resource = experimentResource
 	case model.AnalysisPods:
 		need.Resource, need.Narrow.Labels, need.Optional, need.OnDemand = access.Pods, "job-name", true, true
+		need.Shared = need.Narrow
 		need.Owns = func(_ string, owner access.Owner) bool {
 			return owner.Kind == "Job" && analysisJobName.MatchString(owner.Name)
 		}

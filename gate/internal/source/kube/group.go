@@ -17,6 +17,7 @@ type watchGroup struct {
 	source    *Source
 	plan      access.Plan
 	workloads []model.Ref
+	reads     readQueue
 
 	mu      sync.Mutex
 	watches map[watchKey]*runningWatch

@@ -89,6 +89,14 @@ func subscribeToNeed(need access.Need, workload model.Ref) subscription {
 	return s
 }
 
+func subscribeToNeeds(needs []access.Need, workload model.Ref) []subscription {
+	subscriptions := make([]subscription, len(needs))
+	for i, need := range needs {
+		subscriptions[i] = subscribeToNeed(need, workload)
+	}
+	return subscriptions
+}
+
 // workloads lists every workload that gets objects.
 func (s subscription) workloads() []model.Ref {
 	all := append([]model.Ref(nil), s.owners...)

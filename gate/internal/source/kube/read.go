@@ -18,25 +18,36 @@ const evidenceTime = 5 * time.Second
 
 var errLate = errors.New("no answer in time")
 
-// Read lists a workload afresh, and all that it needs. What it owns must not be older than
+// Read lists a workload afresh, and all that it needs.
+func (s *Source) Read(workload model.Ref) {
+	g := s.groupOf(workload)
+	if g == nil || len(g.workloads) < manyWorkloads {
+		s.readAlone(workload)
+	} else if g.reads.add(workload) {
+		s.Go(func() { s.serveReads(g) })
+	}
+}
+
+// readAlone makes the lists for one workload only. What it owns must not be older than
 // its status. That holds if the needs are listed after the workload, and also if they are
 // listed beside it and it has not changed since it was last seen, which saves a round trip.
-func (s *Source) Read(workload model.Ref) {
-	s.runAsync(workload, func(plan access.Plan) (model.Change, bool) {
+func (s *Source) readAlone(workload model.Ref) (answered <-chan struct{}) {
+	return s.runAsync(workload, func(plan access.Plan) (model.Change, bool) {
 		seen := s.groupOf(workload).latestNeeds(workload)
 		beside, abandon := context.WithCancel(s.ctx)
 		defer abandon()
 		listedBeside := make(chan []model.Batch, 1)
-		s.Go(func() { listedBeside <- s.readNeeds(beside, workload, seen.needs) })
+		s.Go(func() { listedBeside <- s.readNeeds(beside, subscribeToNeeds(seen.needs, workload))[workload] })
 
 		change := model.Change{Op: model.OpRead}
-		own, l, err := s.listUntilAnswered(s.ctx, subscribeToWorkloads(plan, workload), workload)
+		listed, l, err := s.listUntilAnswered(s.ctx, subscribeToWorkloads(plan, workload))
 		if denied(err) {
 			s.Fault(workload, s.client.explainDenial(plan, err))
 		}
 		if err != nil {
 			return change, false
 		}
+		own := *listed[workload]
 		change.ServerTime, change.Batches = l.serverTime, []model.Batch{own}
 		if seen.version != 0 && own.WorkloadVersion() == seen.version {
 			change.Batches = append(change.Batches, <-listedBeside...)
@@ -47,7 +58,8 @@ func (s *Source) Read(workload model.Ref) {
 			change.Nearby = s.similarNames(workload)
 			change.NoNamespace = s.namespaceIsMissing(workload.Namespace)
 		}
-		change.Batches = append(change.Batches, s.readNeeds(s.ctx, workload, plan.Needs(workload.Name, &own.Objects))...)
+		needs := subscribeToNeeds(plan.Needs(workload.Name, &own.Objects), workload)
+		change.Batches = append(change.Batches, s.readNeeds(s.ctx, needs)[workload]...)
 		return change, s.ctx.Err() == nil
 	})
 }
@@ -55,15 +67,15 @@ func (s *Source) Read(workload model.Ref) {
 // readNeeds lists the needs side by side. The optional ones get only a little
 // longer than the rest, so that a slow list of pods cannot hold back a failure.
 // A pass waits for them all the same, so each read that they miss gives the next one longer.
-func (s *Source) readNeeds(ctx context.Context, workload model.Ref, needs []access.Need) []model.Batch {
-	var required, optional, podEvents, claimEvents []access.Need
+func (s *Source) readNeeds(ctx context.Context, needs []subscription) batchesOf {
+	var required, optional, podEvents, claimEvents []subscription
 	for _, need := range needs {
 		switch {
-		case need.Collection == model.PodEvents:
+		case need.collection == model.PodEvents:
 			podEvents = append(podEvents, need)
-		case need.Collection == model.ClaimEvents:
+		case need.collection == model.ClaimEvents:
 			claimEvents = append(claimEvents, need)
-		case need.Optional:
+		case need.optional:
 			optional = append(optional, need)
 		default:
 			required = append(required, need)
@@ -71,56 +83,88 @@ func (s *Source) readNeeds(ctx context.Context, workload model.Ref, needs []acce
 	}
 	inTime, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	optionalBatches := make(chan []model.Batch, 1)
-	go func() { optionalBatches <- s.listAll(inTime, workload, optional) }()
-	batches := s.listAll(ctx, workload, required)
+	optionalBatches := make(chan batchesOf, 1)
+	go func() { optionalBatches <- s.listAll(inTime, optional) }()
+	batches := s.listAll(ctx, required)
 	limit := evidenceTime + time.Duration(s.extraEvidenceTime.Load())
 	defer time.AfterFunc(limit, func() { cancel(errLate) }).Stop()
-	batches = append(batches, <-optionalBatches...)
+	batches.add(<-optionalBatches)
 	if errors.Is(context.Cause(inTime), errLate) {
 		s.extraEvidenceTime.Store(int64(2*limit - evidenceTime))
 	}
 	// Pod events cost a scan of the namespace, and explain only pods that are not ready.
-	if slices.ContainsFunc(batches, hasUnreadyPod) {
-		batches = append(batches, s.listAll(inTime, workload, podEvents)...)
+	if batches.any(hasUnreadyPod) {
+		batches.add(s.listAll(inTime, podEvents))
 	}
-	if slices.ContainsFunc(batches, func(b model.Batch) bool { return len(b.AwaitedClaims()) > 0 }) {
-		batches = append(batches, s.listAll(inTime, workload, claimEvents)...)
+	if batches.any(func(b model.Batch) bool { return len(b.AwaitedClaims()) > 0 }) {
+		batches.add(s.listAll(inTime, claimEvents))
 	}
 	return batches
+}
+
+// batchesOf holds what has been listed for each workload.
+type batchesOf map[model.Ref][]model.Batch
+
+func (all batchesOf) add(more batchesOf) {
+	for workload, batches := range more {
+		all[workload] = append(all[workload], batches...)
+	}
+}
+
+func (all batchesOf) any(fits func(model.Batch) bool) bool {
+	for _, batches := range all {
+		if slices.ContainsFunc(batches, fits) {
+			return true
+		}
+	}
+	return false
 }
 
 func hasUnreadyPod(b model.Batch) bool {
 	return slices.ContainsFunc(b.Pods, func(p model.Pod) bool { return !p.Ready })
 }
 
-// listAll lists the needs side by side. One that cannot be listed gives a batch that says why.
-func (s *Source) listAll(ctx context.Context, workload model.Ref, needs []access.Need) []model.Batch {
-	batches := make([]model.Batch, len(needs))
+// listAll lists the needs side by side.
+func (s *Source) listAll(ctx context.Context, needs []subscription) batchesOf {
+	answers := make([]map[model.Ref]*model.Batch, len(needs))
 	var all sync.WaitGroup
 	for i, need := range needs {
-		all.Go(func() {
-			sub := subscribeToNeed(need, workload)
-			var err error
-			if batches[i], _, err = s.listUntilAnswered(ctx, sub, workload); err == nil {
-				return
-			}
-			batches[i] = model.Batch{Collection: need.Collection, Unreadable: s.client.describe(err)}
-			if errors.Is(context.Cause(ctx), errLate) && s.contact.denial(sub.query) == nil {
-				batches[i].Late = true
-				// The snapshot now drops these objects, and a watch would bring only changes.
-				s.groupOf(workload).relist(sub.query)
-			}
-		})
+		all.Go(func() { answers[i] = s.listNeed(ctx, need) })
 	}
 	all.Wait()
+	batches := batchesOf{}
+	for _, answer := range answers {
+		for workload, batch := range answer {
+			batches[workload] = append(batches[workload], *batch)
+		}
+	}
 	return batches
 }
 
-// listUntilAnswered lists objects for one workload, until it is answered or denied, or ctx ends.
-func (s *Source) listUntilAnswered(ctx context.Context, sub subscription, workload model.Ref) (batch model.Batch, l listing, err error) {
+// listNeed returns a batch for each workload. If the objects cannot be listed, the batches say why.
+func (s *Source) listNeed(ctx context.Context, need subscription) map[model.Ref]*model.Batch {
+	batches, _, err := s.listUntilAnswered(ctx, need)
+	if err == nil {
+		return batches
+	}
+	workloads := need.workloads()
+	unread := &model.Batch{Collection: need.collection, Unreadable: s.client.describe(err)}
+	if errors.Is(context.Cause(ctx), errLate) && s.contact.denial(need.query) == nil {
+		unread.Late = true
+		// The snapshots now drop these objects, and a watch would bring only changes.
+		s.groupOf(workloads[0]).relist(need.query)
+	}
+	batches = map[model.Ref]*model.Batch{}
+	for _, workload := range workloads {
+		batches[workload] = unread
+	}
+	return batches
+}
+
+// listUntilAnswered lists a subscription, until it is answered or denied, or ctx ends.
+func (s *Source) listUntilAnswered(ctx context.Context, sub subscription) (listed map[model.Ref]*model.Batch, l listing, err error) {
 	if err := s.contact.denial(sub.query); err != nil {
-		return batch, l, err
+		return nil, l, err
 	}
 	retry := newRetrier()
 	defer s.Recovered(retry)
@@ -129,7 +173,7 @@ func (s *Source) listUntilAnswered(ctx context.Context, sub subscription, worklo
 		batches, answer, err := s.fetch(ctx, sub, retry.silenceLimit)
 		if err == nil {
 			s.contact.answered(retry, sub.query, false)
-			batch, l = *batches[workload], answer
+			listed, l = batches, answer
 			return nil
 		}
 		if ctx.Err() == nil {
@@ -141,7 +185,7 @@ func (s *Source) listUntilAnswered(ctx context.Context, sub subscription, worklo
 		return s.handleError(ctx, retry, sub, err)
 	})
 	if err != nil {
-		return batch, l, last
+		return nil, l, last
 	}
-	return batch, l, nil
+	return listed, l, nil
 }

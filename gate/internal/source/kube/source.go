@@ -96,8 +96,11 @@ func (s *Source) awaitContact() {
 }
 
 // runAsync runs a job for a watched workload in the background, and emits the change that it returns.
-func (s *Source) runAsync(workload model.Ref, job func(access.Plan) (model.Change, bool)) {
+// The channel is closed after that.
+func (s *Source) runAsync(workload model.Ref, job func(access.Plan) (model.Change, bool)) <-chan struct{} {
+	done := make(chan struct{})
 	s.Go(func() {
+		defer close(done)
 		select {
 		case s.asyncSlots <- struct{}{}:
 		case <-s.ctx.Done():
@@ -109,6 +112,7 @@ func (s *Source) runAsync(workload model.Ref, job func(access.Plan) (model.Chang
 			s.Emit(change)
 		}
 	})
+	return done
 }
 
 // handleError reports a failed list or watch, unless its objects are optional.
