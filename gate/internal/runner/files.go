@@ -48,6 +48,7 @@ func reserveFile(path string, taken []string, p patience) (*outputFile, error) {
 	}
 	trial, err := f.createTemporary()
 	if err != nil {
+		f.emptyEarlier()
 		return nil, f.failure(err)
 	}
 	_ = trial.Close()
@@ -82,9 +83,17 @@ func (f *outputFile) write(content func(io.Writer) error) error {
 		write = f.writeInPlace
 	}
 	if err := write(content); err != nil {
+		f.emptyEarlier()
 		return f.failure(err)
 	}
 	return nil
+}
+
+// emptyEarlier keeps a later step from taking an earlier run's verdict for this one's. It works on a full disk too.
+func (f *outputFile) emptyEarlier() {
+	if !f.inPlace() {
+		_ = os.Truncate(f.target, 0) // there may be no such file, and the caller has an error to report already
+	}
 }
 
 func (f *outputFile) writeInPlace(content func(io.Writer) error) error {
