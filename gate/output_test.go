@@ -38,8 +38,8 @@ func TestJSONKeys(t *testing.T) {
 		}
 		walk("", run)
 	}
-	want := strings.Fields("schemaVersion verdict exitCode reason message next warnings rollouts")
-	for _, key := range strings.Fields(`kind cluster previousRevision namespace name verdict reason message next revision podHash images step steps weight
+	want := strings.Fields("schemaVersion verdict exitCode reason message next notTakenBack notTakenBack.what notTakenBack.detail warnings rollouts")
+	for _, key := range strings.Fields(`kind cluster previousRevision namespace name verdict reason message next serving revision podHash images step steps weight
 		seconds seconds.total seconds.paused seconds.analysis analysis analysis.name analysis.role analysis.outcome analysis.metrics
 		analysis.metrics.name analysis.metrics.outcome analysis.metrics.condition analysis.metrics.values
 		evidence evidence.kind evidence.name evidence.count evidence.message evidence.log proofs proofs.name proofs.state proofs.message actions warnings warnings.reason warnings.message

@@ -3,6 +3,7 @@ package gate
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -231,6 +232,42 @@ func TestTokenOfAPluginIsMaskedWhereItIsEchoed(t *testing.T) {
 	var log bytes.Buffer
 	Command{Stdout: &log, Stderr: &log, PluginStderr: strings.NewReader("issuing " + token + "\n")}.Run([]string{"wait", "web", "--kubeconfig", config, "--record", record})
 	if all := log.String() + slurp(t, record); strings.Contains(all, token) || !strings.Contains(all, "nobody knows ***") || !strings.Contains(all, "credential plugin: issuing ***") {
+		t.Errorf("got\n%s", all)
+	}
+}
+
+func TestKubeconfigInBase64IsNotQuoted(t *testing.T) {
+	encoded := base64.StdEncoding.EncodeToString([]byte(slurp(t, kubeconfig(t))))
+	record := filepath.Join(t.TempDir(), "run.jsonl")
+	for _, o := range []outcome{
+		runGate([]string{"KUBECONFIG=" + encoded}, "", "wait", "web", "--record", record),
+		runGate(nil, "", "wait", "web", "--kubeconfig", encoded, "--record", record),
+	} {
+		o.expect(t, 2, "seems to hold a kubeconfig in base64")
+		if all := o.stderr + slurp(t, record); strings.Contains(all, encoded[20:60]) {
+			t.Errorf("the kubeconfig is quoted:\n%s", all)
+		}
+	}
+}
+
+func TestSecretsOfAManifestAreMaskedInTheDeployCommandsOutput(t *testing.T) {
+	const manifests = `{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {dsn: plum-Tart7}}
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {containers: [
+  {name: app, image: web, env: [{name: DB_PASSWORD, value: fig-Roll88}]}]}}}}`
+	emptyCluster := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		if r.URL.Query().Has("watch") {
+			<-r.Context().Done()
+			return
+		}
+		_, _ = w.Write([]byte(`{"metadata":{"resourceVersion":"1"},"items":[]}`))
+	}))
+	defer emptyCluster.Close()
+	o := runGate([]string{"KUBECONFIG=" + kubeconfig(t), "PATH=" + os.Getenv("PATH")}, manifests,
+		"wait", "-f", "-", "--kinds", "all", "--server", emptyCluster.URL, "--deploy", "echo invalid value plum-Tart7, fig-Roll88; false")
+	o.expect(t, 1, "invalid value ***, ***")
+	if all := o.stderr + o.stdout; strings.Contains(all, "plum") || strings.Contains(all, "Roll88") {
 		t.Errorf("got\n%s", all)
 	}
 }

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -85,4 +86,12 @@ func TestRevisionsGoToTheirWorkloads(t *testing.T) {
 			t.Errorf("%s got revision %d, want %d", target.Ref, target.Revision, i+1)
 		}
 	}
+}
+
+func TestKustomizeFolderIsNotToldToFixItsManifests(t *testing.T) {
+	folder, env := t.TempDir(), []string{"KUBECONFIG=" + kubeconfig(t)}
+	spill(t, filepath.Join(folder, "replicas.yaml"), "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: 5}}")
+	runGate(env, "", "wait", "-f", folder, "--kinds", "all").expect(t, 2, "BadManifest", "fix the manifest")
+	spill(t, filepath.Join(folder, "kustomization.yaml"), "{resources: [../base], patches: [{path: replicas.yaml}]}")
+	runGate(env, "", "wait", "-f", folder, "--kinds", "all").expect(t, 2, "BadManifest", "kubectl apply -k "+folder)
 }

@@ -91,7 +91,7 @@ func TestConnectionFaults(t *testing.T) {
 		a.pod = "nodeSelector: {outage: over}"
 		g := s.release(a, "--progress-deadline", "8s").await("not scheduled")
 		g.proxy.StartOutage()
-		g.await("stall clock stopped").keepsWaiting(10 * time.Second)
+		g.await("; retrying").keepsWaiting(10 * time.Second)
 		g.proxy.EndOutage()
 		g.await("the cluster is back")
 		s.must(s.Patch(cluster.Node, node.Name, "{metadata: {labels: {outage: over}}}"))

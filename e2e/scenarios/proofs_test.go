@@ -58,7 +58,7 @@ func TestProofs(t *testing.T) {
 		args := []string{checkout, "--image", a.image(), "--strict", "--on-pause", "promote", "--on-failure", "abort"}
 		s.apply(a.yaml())
 		s.prepareAs(without(s.leastRole(args...), "pods"), args...).start().
-			ends(unverified, "NotProven", "unknown pods proof").proves("identity=proven promoted=proven pods=unknown").acted(0)
+			ends(unverified, "NotProven", "cannot show that its pods are up").proves("identity=proven promoted=proven pods=unknown").acted(0)
 	}, v110)
 	on(t, "slow-pod-list", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(half, manualPause)}).at("v2")
@@ -110,7 +110,7 @@ func TestTrafficProof(t *testing.T) {
 		a := s.deploy(app{strategy: canaryWith(s.twoServices()+"trafficRouting: {}", half, manualPause)}).at("v2")
 		s.patchLoosely(rolloutPath(s, a), "{spec: {strategy: {canary: {trafficRouting: {notARouter: {}}}}}}")
 		s.release(a, "--until", "weight=50").ends(passed, "TargetReached", "no weight was applied").warns("NoRouter")
-		s.gate(checkout, "--image", a.image(), "--until", "weight=50", "--strict").named("strict").ends(unverified, "NotProven", "unknown traffic proof")
+		s.gate(checkout, "--image", a.image(), "--until", "weight=50", "--strict").named("strict").ends(unverified, "NotProven", "cannot show that it gets the traffic")
 	}, v110)
 	on(t, "stable-pod-blocks-istio", func(s *scenario) {
 		s.needsAtLeast(v19, "the Istio subset switch that waits for the stable pods")

@@ -20,6 +20,8 @@ type conclusion struct {
 	// evidence is the verdict's, and gains the logs when they come.
 	evidence  []rule.Evidence
 	logsAsked bool
+	// calledOff is set if the verdict is the release's Ending.
+	calledOff bool
 }
 
 // moment is what was true when the judge stopped judging.
@@ -62,6 +64,8 @@ func (j *Judge) conclude(in Input, v *rule.Verdict) {
 	}
 	c := &conclusion{moment: j.moment(), verdict: v, proofs: checklist(proofs, v), evidence: slices.Clone(v.Evidence)}
 	j.conclusion = c
+	ending := j.instruction.Ending.Verdict
+	c.calledOff = ending != nil && ending.Reason == v.Reason
 	if len(c.evidence) == 0 && needsEvidence(v.Reason) {
 		c.evidence = []rule.Evidence{statusOf(j.ref, j.subject)}
 	}
@@ -89,7 +93,10 @@ func statusOf(ref model.Ref, s *Subject) rule.Evidence {
 
 // situation returns what the advice depends on. r is nil if nothing was to be undone.
 func situation(look Look, s *Subject, c *conclusion, r *recovery.Recovery) result.Situation {
-	advice := result.Situation{Ref: look.Ref, Revision: c.undoes, ThroughArgoCD: look.Options.NoKubeconfig}
+	advice := result.Situation{Ref: look.Ref, Revision: c.undoes, ThroughArgoCD: look.Options.NoKubeconfig, Own: c.verdict.Next}
+	if s != nil && s.Hook && c.verdict.Reason == result.JobFailed {
+		advice.Own = cmp.Or(advice.Own, "fix what the Job's log shows, and deploy again")
+	}
 	p := look.Pin
 	if p == nil || s == nil {
 		return advice
@@ -103,6 +110,7 @@ func situation(look Look, s *Subject, c *conclusion, r *recovery.Recovery) resul
 	if r != nil {
 		progress, last := r.Progress(), r.Last()
 		advice.CanRollBack = advice.CanRollBack && progress.Asked == recovery.Abort
+		advice.RolledBack = last.Confirmed && last.Action == recovery.Rollback
 		advice.HalfRolledBack, advice.NeedsTarget = last.Abandoned && (progress.Verb == model.Restore || progress.Restored != ""), last.NeedsTarget
 	}
 	return advice
@@ -119,9 +127,13 @@ func (j *Judge) Result() result.Rollout {
 	r := result.Rollout{
 		Kind: j.ref.Kind, Namespace: j.ref.Namespace, Name: j.ref.Name, Verdict: c.verdict.Reason.Verdict(), Reason: c.verdict.Reason, Message: c.verdict.Message,
 		Revision: c.undoes, PodHash: p.Hash, Images: p.Images, Seconds: c.seconds, Analysis: c.analyses, Proofs: c.proofs,
-		Next: c.verdict.Reason.Advise(c.verdict.Next, situation(look, s, c, j.recovery)),
+		Situation: situation(look, s, c, j.recovery), CalledOff: c.calledOff,
 	}
+	r.Next = r.Reason.Advise(r.Situation)
 	r.Bystander = r.Reason.Bystander() || p.StableAtStart && (j.instruction.Delivered.ByCommand || !j.instruction.Expect.Named())
+	delivered := j.instruction.Delivered
+	passedBy := delivered.ByCommand && !delivered.Running && !delivered.Changed
+	r.Untouched = r.Reason == result.Unchanged || r.Reason == result.LeftAlone || (c.calledOff && (passedBy || j.instruction.Unchanged))
 	if p.Revision != c.undoes { // what was pinned is the gate's own restore
 		r.PodHash, r.Images = "", nil
 	} else if p.Previous.Hash != p.Hash {
@@ -135,4 +147,16 @@ func (j *Judge) Result() result.Rollout {
 		r.Evidence = append(r.Evidence, found.Evidence)
 	}
 	return r
+}
+
+// Serving says what the workload is serving in that snapshot. It is "" for a Job, and for a workload that was never read.
+func (j *Judge) Serving(s *model.Snapshot) string {
+	server, keepsRunning := j.workload.(Server)
+	switch {
+	case !keepsRunning || j.looks == 0 && j.subject == nil:
+		return ""
+	case j.workload.Describe(s) == nil:
+		return "nothing: it does not exist"
+	}
+	return server.Serving(s)
 }

@@ -28,8 +28,9 @@ func (j *Judge) tellOfUpdate(f facts) {
 }
 
 // tellOfRuling writes the ruling's warnings and its note into the journal.
-func (j *Judge) tellOfRuling(r ruling) {
+func (j *Judge) tellOfRuling(f facts, r ruling) {
 	j.journal.Warn(r.Warnings...)
+	j.journal.Standing(slices.Concat(r.Warnings, f.standing.Warnings))
 	if r.note != "" {
 		j.journal.NoteOnce(r.note)
 	}

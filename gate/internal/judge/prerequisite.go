@@ -42,7 +42,7 @@ func (j *Judge) MayNeedAnother() bool { return j.arrival.troubled && !j.Decided(
 // excused stops the stall clock of an update whose pods may only be waiting for another workload.
 func excused(a rule.Activity, health pods.Report) rule.Activity {
 	if excuse := health.Excuse(); excuse != "" && a.ClockRuns {
-		a.ClockRuns, a.Text = false, a.Text+"  "+excuse+", stall clock stopped"
+		a.ClockRuns, a.Text = false, a.Text+"  "+excuse
 	}
 	return a
 }

@@ -51,7 +51,7 @@ func allProofs(f facts) rule.Proofs {
 	}
 	for _, name := range []result.ProofName{result.ProofPromoted, result.ProofPods} {
 		if !slices.ContainsFunc(proofs, func(p rule.Proof) bool { return p.Name == name }) {
-			proofs.Await(name, "not checked yet")
+			proofs.Await(name, result.NotCheckedYet)
 		}
 	}
 	return proofs
@@ -87,7 +87,7 @@ func weigh(f facts) (refusal *rule.Verdict, warnings []rule.Warning) {
 		case p.State == result.Disproven && (!opts.WarnUnverified || p.Verdict.Reason.Verdict() != result.Unverified):
 			return p.Verdict, nil
 		case p.State == result.Unknown && !p.Waived && refusal == nil && mustKnow(f, p.Name):
-			refusal = rule.End(result.NotProven, "--strict refuses an unknown %s proof: %s", p.Name, p.Message)
+			refusal = rule.End(result.NotProven, "the gate cannot show that %s, which --strict requires: %s", p.Name.Claim(), p.Message)
 		case goal.Pass != nil || p.Name != result.ProofChecks: // a check may yet measure something before the end
 			warnings = append(warnings, p.Warning)
 		}
@@ -109,7 +109,7 @@ func mustKnow(f facts, name result.ProofName) bool {
 
 // waitingPatiently is the activity of an update that has done its part, while evidence is on its way.
 func waitingPatiently(a rule.Activity, proofs rule.Proofs) rule.Activity {
-	return rule.Activity{State: result.StateMoving, Step: a.Step, Where: a.Where, Text: proofs.Outstanding() + ", stall clock stopped"}
+	return rule.Activity{State: result.StateMoving, Step: a.Step, Where: a.Where, Text: proofs.Outstanding()}
 }
 
 // proofsWake returns the wait until a pending proof changes by itself.

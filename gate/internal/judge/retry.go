@@ -57,7 +57,7 @@ func (r *retrier) act(j *Judge, in Input, f facts) time.Duration {
 	if r.accepted {
 		j.journal.Act(retryAction, r.action(f.look.Pin != nil))
 	}
-	j.tellOfRuling(ruling)
+	j.tellOfRuling(f, ruling)
 	wake := narrateCommand(j, f, ruling)
 	if ruling.Verdict == nil && f.look.Ending.Verdict == nil {
 		wake = clock.Soonest(wake, r.write(j.now, j.subject, &j.requests))

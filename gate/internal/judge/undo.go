@@ -71,7 +71,7 @@ func (u *undoer) act(j *Judge, in Input, f facts) time.Duration {
 	j.tellOfUpdate(f)
 	if !mayBegin || f.access.Decisive() {
 		r := decide(f, objection)
-		j.tellOfRuling(r)
+		j.tellOfRuling(f, r)
 		return clock.Soonest(narrateCommand(j, f, r), j.carryOut(in, f, r))
 	}
 	wake := clock.Soonest(j.narrate(f), j.nextLook(f))

@@ -46,7 +46,7 @@ func (waiter) warningsAtStart(f facts) []rule.Warning {
 func (waiter) act(j *Judge, in Input, f facts) time.Duration {
 	r := j.underInstruction(&f, decide(f, rule.Outcome{}))
 	j.tellOfUpdate(f)
-	j.tellOfRuling(r)
+	j.tellOfRuling(f, r)
 	return clock.Soonest(j.narrate(f), j.carryOut(in, f, r))
 }
 

@@ -48,6 +48,12 @@ type Reminder interface {
 	Remind(now clock.Time, s *Subject, mayWrite bool) (*model.Write, time.Duration)
 }
 
+// Server is the KindRules of a workload that keeps running.
+type Server interface {
+	// Serving says which revisions have pods that get traffic. The workload exists.
+	Serving(*model.Snapshot) string
+}
+
 // Look is all that a kind gets to see at one moment. It must not change any of it.
 type Look struct {
 	Ref     model.Ref
@@ -106,6 +112,8 @@ type Subject struct {
 	Abortable, Aborted bool
 	// Irreversible says why --on-failure can do nothing for this kind, and what a person should do.
 	Irreversible string
+	// Hook is set for a Job that its tool replaces at each release.
+	Hook bool
 	// FinishedAt is when a Job ended, well or badly; zero if it has not.
 	FinishedAt time.Time
 }

@@ -25,6 +25,7 @@ type reader struct {
 	// objects are those that bear on a workload. Of the others, only the kinds are kept.
 	objects    []*object
 	otherKinds []string
+	observers  []func([]byte)
 }
 
 func (r *reader) readPath(path string, stdin io.Reader) error {

@@ -57,9 +57,9 @@ type object struct {
 }
 
 // Read reads files, folders with all below them, and "-" for stdin. Objects
-// that name no namespace are in the given one.
-func Read(paths []string, stdin io.Reader, namespace string, kinds []model.Kind) (Set, error) {
-	r := &reader{bytesLeft: maxInput, expansionLeft: spareExpansion, namespace: namespace, kinds: kinds}
+// that name no namespace are in the given one. Each observer is shown every document, as JSON.
+func Read(paths []string, stdin io.Reader, namespace string, kinds []model.Kind, observers ...func([]byte)) (Set, error) {
+	r := &reader{bytesLeft: maxInput, expansionLeft: spareExpansion, namespace: namespace, kinds: kinds, observers: observers}
 	for _, path := range paths {
 		if err := r.readPath(path, stdin); err != nil {
 			return Set{}, err

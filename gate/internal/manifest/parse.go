@@ -44,6 +44,9 @@ func (r *reader) parseDocument(name string, d document) error {
 		}
 	}
 	for _, raw := range values {
+		for _, observe := range r.observers {
+			observe(raw)
+		}
 		var value any
 		if err := json.Unmarshal(raw, &value); err != nil {
 			return fmt.Errorf("line %d: the document has a number that is too large", d.line)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,15 +35,33 @@ func (p *Planner) Choose(namespace string) (*Choice, error) {
 		}
 		return c, nil
 	}
-	set, err := manifest.Read(o.Filenames, p.stdin, namespace, o.GatedKinds())
+	set, err := manifest.Read(o.Filenames, p.stdin, namespace, o.GatedKinds(), p.learnSecrets)
 	if err != nil {
-		return nil, result.Problemf(result.BadManifest, "%v", err)
+		return nil, suspectKustomize(o.Filenames, result.Problemf(result.BadManifest, "%v", err))
 	}
 	c, err := p.chooseFrom(set)
 	if err == nil && len(c.workloads) == 0 {
 		err = c.emptyError("there is no %s in %s", o.describeKinds(), strings.Join(o.Filenames, ", "))
 	}
-	return c, err
+	return c, suspectKustomize(o.Filenames, err)
+}
+
+// learnSecrets masks the secret values of a manifest, which kubectl quotes in its errors before the cluster has them.
+func (p *Planner) learnSecrets(document []byte) {
+	if p.Secrets != nil {
+		p.Secrets.AddObject(document)
+	}
+}
+
+// suspectKustomize corrects the advice for manifests that are only Kustomize's input. There is nothing wrong with those.
+func suspectKustomize(paths []string, err error) error {
+	problem, isProblem := errors.AsType[*result.Problem](err)
+	folder := manifest.KustomizeFolder(paths)
+	if isProblem && folder != "" {
+		problem.Next = fmt.Sprintf("-f does not run Kustomize: use `rollout-gate run -- kubectl apply -k %[1]s`, "+
+			"or pipe `kubectl kustomize %[1]s` into -f -", folder)
+	}
+	return err
 }
 
 func (p *Planner) chooseFrom(set manifest.Set) (*Choice, error) {

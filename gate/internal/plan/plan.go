@@ -11,6 +11,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/manifest"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
+	"github.com/OWNER/rollout-gate/gate/internal/sanitize"
 	"github.com/OWNER/rollout-gate/gate/internal/shell"
 	"github.com/OWNER/rollout-gate/gate/internal/source/kube"
 )
@@ -26,6 +27,9 @@ type Log interface {
 // Planner plans one run, in two steps. Names, manifests, a selector or Argo CD's apps give
 // a Choice of workloads. The choice is then checked against the flags, and becomes a Plan.
 type Planner struct {
+	// Secrets, if set, is told of the secret values in manifests.
+	Secrets *sanitize.Secrets
+
 	options *Options
 	names   []model.Ref
 	stdin   io.Reader

@@ -153,7 +153,7 @@ func (l *loop) noteOutage(change model.Change) {
 	switch {
 	case change.Op == model.OpBlind && l.outage == "":
 		l.blindSince = l.now
-		l.say(model.Ref{}, result.Line{Kind: result.WarningLine, Text: change.Message + "; retrying, stall clock stopped"})
+		l.say(model.Ref{}, result.Line{Kind: result.WarningLine, Text: change.Message + "; retrying"})
 	case change.Op == model.OpSight && l.outage != "":
 		l.say(model.Ref{}, result.Line{Text: "the cluster is back after " + result.Duration(l.now-l.blindSince)})
 	}

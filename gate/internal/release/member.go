@@ -27,6 +27,8 @@ type member struct {
 	// othersUnderWay and undo are what its last instruction said.
 	othersUnderWay bool
 	undo           judge.ToolUndo
+	// doneAt is when its judge was last done.
+	doneAt time.Duration
 	// jobCompletedAt is zero unless it is a Job that has completed.
 	jobCompletedAt time.Time
 }

@@ -181,10 +181,13 @@ func (r *Release) note(m *member, d judge.Decision) {
 	m.wake = d.Wake
 	if d.Done {
 		r.open--
+		m.doneAt = r.at.Now
 	}
 	if d.Done && len(r.members) > 1 {
 		outcome := m.Result()
-		d.Lines = append(d.Lines, result.Line{Text: fmt.Sprintf("%s: %s", outcome.Verdict, outcome.Message)})
+		if !outcome.CalledOff {
+			d.Lines = append(d.Lines, result.Line{Text: fmt.Sprintf("%s: %s", outcome.Verdict, outcome.Message)})
+		}
 	}
 	r.unsent = append(r.unsent, delivery.Request{About: m.target.Ref, Decision: d})
 	if r.siblings == judge.SiblingAwaited && m.expect.Any() && (m.Done() || m.Pinned()) {
@@ -246,7 +249,7 @@ func (r *Release) Heartbeat(now time.Duration) (model.Ref, result.Line) {
 func (r *Release) Result(stopped *result.Problem) result.Run {
 	rollouts := make([]result.Rollout, len(r.members))
 	for i, m := range r.members {
-		rollouts[i] = m.Result()
+		rollouts[i] = r.outcomeOf(m)
 	}
 	run, tool := result.Of(rollouts), r.delivery.Status()
 	if problem := cmp.Or(tool.Problem, r.together.problem, stopped); problem != nil && leadsTheResult(*problem, run) {
@@ -268,11 +271,10 @@ func (r *Release) Result(stopped *result.Problem) result.Run {
 		run = run.Unless(result.UpdateNotSynced, r.images.complaint())
 	}
 	run.Warnings = append(run.Warnings, r.oldJobs.warnings()...)
-	return run
+	return r.withAftermath(run)
 }
 
 // leadsTheResult reports whether a problem of the whole run says more than the workloads' own verdicts do.
 func leadsTheResult(problem result.Problem, ofWorkloads result.Run) bool {
-	saidByOnlyWorkload := len(ofWorkloads.Rollouts) == 1 && ofWorkloads.Reason == problem.Reason
-	return len(ofWorkloads.Rollouts) == 0 || (problem.Reason == result.DeployFailed && !saidByOnlyWorkload)
+	return len(ofWorkloads.Rollouts) == 0 || problem.Reason == result.DeployFailed
 }

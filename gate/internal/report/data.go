@@ -14,7 +14,7 @@ import (
 )
 
 // JSON renders the result for a program.
-func JSON(run result.Run) []byte { return encode(shareWarnings(run), "  ") }
+func JSON(run result.Run) []byte { return encode(shareWarnings(selfContained(run)), "  ") }
 
 // shareWarnings lists the run's warnings under each workload too, so that a
 // pipeline finds all that bear on a workload in one place.
@@ -54,7 +54,7 @@ func Outputs(run result.Run) []Output {
 	}
 	revisions, previousRevisions := revisionLists(run)
 	return []Output{
-		{"verdict", string(run.Verdict)}, {"reason", string(run.Reason)}, {"message", run.Message},
+		{"verdict", string(run.Verdict)}, {"reason", string(run.Reason)}, {"message", selfContained(run).Message},
 		{"exit-code", strconv.Itoa(run.ExitCode)}, {"revision", revision}, {"step", step}, {"weight", weight},
 		{"revisions", strings.Join(revisions, ",")}, {"previous-revision", previous},
 		{"previous-revisions", strings.Join(previousRevisions, ",")},
@@ -103,11 +103,38 @@ func warningReasons(run result.Run) string {
 // GitLab expands $NAME in a variable's value, and %NAME% on Windows.
 var dotenvEscaper = strings.NewReplacer("$", "\uff04", "`", "'", "%", "\uff05", `\`, "/")
 
-// Dotenv renders the outputs as a GitLab dotenv report, which may hold 5 KB.
+const (
+	// maxDotenv is what GitLab accepts by default. It drops a larger report whole.
+	maxDotenv = 5000
+	// The message gets the room that the other outputs leave, within these bounds.
+	leastMessage, mostMessage = 200, 2000
+	// listTooLong stands for a list of revisions that does not fit. A part of the list would
+	// gate or roll back a part of the release, whereas --revision and --to-revision refuse this.
+	listTooLong = "too-long-for-dotenv"
+)
+
+// Dotenv renders the outputs as a GitLab dotenv report.
 func Dotenv(run result.Run) []byte {
-	var b bytes.Buffer
-	for _, o := range Outputs(run) {
-		fmt.Fprintf(&b, "GATE_%s=%s\n", strings.ToUpper(strings.ReplaceAll(o.Name, "-", "_")), sanitize.Clip(dotenvEscaper.Replace(o.Value), 2000))
+	outputs := Outputs(run)
+	values := map[string]string{}
+	for _, o := range outputs {
+		values[o.Name] = dotenvEscaper.Replace(o.Value)
 	}
-	return b.Bytes()
+	render := func() []byte {
+		var b bytes.Buffer
+		for _, o := range outputs {
+			fmt.Fprintf(&b, "GATE_%s=%s\n", strings.ToUpper(strings.ReplaceAll(o.Name, "-", "_")), values[o.Name])
+		}
+		return b.Bytes()
+	}
+	message := values["message"]
+	values["message"] = ""
+	room := func() int { return maxDotenv - len(render()) }
+	for _, list := range []string{"previous-revisions", "revisions"} {
+		if room() < leastMessage && values[list] != "" {
+			values[list] = listTooLong
+		}
+	}
+	values["message"] = sanitize.ClipMiddle(message, min(room(), mostMessage))
+	return render()
 }

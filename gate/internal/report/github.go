@@ -78,7 +78,7 @@ func (g *GitHub) SetOutputs(run result.Run) error {
 	})
 }
 
-// Publish adds the job summary, and annotates each workload.
+// Publish adds the job summary, and annotates each cause.
 func (g *GitHub) Publish(run result.Run) error {
 	var err error
 	if g.getenv("GITHUB_STEP_SUMMARY") != "" {
@@ -87,42 +87,65 @@ func (g *GitHub) Publish(run result.Run) error {
 	return errors.Join(err, panicToError(func() { g.annotate(run) }))
 }
 
+// annotate gives the first annotation all that a reader needs, since a run's page shows nothing else.
 func (g *GitHub) annotate(run result.Run) {
-	if !decidedByWorkload(run) {
-		g.annotation("rollout-gate", result.Rollout{Verdict: run.Verdict, Reason: run.Reason, Message: run.Message})
+	o := outlineOf(run)
+	for i, c := range o.causes {
+		lines := []string{withLog(c.Message, c.Evidence), c.also, describeAlike(c), labelled("Next", c.Next)}
+		concerned := []result.Rollout{c.Rollout}
+		if c.isOfRun() && run.ExitCode == 0 {
+			concerned = run.Rollouts
+		}
+		lines = append(lines, unknownProofs(concerned)...)
+		if i == 0 {
+			lines = append(lines, labelled("Others", o.others), labelled("Serving now", o.serving...), labelled("Undo", o.undo...))
+		}
+		g.annotation(c, clusterOf(run), caveat(concerned...), slices.DeleteFunc(lines, func(line string) bool { return line == "" }))
 	}
 	for _, w := range run.Warnings {
 		g.action.WithFieldsMap(map[string]string{"title": fmt.Sprintf("rollout-gate warning (%s)", w.Reason)}).Warningf("%s", w.Message)
 	}
-	// GitHub shows only ten annotations of each level, so the worst go first.
-	for _, r := range slices.SortedStableFunc(slices.Values(run.Rollouts), result.ByPrecedence) {
-		subject := r.ID()
-		if r.Cluster != "" {
-			subject += " in " + r.Cluster
-		}
-		g.annotation(subject, r)
-	}
 }
 
-func (g *GitHub) annotation(subject string, r result.Rollout) {
-	action := g.action.WithFieldsMap(map[string]string{"title": fmt.Sprintf("%s %s (%s)%s", subject, r.Verdict, r.Reason, caveat(r))})
-	message := r.Message
-	for _, p := range assumed(r) {
-		message += fmt.Sprintf("; %s %s", p.Name, describeProof(p))
+func labelled(label string, texts ...string) string {
+	if text := strings.Join(texts, "; "); text != "" {
+		return label + ": " + text
 	}
+	return ""
+}
+
+func unknownProofs(rollouts []result.Rollout) []string {
+	var unknown grouping
+	for _, r := range rollouts {
+		for _, p := range assumed(r) {
+			unknown.add(fmt.Sprintf("%s %s", p.Name, describeProof(p)), r.ID())
+		}
+	}
+	return capped(unknown.lines(func(proof, names string) string { return names + ": " + proof }))
+}
+
+func (g *GitHub) annotation(c cause, cluster, caveat string, lines []string) {
+	subject := "rollout-gate"
+	if !c.isOfRun() {
+		subject, cluster = c.ID(), c.Cluster
+	}
+	if cluster != "" {
+		subject += " in " + cluster
+	}
+	action := g.action.WithFieldsMap(map[string]string{"title": fmt.Sprintf("%s %s (%s)%s", subject, c.Verdict, c.Reason, caveat)})
 	write := action.Errorf
 	switch {
-	case r.Reason.Succeeds() && len(assumed(r)) == 0:
+	case c.Reason.Succeeds() && caveat == "":
 		write = action.Noticef
-	case r.Reason.Succeeds() || r.Verdict == result.Paused || r.Verdict == result.Cancelled:
+	case c.Reason.Succeeds() || c.Verdict == result.Paused || c.Verdict == result.Cancelled:
 		write = action.Warningf
 	}
-	write("%s", message)
+	write("%s", strings.Join(lines, "\n"))
 }
 
 // resultOutput is the JSON on one line, thinned out if it would be too long.
 func resultOutput(run result.Run) string {
-	run = shareWarnings(run)
+	run = shareWarnings(selfContained(run))
 	for _, thin := range []func(*result.Rollout){
 		func(r *result.Rollout) { r.Timeline = []result.Moment{} },
 		func(r *result.Rollout) {
@@ -133,6 +156,7 @@ func resultOutput(run result.Run) string {
 			}
 		},
 		func(r *result.Rollout) {
+			r.Serving = ""
 			r.Message, r.Next, r.Actions, r.Proofs = sanitize.Clip(r.Message, 100), "", []result.Action{}, []result.Proof{}
 		},
 	} {

@@ -55,9 +55,9 @@ type junitNote struct {
 func JUnit(run result.Run) []byte {
 	all := junitSuites{Name: "rollout-gate"}
 	runSuite := &junitSuite{Name: "rollout-gate"}
-	if !decidedByWorkload(run) {
-		own := result.Rollout{Verdict: run.Verdict, Reason: run.Reason, Message: run.Message, Next: run.Next}
-		runSuite.Cases = append(runSuite.Cases, workloadCase("rollout-gate", "run", own))
+	lead := outlineOf(run).causes[0]
+	if lead.isOfRun() && !wentWell(run.Verdict) {
+		runSuite.Cases = append(runSuite.Cases, workloadCase("rollout-gate", "run", lead.Rollout))
 	}
 	for i, w := range run.Warnings {
 		runSuite.Cases = append(runSuite.Cases, skippedCase("rollout-gate", fmt.Sprintf("warning %d: %s", i+1, w.Reason), string(w.Reason), w.Message))
@@ -105,14 +105,18 @@ func skippedCase(class, name, noteType, message string) junitCase {
 
 func workloadCase(class, name string, r result.Rollout) junitCase {
 	var body bytes.Buffer
-	details(&body, r, Style{}, false)
+	details(&body, cause{Rollout: r}, Style{}, false)
 	field(&body, "cluster", r.Cluster)
+	field(&body, "serving", r.Serving)
+	if undo, tried := r.LastUndo(); tried {
+		field(&body, "undo", describeAction(undo))
+	}
 	c := junitCase{Class: class, Name: name, Time: r.Seconds.Total}
-	note := &junitNote{Type: string(r.Reason), Message: r.Message, Body: body.String()}
+	note := &junitNote{Type: string(r.Reason), Message: withLog(r.Message, r.Evidence), Body: body.String()}
 	switch {
 	case r.Reason.Succeeds():
 		c.Output = note.Body
-	case r.Verdict == result.Paused:
+	case r.Verdict == result.Paused || r.CalledOff: // the cause has a case of its own
 		c.Skipped = note
 	case r.Verdict == result.Error || r.Verdict == result.Cancelled:
 		c.Error = note

@@ -15,6 +15,9 @@ import (
 // summary (1 MiB) too. Either is thrown away whole when it is too long.
 const maxPage = 60_000
 
+// maxItem keeps the lists that end the page to a part of it.
+const maxItem = 1000
+
 var markdownEscaper = strings.NewReplacer(
 	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "$", `\$`,
 	"<", "&lt;", ">", "&gt;", "&", "&amp;",
@@ -59,45 +62,78 @@ func title(v result.Verdict) string {
 type page struct {
 	bytes.Buffer
 	dropped bool
+	// reserved is the room that is kept for the end of the page.
+	reserved int
 }
 
 func (p *page) block(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); p.Len()+len(text) <= maxPage {
+	text := fmt.Sprintf(format, args...)
+	if p.Len()+len(text)+p.reserved <= maxPage {
 		p.WriteString(text)
 	} else {
 		p.dropped = true
 	}
 }
 
-// Markdown renders the page that people look at: verdict and cause first.
+// Markdown renders the page that people look at. It has the order of the text.
 func Markdown(run result.Run) []byte {
-	var p page
-	rollouts := slices.Clone(run.Rollouts)
-	slices.SortStableFunc(rollouts, result.ByPrecedence)
-	level := "##"
-	if len(rollouts) != 1 || !decidedByWorkload(run) {
-		level = "###"
-		p.block("## %s%s\n\n**%s:** %s\n\n", title(run.Verdict), runCaveat(run), run.Reason, md(run.Message))
-		if !decidedByWorkload(run) {
-			p.block("**Next:** %s\n\n", adviceMarkdown(run.Next))
+	var p, ending page
+	o := outlineOf(run)
+	ending.list("Serving now", o.serving, md)
+	ending.list("Undo", o.undo, undoMarkdown)
+	p.reserved = ending.Len()
+	for i, c := range o.causes {
+		level, caveat := "###", caveat(c.Rollout)
+		if i == 0 {
+			level = "##"
 		}
-		p.cluster(clusterOf(run))
-		p.warnings(run.Warnings)
-	} else {
-		rollouts[0].Warnings = slices.Concat(run.Warnings, rollouts[0].Warnings)
-	}
-	if len(rollouts) > 1 {
-		p.overview(rollouts)
-	}
-	for _, r := range rollouts {
-		if level == "##" || r.Verdict != result.Passed || len(r.Warnings) > 0 || len(assumed(r)) > 0 {
-			p.rollout(level, r)
+		if c.isOfRun() {
+			p.block("%s %s%s\n\n", level, title(c.Verdict), runCaveat(run))
+		} else {
+			p.block("%s %s: %s%s\n\n", level, title(c.Verdict), md(headline(c.Rollout)), caveat)
 		}
+		p.cause(c)
 	}
-	if p.dropped {
-		p.WriteString("\n_Some of this report was left out to fit the page. The job log and the JSON result have all of it._\n")
+	if hasTable(run) {
+		p.overview(touched(run.Rollouts))
+	}
+	p.field("Others", md(o.others))
+	for _, warning := range o.warnings {
+		p.warning(warning)
+	}
+	p.field("Cluster", md(clusterOf(run))) // it tells the pages of a matrix job apart
+	p.Write(ending.Bytes())
+	if p.dropped || ending.dropped {
+		p.WriteString("\n_Some of this report was left out to fit the page. The JSON result has all of it._\n")
 	}
 	return p.Bytes()
+}
+
+// undoMarkdown keeps the gate's own command as code. Any other line may quote the cluster.
+func undoMarkdown(line string) string {
+	if strings.HasPrefix(line, "to take") {
+		return adviceMarkdown(line)
+	}
+	return md(line)
+}
+
+// field takes text that is escaped already.
+func (p *page) field(label, text string) {
+	if text != "" {
+		p.block("**%s:** %s\n\n", label, text)
+	}
+}
+
+func (p *page) list(label string, lines []string, escape func(string) string) {
+	if len(lines) == 1 {
+		p.field(label, escape(lines[0]))
+	} else if len(lines) > 1 {
+		var items strings.Builder
+		for _, line := range lines {
+			items.WriteString("- " + escape(sanitize.ClipMiddle(line, maxItem)) + "\n")
+		}
+		p.block("**%s:**\n\n%s\n", label, items.String())
+	}
 }
 
 func row(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
@@ -121,42 +157,40 @@ func (p *page) overview(rollouts []result.Rollout) {
 	p.block("%s\n", table)
 }
 
-// cluster tells the pages of a matrix job apart.
-func (p *page) cluster(name string) {
-	if name != "" {
-		p.block("**Cluster:** %s\n\n", md(name))
+func (p *page) cause(c cause) {
+	p.field(string(c.Reason), md(withoutLog(c.Message, c.Evidence)))
+	p.block("%s", metricTable(c.Rollout))
+	for _, e := range evidenceToShow(c.Rollout) {
+		p.evidence(e)
+	}
+	p.field("Also", md(c.also))
+	p.field("Also", md(describeAlike(c)))
+	p.field("Next", adviceMarkdown(c.Next))
+	for _, a := range actionsToShow(c.Rollout) {
+		p.field("Action", md(describeAction(a)))
+	}
+	p.block("%s", markdownChecklist(checklist(c.Rollout)))
+	p.block("%s", figures(c.Rollout))
+	p.block("%s", gantt(c.Rollout))
+	for _, w := range warningsBesideProofs(c.Rollout) {
+		p.warning(w.Message)
 	}
 }
 
-func (p *page) rollout(level string, r result.Rollout) {
-	p.block("%s %s: %s%s\n\n**%s:** %s\n\n", level, title(r.Verdict), md(headline(r)), caveat(r), r.Reason, md(r.Message))
-	if r.Next != "" {
-		p.block("**Next:** %s\n\n", adviceMarkdown(r.Next))
+// figures is the table of the update's images and times, or "".
+func figures(r result.Rollout) string {
+	images, total, paused := md(strings.Join(r.Images, ", ")), seconds(r.Seconds.Total), seconds(r.Seconds.Paused)
+	switch {
+	case r.Kind == model.KindRollout && r.Revision > 0:
+		return header("Images", "Furthest weight", "Time", "Paused", "In analysis") +
+			row(images, fmt.Sprint(r.Weight), total, paused, seconds(r.Seconds.Analysis)) + "\n"
+	case r.Kind != model.KindRollout && len(r.Images) > 0:
+		return header("Images", "Time", "Paused") + row(images, total, paused) + "\n"
 	}
-	if level == "##" {
-		p.cluster(r.Cluster)
-	}
-	for _, a := range r.Actions {
-		p.block("**Action:** %s\n\n", md(describeAction(a)))
-	}
-	p.block("%s", markdownChecklist(checklist(r)))
-	if r.Kind != model.KindRollout && len(r.Images) > 0 {
-		p.block("%s%s\n", header("Images", "Time", "Paused"), row(md(strings.Join(r.Images, ", ")), seconds(r.Seconds.Total), seconds(r.Seconds.Paused)))
-	} else if r.Revision > 0 {
-		p.block("%s%s\n", header("Images", "Furthest weight", "Time", "Paused", "In analysis"),
-			row(md(strings.Join(r.Images, ", ")), fmt.Sprint(r.Weight), seconds(r.Seconds.Total), seconds(r.Seconds.Paused), seconds(r.Seconds.Analysis)))
-	}
-	p.block("%s", gantt(r))
-	p.block("%s", metricTable(r))
-	p.warnings(warningsBesideProofs(r))
-	p.block("%s", foldedEvidence(r))
+	return ""
 }
 
-func (p *page) warnings(warnings []result.Warning) {
-	for _, w := range warnings {
-		p.block("> **Warning:** %s\n\n", md(w.Message))
-	}
-}
+func (p *page) warning(message string) { p.block("> **Warning:** %s\n\n", md(message)) }
 
 func metricTable(r result.Rollout) string {
 	var rows string
@@ -191,20 +225,11 @@ func outcomeCell(o result.Outcome) string {
 	return string(o)
 }
 
-func foldedEvidence(r result.Rollout) string {
-	if len(r.Evidence) == 0 {
-		return ""
+func (p *page) evidence(e result.Evidence) {
+	p.field("Evidence", md(describeEvidence(e)))
+	if len(e.Log) > 0 {
+		p.block("```text\n%s```\n\n", logTail(e.Log))
 	}
-	text := "<details><summary>Evidence</summary>\n\n"
-	for _, e := range r.Evidence {
-		e.Kind = strings.TrimSpace(e.Kind) // bold text cannot begin or end with a space
-		text += "**" + md(e.Kind) + "**" + md(strings.TrimPrefix(describeEvidence(e), e.Kind)) + "\n\n"
-		if len(e.Log) == 0 {
-			continue
-		}
-		text += "```text\n" + logTail(e.Log) + "```\n\n"
-	}
-	return text + "</details>\n\n"
 }
 
 // logTail drops lines from the start, because the cause of a crash is at the end.

@@ -22,21 +22,22 @@ func describeProof(p result.Proof) string {
 	return strings.TrimSuffix(fmt.Sprintf("%s: %s", p.State, p.Message), ": ")
 }
 
-// checklist returns the proofs for a person, without saying again what the cause has just said.
+// checklist returns the proofs that tell a person something beyond the cause. After most bad endings that
+// is only what could not be seen: the other proofs date from before the fault, or were never reached.
 func checklist(r result.Rollout) []result.Proof {
-	proofs := slices.Clone(r.Proofs)
-	for i, p := range proofs {
-		if p.State == result.Disproven && p.Message == r.Message {
-			proofs[i].Message = "see the cause"
-		}
-	}
-	return proofs
+	standsAsProven := wentWell(r.Verdict) || r.Verdict == result.Paused || r.Verdict == result.Unverified
+	return slices.DeleteFunc(slices.Clone(r.Proofs), func(p result.Proof) bool {
+		repeatsCause := !r.Reason.Succeeds() && p.State != result.Proven && strings.HasSuffix(r.Message, p.Message)
+		isBlindSpot := p.State == result.Unknown && p.Name != result.ProofIdentity
+		return repeatsCause || p.Message == result.NotCheckedYet || !(standsAsProven || isBlindSpot || p.State == result.Disproven)
+	})
 }
 
 // warningsBesideProofs returns the warnings to show that the checklist does not show already.
 func warningsBesideProofs(r result.Rollout) []result.Warning {
 	return slices.DeleteFunc(warningsToShow(r), func(w result.Warning) bool {
-		return slices.ContainsFunc(r.Proofs, func(p result.Proof) bool { return p.Message == w.Message })
+		failedTheSoak := r.Reason == result.SoakFailed && w.Reason.Disproves() == result.ProofPods
+		return failedTheSoak || slices.ContainsFunc(r.Proofs, func(p result.Proof) bool { return p.Message == w.Message })
 	})
 }
 

@@ -43,13 +43,13 @@ func TestPassWithAnUnknownProofSaysSo(t *testing.T) {
 		"Markdown":    {"Passed: shop/web revision 2 (not proven: checks)\n", "- ✅ **pods** 2 of 2 are available\n- ⚠️ **checks** unknown: its run was pruned\n"},
 		"JUnit":       {`failures="0" errors="0" skipped="1"`, `name="proof checks"`, "[x] pods"},
 		"JSON":        {`"name": "checks"`, `"state": "unknown"`},
-		"annotations": {"::warning title=shop/web passed (Completed) (not proven%3A checks)::it is stable; checks unknown: its run was pruned\n"},
+		"annotations": {"::warning title=shop/web passed (Completed) (not proven%3A checks)::it is stable%0Ashop/web: checks unknown: its run was pruned\n"},
 	})
 }
 
 func TestUnknownProofIsNotLostAmongManyPasses(t *testing.T) {
 	wantInReports(t, cleaned(pass("api", provenPods), pass("web", unknownChecks)), map[string][]string{
-		"text":     {"2 of 2 Rollouts ended as passed (not proven: checks)\n", "its run was pruned"},
+		"text":     {"2 of 2 Rollouts passed (not proven: checks)\n", "its run was pruned"},
 		"Markdown": {"## ✅ Passed (not proven: checks)\n", "its run was pruned"},
 	})
 }

@@ -29,7 +29,7 @@ func failure(s string) result.Rollout {
 	start := time.Date(2026, 12, 25, 10, 0, 0, 0, time.UTC)
 	return result.Rollout{
 		Kind: "Rollout", Namespace: "shop", Name: "web", Verdict: result.Failed, Reason: result.AnalysisFailed, Message: s, Next: result.AnalysisFailed.Next(),
-		Revision: 2, PodHash: s, Images: []string{s}, Step: 2, Steps: 3,
+		Serving: s, Revision: 2, PodHash: s, Images: []string{s}, Step: 2, Steps: 3,
 		Analysis: []result.Analysis{{Name: s, Role: "step", Outcome: result.OutcomeFailed, Metrics: []result.Metric{
 			{Name: s, Outcome: result.OutcomeFailed, Condition: s, Values: []string{s}, Message: s},
 		}}},
@@ -66,6 +66,7 @@ func structure(t *testing.T, s string) map[string]any {
 	assuming := pass("api", result.Proof{Name: result.ProofChecks, State: result.Unknown, Message: s})
 	run := result.Of([]result.Rollout{failure(s), assuming})
 	run.Warnings = []result.Warning{{Reason: result.UnknownVariable, Message: s}}
+	run.TakenBack, run.NotTakenBack = []result.Part{{What: s}}, []result.Part{{What: s}}
 	run = Clean(&sanitize.Secrets{}, run)
 	annotations, outputs := publish(t, run)
 	var progress bytes.Buffer
@@ -134,7 +135,11 @@ func TestReportsKeepToTheirLimits(t *testing.T) {
 		rollouts[i].Name, rollouts[i].PodHash, rollouts[i].Images = fmt.Sprint("app-", i), "64bf89d46", []string{"app:v2"}
 	}
 	run := cleaned(rollouts...)
-	if page := Markdown(run); len(page) > 65_536 || !bytes.Contains(page, []byte("left out")) {
+	distinct := cleaned(rollouts...)
+	for i := range distinct.Rollouts {
+		distinct.Rollouts[i].Message += fmt.Sprint(i)
+	}
+	if page := Markdown(distinct); len(page) > 65_536 || !bytes.Contains(page, []byte("left out")) {
 		t.Errorf("the page has %d bytes, or does not say that it was cut", len(page))
 	}
 	if size := len(Dotenv(run)); size > 5000 {
@@ -143,8 +148,8 @@ func TestReportsKeepToTheirLimits(t *testing.T) {
 	if output := resultOutput(run); !json.Valid([]byte(output)) || strings.Count(output, `"namespace"`) != len(rollouts) || len(output) > maxResultOutput {
 		t.Errorf("the result output is broken, or has %d bytes", len(output))
 	}
-	if annotations, _ := publish(t, run); strings.Count(annotations, "\n") != len(rollouts) {
-		t.Errorf("got %d annotations, want one for each Rollout", strings.Count(annotations, "\n"))
+	if annotations, _ := publish(t, run); strings.Count(annotations, "\n") != 1 {
+		t.Errorf("got %d annotations, want one for the one cause", strings.Count(annotations, "\n"))
 	}
 }
 

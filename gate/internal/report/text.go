@@ -9,35 +9,35 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// Text renders the result for a person: verdict, cause, evidence, next step.
+// Text renders the result for a person: the verdict, its cause and log, what to do, and where that leaves the cluster.
 func Text(run result.Run, style Style) []byte {
 	var b bytes.Buffer
-	verdict := func(v result.Verdict) string { return style.paint(verdictColour(v), strings.ToUpper(string(v))) }
-	many := len(run.Rollouts) > 1
-	for _, r := range run.Rollouts {
-		if many && r.Verdict == result.Passed && len(assumed(r)) == 0 && len(r.Warnings) == 0 {
-			continue
+	o := outlineOf(run)
+	if hasTable(run) {
+		table(&b, touched(run.Rollouts))
+		b.WriteByte('\n')
+	}
+	for i, c := range o.causes {
+		verdict := style.paint(verdictColour(c.Verdict), strings.ToUpper(string(c.Verdict)))
+		if c.isOfRun() {
+			fmt.Fprintf(&b, "%s  %s: %s%s\n", verdict, c.Reason, withoutLog(c.Message, c.Evidence), runCaveat(run))
+			c.Message = ""
+		} else {
+			fmt.Fprintf(&b, "%s  %s: %s%s\n", verdict, headline(c.Rollout), c.Reason, caveat(c.Rollout))
 		}
-		fmt.Fprintf(&b, "%s  %s: %s%s\n", verdict(r.Verdict), headline(r), r.Reason, caveat(r))
-		details(&b, r, style, many)
-		if many {
+		// The first cause's log is never collapsed: it is what the reader came for.
+		details(&b, c, style, i > 0)
+		if len(o.causes) > 1 {
 			b.WriteByte('\n')
 		}
 	}
-	if many {
-		table(&b, run.Rollouts)
-		b.WriteByte('\n')
-	}
-	if many || !decidedByWorkload(run) {
-		fmt.Fprintf(&b, "%s  %s: %s%s\n", verdict(run.Verdict), run.Reason, run.Message, runCaveat(run))
-	}
-	for _, w := range run.Warnings {
-		field(&b, "warning", w.Message)
-	}
-	if !decidedByWorkload(run) {
-		field(&b, "next", run.Next)
+	field(&b, "others", o.others)
+	for _, warning := range o.warnings {
+		field(&b, "warning", warning)
 	}
 	field(&b, "cluster", clusterOf(run))
+	fields(&b, "serving", o.serving)
+	fields(&b, "undo", o.undo)
 	return b.Bytes()
 }
 
@@ -47,16 +47,23 @@ func field(b *bytes.Buffer, label, text string) {
 	}
 }
 
-// details is the body of a report. A single workload's logs are never collapsed:
-// they are what the reader came for.
-func details(b *bytes.Buffer, r result.Rollout, style Style, collapse bool) {
+// fields writes several lines under one label.
+func fields(b *bytes.Buffer, label string, lines []string) {
+	for _, line := range lines {
+		field(b, label, line)
+		label = ""
+	}
+}
+
+// details is the body of one cause.
+func details(b *bytes.Buffer, c cause, style Style, collapse bool) {
 	label := "cause"
-	if r.Verdict == result.Passed || r.Verdict == result.Done {
+	if wentWell(c.Verdict) {
 		label = "result"
 	}
-	field(b, label, r.Message)
-	textChecklist(b, checklist(r))
-	for _, a := range r.Analysis {
+	field(b, label, withoutLog(c.Message, c.Evidence))
+	textChecklist(b, checklist(c.Rollout))
+	for _, a := range c.Analysis {
 		if len(a.Metrics) == 0 {
 			field(b, "check", fmt.Sprintf("%s: %s", a.Name, a.Outcome))
 		}
@@ -64,31 +71,31 @@ func details(b *bytes.Buffer, r result.Rollout, style Style, collapse bool) {
 			field(b, "metric", fmt.Sprintf("%s (%s) %s", m.Name, metricRole(a, m), describeMetric(m)))
 		}
 	}
-	for _, e := range r.Evidence {
-		// Say a cause only once, even if it is its own evidence.
-		if e.Name != "" && strings.HasSuffix(r.Message, strings.TrimSuffix(e.Message, e.Remark)) {
-			e.Message = "as above" + e.Remark
-		}
+	for _, e := range evidenceToShow(c.Rollout) {
 		field(b, "evidence", describeEvidence(e))
-		open, end := "", func() string { return "" }
-		if style.Fold != nil && len(e.Log) > 0 {
-			open, end = style.Fold("log of "+e.Name, collapse)
-		}
-		b.WriteString(open)
-		for _, line := range e.Log {
-			field(b, "", "| "+line)
-		}
-		b.WriteString(end())
+		textLog(b, e, style, collapse)
 	}
-	for _, w := range warningsBesideProofs(r) {
+	field(b, "also", c.also)
+	field(b, "also", describeAlike(c))
+	for _, w := range warningsBesideProofs(c.Rollout) {
 		field(b, "warning", w.Message)
 	}
-	for _, a := range r.Actions {
-		if a.Message != r.Message { // the verdict of abort and rollback is their action
-			field(b, "action", describeAction(a))
-		}
+	for _, a := range actionsToShow(c.Rollout) {
+		field(b, "action", describeAction(a))
 	}
-	field(b, "next", r.Next)
+	field(b, "next", c.Next)
+}
+
+func textLog(b *bytes.Buffer, e result.Evidence, style Style, collapse bool) {
+	open, end := "", func() string { return "" }
+	if style.Fold != nil && len(e.Log) > 0 {
+		open, end = style.Fold("log of "+e.Name, collapse)
+	}
+	b.WriteString(open)
+	for _, line := range e.Log {
+		field(b, "", "| "+line)
+	}
+	b.WriteString(end())
 }
 
 func table(b *bytes.Buffer, rollouts []result.Rollout) {

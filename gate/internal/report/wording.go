@@ -11,12 +11,6 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// decidedByWorkload reports whether the run's verdict is that of one of its workloads.
-// It is not when the run itself failed, on a bad flag or an unwritable report, say.
-func decidedByWorkload(run result.Run) bool {
-	return len(run.Rollouts) > 0 && result.Lead(run.Rollouts).Reason == run.Reason
-}
-
 // clusterOf returns the name of the cluster that the run is about, or "".
 func clusterOf(run result.Run) string {
 	if len(run.Rollouts) == 0 {
@@ -42,7 +36,37 @@ func headline(r result.Rollout) string {
 // warningsToShow leaves out the warnings about a fault that went on to decide the
 // verdict, since the cause says the same.
 func warningsToShow(r result.Rollout) []result.Warning {
-	return slices.DeleteFunc(slices.Clone(r.Warnings), func(w result.Warning) bool { return w.Reason == r.Reason && r.Verdict != result.Passed })
+	return slices.DeleteFunc(slices.Clone(r.Warnings), func(w result.Warning) bool {
+		return w.Reason == r.Reason && r.Verdict != result.Passed
+	})
+}
+
+// evidenceToShow says a cause only once, even if it is its own evidence.
+func evidenceToShow(r result.Rollout) []result.Evidence {
+	var shown []result.Evidence
+	for _, e := range r.Evidence {
+		repeatsCause := e.Name != "" && strings.HasSuffix(r.Message, strings.TrimSuffix(e.Message, e.Remark))
+		if repeatsCause {
+			e.Message = "as above" + e.Remark
+		}
+		namesOnlyTheWorkload := e.Kind == string(r.Kind) && e.Name == r.Name && len(e.Log) == 0
+		if !repeatsCause || !namesOnlyTheWorkload {
+			shown = append(shown, e)
+		}
+	}
+	return shown
+}
+
+// actionsToShow leaves aborts and rollbacks to the end of the report.
+func actionsToShow(r result.Rollout) []result.Action {
+	return slices.DeleteFunc(slices.Clone(r.Actions), result.Action.IsUndo)
+}
+
+func describeAlike(c cause) string {
+	if len(c.alike) == 0 {
+		return ""
+	}
+	return "the same for " + result.List(c.alike, mostNames)
 }
 
 func metricRole(a result.Analysis, m result.Metric) string {

@@ -2,12 +2,14 @@ package result
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
 
-const retryAdvice = "ship a new template, or run `rollout-gate retry NAME`; applying the same template again does not clear an abort"
+const retryAdvice = "deploy a new version; to try this one again, run `rollout-gate retry NAME`, " +
+	"since deploying it again does not clear the abort"
 
 // extraAdvice is what may follow the advice of a reason.
 type extraAdvice int
@@ -30,7 +32,11 @@ type Situation struct {
 	Aborted               bool
 	// HalfRolledBack is set if the gate's rollback may be unfinished, and NeedsTarget if it did not know where to go.
 	HalfRolledBack, NeedsTarget bool
-	ThroughArgoCD               bool
+	// RolledBack is set once the update is out of the spec, so that there is nothing left to retry.
+	RolledBack    bool
+	ThroughArgoCD bool
+	// Own replaces the reason's usual advice, unless it is "".
+	Own string
 }
 
 // arguments name the update on a command line, so that advice which is followed late cannot hit another.
@@ -55,12 +61,12 @@ func (s Situation) rollback() string {
 // Next says what to do about a reason that is not about one workload.
 func (r Reason) Next() string { return meanings[r].next }
 
-// Advise says what to do about a workload that ended for this reason. own replaces the reason's usual advice, unless it is "".
-func (r Reason) Advise(own string, s Situation) string {
+// Advise says what to do about a workload that ended for this reason.
+func (r Reason) Advise(s Situation) string {
 	m := meanings[r]
 	next := m.next
-	if own != "" {
-		next, m.extra = own, noExtra
+	if s.Own != "" {
+		next, m.extra = s.Own, noExtra
 	}
 	switch {
 	case s.ThroughArgoCD:
@@ -71,14 +77,33 @@ func (r Reason) Advise(own string, s Situation) string {
 		next = "choose the revision to go back to, and run `rollout-gate rollback NAME --to-revision N`"
 	case r == NotUndone && s.CanRollBack:
 		next = "run " + s.rollback()
+	case s.RolledBack && (m.extra == orRollback || r == AnalysisInconclusive):
+		next = "find out why the analysis gave no answer, and deploy again"
+	case s.RolledBack:
 	case m.extra == thenRetry:
 		next += ", then " + retryAdvice
 	case s.Aborted:
 		next += "; then " + retryAdvice
 	case s.CanAbort && m.extra != noExtra:
-		next += ", or take the update back with `rollout-gate abort NAME`"
+		next += "; to take the update back, run `rollout-gate abort NAME`"
 	case s.CanRollBack && (m.extra == orRollback || s.Previous > 0 && r.Verdict() == Failed):
-		next += ", or take the update back with " + s.rollback()
+		next += "; to take the update back, run " + s.rollback()
 	}
 	return strings.ReplaceAll(next, " NAME", " "+s.arguments())
+}
+
+// WithoutUndoAdvice returns the run with no advice to take back one workload alone.
+func (r Run) WithoutUndoAdvice() Run {
+	r.Rollouts = slices.Clone(r.Rollouts)
+	for i, o := range r.Rollouts {
+		if !o.Situation.CanAbort && !o.Situation.CanRollBack {
+			continue
+		}
+		o.Situation.CanAbort, o.Situation.CanRollBack = false, false
+		r.Rollouts[i].Next = o.Reason.Advise(o.Situation)
+		if r.Next == o.Next {
+			r.Next = r.Rollouts[i].Next
+		}
+	}
+	return r
 }

@@ -10,12 +10,12 @@ func (r Run) Map(clean func(string) string) Run {
 		}
 	}
 	one := func(text *string) { all(text) }
-	all(&r.Message, &r.Next)
+	all(&r.Message, &r.Next, &r.UndoArguments)
 	part := func(p *Part) { all(&p.What, &p.Detail) }
 	r.TakenBack, r.NotTakenBack = each(r.TakenBack, part), each(r.NotTakenBack, part)
 	r.Warnings = each(r.Warnings, func(w *Warning) { all(&w.Message) })
 	r.Rollouts = each(r.Rollouts, func(o *Rollout) {
-		all(&o.Cluster, &o.Namespace, &o.Name, &o.Message, &o.Next, &o.PodHash)
+		all(&o.Cluster, &o.Namespace, &o.Name, &o.Message, &o.Next, &o.Serving, &o.PodHash)
 		o.Images = each(o.Images, one)
 		o.Proofs = each(o.Proofs, func(p *Proof) { all(&p.Message) })
 		o.Analysis = each(o.Analysis, func(a *Analysis) {

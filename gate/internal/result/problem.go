@@ -10,6 +10,8 @@ import (
 type Problem struct {
 	Reason  Reason
 	Message string
+	// Next replaces the advice that the reason has, if it is set.
+	Next string
 }
 
 func (p *Problem) Error() string { return p.Message }

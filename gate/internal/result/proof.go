@@ -27,6 +27,9 @@ const (
 	Unknown   ProofState = "unknown"   // the evidence cannot be had
 )
 
+// NotCheckedYet is the message of a pending proof whose turn has not come.
+const NotCheckedYet = "not checked yet"
+
 // Proof is one line of the checklist that a pass rests on.
 type Proof struct {
 	Name    ProofName  `json:"name"`
@@ -37,6 +40,14 @@ type Proof struct {
 // ProofNames returns the proofs in the order in which reports list them.
 func ProofNames() []ProofName {
 	return []ProofName{ProofIdentity, ProofPromoted, ProofPods, ProofTraffic, ProofChecks, ProofSoak, ProofCommand}
+}
+
+// Claim completes "it is proven that", in the words of a reader who does not know the proofs by name.
+func (n ProofName) Claim() string {
+	return map[ProofName]string{
+		ProofIdentity: "this is your update", ProofPromoted: "it is rolled out", ProofPods: "its pods are up", ProofTraffic: "it gets the traffic",
+		ProofChecks: "its analyses and hooks passed", ProofSoak: "it stayed healthy", ProofCommand: "the check passed",
+	}[n]
 }
 
 var disprovedBy = map[ProofName][]Reason{

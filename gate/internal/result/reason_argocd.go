@@ -32,9 +32,9 @@ func adviseThroughArgoCD(r Reason, next string, extra extraAdvice, s Situation) 
 	case s.Kind == model.KindRollout && (r == AwaitingPromotion || r == PauseReached):
 		return "when ready, resume the Rollout in Argo CD, and run the gate again"
 	case extra == thenRetry || s.Aborted:
-		return next + ", then push a new template, or retry the Rollout in Argo CD; syncing the same template again does not clear an abort"
+		return next + ", then push a new version; to try this one again, retry the Rollout in Argo CD, since a sync does not clear the abort"
 	case extra != noExtra || r.Verdict() == Failed:
-		return next + ", or revert the commit"
+		return next + "; to take the release back, revert the commit"
 	}
 	return next
 }

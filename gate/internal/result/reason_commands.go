@@ -4,11 +4,11 @@ package result
 var (
 	Unchanged = reason("Unchanged", Passed, "")
 
-	DeployFailed = reason("DeployFailed", Failed, "read the deploy command's output in the log, and fix what it reports")
+	DeployFailed = reason("DeployFailed", Failed, "fix what the deploy command reports, and deploy again")
 	SoakFailed   = reason("SoakFailed", Failed, "fix what makes the pods fail once they have run for a while")
 	CalledOff    = reason("CalledOff", Failed, "fix the workload that ended the release")
 
-	CheckCommandFailed = reason("CheckCommandFailed", Failed, "read the check's output in the log, and fix what it reports")
+	CheckCommandFailed = reason("CheckCommandFailed", Failed, "fix what the check reports, and deploy again")
 
 	UpdateAborted = reason("UpdateAborted", Done, "")
 	Restored      = reason("Restored", Done, "")

@@ -62,7 +62,9 @@ type Rollout struct {
 	Reason    Reason  `json:"reason"`
 	Message   string  `json:"message"`
 	Next      string  `json:"next"`
-	Revision  int     `json:"revision"`
+	// Serving says which revisions had ready pods when the run ended. It is "" for a Job.
+	Serving  string `json:"serving"`
+	Revision int    `json:"revision"`
 	// PreviousRevision was stable before Revision; 0 if the gate did not see it.
 	PreviousRevision int        `json:"previousRevision"`
 	PodHash          string     `json:"podHash"`
@@ -79,6 +81,22 @@ type Rollout struct {
 	Timeline         []Moment   `json:"timeline"`
 	// Bystander is set if nothing shows that this release changed the workload.
 	Bystander bool `json:"-"`
+	// Untouched is set if the release is known to have passed the workload by.
+	Untouched bool `json:"-"`
+	// CalledOff is set if the verdict is the whole release's, and the workload has no fault of its own.
+	CalledOff bool `json:"-"`
+	// Situation is what Next follows from.
+	Situation Situation `json:"-"`
+}
+
+// LastUndo returns the last abort or rollback that the gate made or was asked to make.
+func (r Rollout) LastUndo() (Action, bool) {
+	for _, a := range slices.Backward(r.Actions) {
+		if a.IsUndo() {
+			return a, true
+		}
+	}
+	return Action{}, false
 }
 
 // Ref returns the workload's kind, namespace and name.
@@ -159,7 +177,12 @@ type Action struct {
 	Action    string `json:"action"`
 	Confirmed bool   `json:"confirmed"`
 	Message   string `json:"message"`
+	// Unfinished is set if the gate stopped waiting for its effect, which may yet come.
+	Unfinished bool `json:"-"`
 }
+
+// IsUndo reports whether it is an abort or a rollback.
+func (a Action) IsUndo() bool { return a.Action == "abort" || a.Action == "rollback" }
 
 // Warning is worth knowing, and does not change the verdict.
 type Warning struct {

@@ -14,18 +14,31 @@ func Of(rollouts []Rollout) Run {
 	run := Ended(lead.Reason, lead.Message)
 	run.Next, run.Rollouts = lead.Next, rollouts
 	if len(rollouts) > 1 {
-		alike := 0
-		for _, r := range rollouts {
-			if r.Verdict == lead.Verdict {
-				alike++
-			}
-		}
-		run.Message = fmt.Sprintf("%d of %d %ss ended as %s", alike, len(rollouts), Noun(rollouts), lead.Verdict)
-		if lead.Verdict != Passed && lead.Verdict != Done {
-			run.Message += fmt.Sprintf("; %s: %s", lead.ID(), lead.Message)
-		}
+		run.Message = sumUp(lead, rollouts)
 	}
 	return run
+}
+
+// sumUp words the outcome of several workloads. It does not count those that were only called off.
+func sumUp(lead Rollout, rollouts []Rollout) string {
+	alike := 0
+	for _, r := range rollouts {
+		if r.Verdict == lead.Verdict && !r.CalledOff {
+			alike++
+		}
+	}
+	count := fmt.Sprintf("%d of %d %ss", alike, len(rollouts), Noun(rollouts))
+	switch {
+	case lead.Verdict == Passed:
+		return count + " passed"
+	case lead.Verdict == Done:
+		return count + " are done"
+	case lead.CalledOff:
+		return lead.Message
+	case alike == 1:
+		return lead.ID() + ": " + lead.Message
+	}
+	return fmt.Sprintf("%s ended as %s; %s: %s", count, lead.Verdict, lead.ID(), lead.Message)
 }
 
 // Lead returns the workload whose verdict decides the run: the first of those with the worst one.

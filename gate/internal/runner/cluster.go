@@ -93,6 +93,7 @@ func (s *Session) newClient(found *deployer.Found) (*kube.Client, error) {
 func (s *Session) nameCluster(client *kube.Client) {
 	s.cluster = cmp.Or(client.Context, client.Server())
 	overrides := s.options.Cluster.Overrides
+	s.address = address{kubeconfig: s.options.Cluster.Kubeconfig, context: client.Context, server: overrides.ClusterInfo.Server}
 	if overrides.ClusterInfo.Server != "" || overrides.Context.Cluster != "" {
 		s.cluster = client.Server() // the context's name would mislead
 	}

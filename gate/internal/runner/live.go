@@ -57,6 +57,7 @@ func (s *Session) connect(ctx context.Context) (connection, error) {
 	if err != nil {
 		return nil, err
 	}
+	planner.Secrets = &s.Secrets
 	if err := s.options.findCommands(ctx); err != nil {
 		return nil, err
 	}

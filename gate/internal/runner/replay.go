@@ -44,7 +44,7 @@ func (s *Session) replay(ctx context.Context, rec *recording.Recording) result.R
 	if len(rec.Targets) == 0 && len(rec.Entries) > 0 && rec.Entries[0].Op == model.OpFault {
 		return result.Ended(result.Reason(rec.Entries[0].Reason), rec.Entries[0].Message)
 	}
-	s.cluster = rec.Cluster
+	s.cluster, s.address = rec.Cluster, addressOfRecording(rec.Cluster)
 	o.TakeFrom(rec)
 	if err := cmp.Or(s.Warn(rec.Warnings...), o.Expect(rec.Targets)); err != nil {
 		return ended(err)

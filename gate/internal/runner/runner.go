@@ -152,7 +152,9 @@ func (r *Runner) printAccess(o *Options) error {
 // ended returns the result of a run that an error stopped before it followed anything.
 func ended(err error) result.Run {
 	problem := problemOf(err)
-	return result.Ended(problem.Reason, problem.Message)
+	run := result.Ended(problem.Reason, problem.Message)
+	run.Next = cmp.Or(problem.Next, run.Next)
+	return run
 }
 
 // problemOf takes an error that has no reason of its own for bad usage.

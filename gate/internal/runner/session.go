@@ -31,6 +31,7 @@ type Session struct {
 	warnings []result.Warning
 	// cluster names the cluster in reports.
 	cluster string
+	address address
 	// setsOutputs is true on GitHub, unless GITHUB_OUTPUT could not be opened.
 	setsOutputs bool
 	// recorder is nil unless a recording can be written. targets are the workloads in it.
@@ -125,7 +126,7 @@ func (s *Session) Finish(run result.Run) int {
 	for i := range run.Rollouts {
 		run.Rollouts[i].Cluster = cmp.Or(run.Rollouts[i].Cluster, s.cluster)
 	}
-	run = report.Clean(&s.Secrets, run)
+	run = report.Clean(&s.Secrets, s.address.addTo(run))
 	err := errors.Join(s.closeRecording(run), s.writeReports(run))
 	s.flushPluginOutput()
 	if s.closeFold != nil {

@@ -214,7 +214,11 @@ func (d *Apps) Heartbeat() (model.Ref, result.Line, bool) {
 }
 
 // Result orders the entries anew. Of equal verdicts the first decides the run, so causes go before their effects.
-func (d *Apps) Result(result.Run) result.Run {
+func (d *Apps) Result(ofWorkloads result.Run) result.Run {
+	outcomes := map[model.Ref]result.Rollout{}
+	for i, m := range d.release.Members() {
+		outcomes[m.Target().Ref] = ofWorkloads.Rollouts[i]
+	}
 	var own, apps, cut []result.Rollout
 	var synced []string
 	for _, a := range d.apps {
@@ -222,7 +226,7 @@ func (d *Apps) Result(result.Run) result.Run {
 		ofApp.Cluster = a.target.AppName()
 		apps, synced = append(apps, ofApp), append(synced, ofApp.Cluster+": "+ofApp.Message)
 		for _, m := range d.workloadsOf(a) {
-			outcome := m.Result()
+			outcome := outcomes[m.Target().Ref]
 			outcome.Cluster, outcome.Scope = ofApp.Cluster, m.Target().Scope
 			sharesEnd := a.endedBadly() && outcome.Reason == ofApp.Reason
 			gaveUpWaiting := a.endedBadly() && outcome.Verdict == result.Timeout
@@ -230,6 +234,7 @@ func (d *Apps) Result(result.Run) result.Run {
 			case !m.Pinned() && (sharesEnd || gaveUpWaiting):
 				// It was never applied, so there is nothing to say of it.
 			case sharesEnd:
+				outcome.CalledOff = true
 				cut = append(cut, outcome)
 			default:
 				own = append(own, outcome)

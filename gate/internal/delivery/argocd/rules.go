@@ -145,7 +145,7 @@ func pass(f facts, proofs rule.Proofs) *rule.Verdict {
 		switch {
 		case p.State == result.Proven:
 		case f.opts.Strict && (p.Name != result.ProofChecks || !f.opts.WarnUnverified):
-			return rule.End(result.NotProven, "--strict refuses an unknown %s proof: %s", p.Name, p.Message)
+			return rule.End(result.NotProven, "the gate cannot show that %s, which --strict requires: %s", p.Name.Claim(), p.Message)
 		default:
 			v.Warnings = append(v.Warnings, p.Warning)
 		}

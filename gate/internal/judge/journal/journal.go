@@ -4,6 +4,7 @@
 package journal
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -25,9 +26,10 @@ type Journal struct {
 	furthest rule.Position
 	timeline []result.Moment
 	warnings []result.Warning
-	// warned holds the warnings that were given, less their messages.
-	warned map[rule.Warning]bool
-	noted  map[string]bool
+	// warned gives the place in warnings of each that was given, less its message. standing are those of the last look.
+	warned   map[rule.Warning]int
+	standing []rule.Warning
+	noted    map[string]bool
 	// actionAt gives the place in actions of each action's number.
 	actions  []result.Action
 	actionAt map[int]int
@@ -36,7 +38,7 @@ type Journal struct {
 
 // New returns the Journal of a run that began at start.
 func New(start time.Time) *Journal {
-	return &Journal{start: start, warned: map[rule.Warning]bool{}, noted: map[string]bool{}, actionAt: map[int]int{}}
+	return &Journal{start: start, warned: map[rule.Warning]int{}, noted: map[string]bool{}, actionAt: map[int]int{}}
 }
 
 // Say adds a line to the log.
@@ -55,11 +57,29 @@ func (j *Journal) NoteOnce(text string) {
 // Warn gives one warning for each reason and subject.
 func (j *Journal) Warn(warnings ...rule.Warning) {
 	for _, w := range warnings {
-		key := rule.Warning{Reason: w.Reason, Subject: w.Subject}
-		if !j.warned[key] && len(j.warnings) < maxWarnings {
-			j.warned[key] = true
+		if _, given := j.warned[keyOf(w)]; !given && len(j.warnings) < maxWarnings {
+			j.warned[keyOf(w)] = len(j.warnings)
 			j.warnings = append(j.warnings, result.Warning{Reason: w.Reason, Message: w.Message})
 			j.Say(result.WarningLine, w.Message)
+		}
+	}
+}
+
+func keyOf(w rule.Warning) rule.Warning { return rule.Warning{Reason: w.Reason, Subject: w.Subject} }
+
+// Standing records which warnings hold at this look.
+func (j *Journal) Standing(warnings []rule.Warning) { j.standing = warnings }
+
+// dateFaults makes each warning of a fault true at the verdict: it gets its latest words, or says that the fault is over.
+func (j *Journal) dateFaults(v *rule.Verdict) {
+	present := map[rule.Warning]string{}
+	for _, w := range slices.Concat(j.standing, v.Warnings) {
+		present[keyOf(w)] = w.Message
+	}
+	for key, at := range j.warned {
+		verdict := key.Reason.Verdict()
+		if (verdict == result.Failed || verdict == result.Stalled) && key.Reason != v.Reason {
+			j.warnings[at].Message = cmp.Or(present[key], "earlier, but no longer: "+j.warnings[at].Message)
 		}
 	}
 }
@@ -86,6 +106,7 @@ func (j *Journal) Reach(p rule.Position) {
 
 // Close ends the timeline with the verdict. stalledFor is the time on the stall clock.
 func (j *Journal) Close(at, stalledFor time.Duration, v *rule.Verdict) {
+	j.dateFaults(v)
 	if n := len(j.timeline); v.Reason.Verdict() == result.Stalled && n > 0 && j.timeline[n-1].State == result.StateMoving {
 		last := j.timeline[n-1]
 		j.addMoment(max(at-stalledFor, last.At.Sub(j.start)), result.StateStalled, last.Step, "no progress from here on")

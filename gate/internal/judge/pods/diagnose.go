@@ -28,6 +28,8 @@ var (
 	// missingConfig matches the errors of a container's config that are about a Secret or
 	// ConfigMap. The kubelet gives others the same reason, such as runAsNonRoot with a root image.
 	missingConfig = regexp.MustCompile(`^$|^(secret|configmap)s? "|^couldn't find key |^failed to sync (secret|configmap) cache`)
+	// pullPreamble matches what the kubelet and containerd put before the registry's answer. It only repeats the image.
+	pullPreamble = regexp.MustCompile(`rpc error: code = \w+ desc = |failed to (pull and unpack image|resolve reference) "[^"]*": `)
 )
 
 func pullFails(c model.ContainerState) bool {
@@ -94,7 +96,7 @@ func (h *Health) diagnoseContainer(in Input, p *examined, c model.ContainerState
 	switch {
 	case reason == result.ImagePullFailed:
 		answer := cmp.Or(h.registryAnswers[c.Image], p.events.pullError(c.Image), c.Message, c.Waiting)
-		return found(reason, "cannot get image %s: %s", c.Image, answer)
+		return found(reason, "cannot get image %s: %s", c.Image, pullPreamble.ReplaceAllString(answer, ""))
 	case cannotRun(c):
 		return found(result.ContainerCannotRun, "cannot run: %s", cmp.Or(c.Exit.Message, c.Message))
 	case reason != "":

@@ -11,6 +11,7 @@ func Crash(pod *model.Pod, c model.ContainerState) rule.Evidence {
 	if c.Exit == nil { // the kubelet forgets how a container ended once that is garbage collected
 		return rule.Finding("Pod", pod.Name, containerName(c)+" was restarted")
 	}
+	c.Restarts = 0 // the caller counts the crashes, and a second, lower number would only puzzle
 	f := diagnoseCrash(events{}, pod, c)
 	evidence := rule.Finding("Pod", pod.Name, f.message)
 	evidence.LogRef = f.log

@@ -292,5 +292,5 @@ func (r *Recovery) WaitingFor() string { return r.last.WaitingFor }
 
 // Action returns the recovery as the report shows it.
 func (r *Recovery) Action() result.Action {
-	return result.Action{Action: string(r.last.Action), Confirmed: r.last.Confirmed, Message: r.last.Report}
+	return result.Action{Action: string(r.last.Action), Confirmed: r.last.Confirmed, Message: r.last.Report, Unfinished: r.last.Abandoned}
 }

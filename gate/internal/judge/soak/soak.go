@@ -76,8 +76,19 @@ func (s *Soak) Discount(blind time.Duration) { s.time.add(s.phase, -blind) }
 func (s *Soak) Settled(subject Subject, now rule.Proofs) rule.Proofs {
 	settled := func(p rule.Proof) bool { return slices.Contains(subject.Settles, p.Name) }
 	return slices.Concat(
-		slices.DeleteFunc(slices.Clone(s.proofs), func(p rule.Proof) bool { return !settled(p) }),
+		dated(slices.DeleteFunc(slices.Clone(s.proofs), func(p rule.Proof) bool { return !settled(p) }), now),
 		slices.DeleteFunc(slices.Clone(now), settled))
+}
+
+// dated says of each earlier entry that is not among the present ones when it was true.
+func dated(earlier, present rule.Proofs) rule.Proofs {
+	for i, p := range earlier {
+		stillHolds := slices.ContainsFunc(present, func(other rule.Proof) bool { return other.Proof == p.Proof })
+		if p.State == result.Proven && !stillHolds {
+			earlier[i].Message += " when the soak began"
+		}
+	}
+	return earlier
 }
 
 // Update takes in a look.
@@ -123,7 +134,7 @@ func (s *Soak) Failure(in Input, troubles []rule.Evidence) *rule.Verdict {
 		worst.Count = crashed
 		return failed("%d pods have crashed: %s", crashed, worst.Message).WithAll(worst.Evidence)
 	case s.phase.starting && neverStarts:
-		return failed("a container keeps crashing as it starts%s", firstOf(troubles)).WithAll(troubles...)
+		return failed("a container keeps crashing as it starts%s", firstOf(troubles)).WithAll(troubles...).Advising(result.CrashLoop.Next())
 	case s.phase.down && s.time.down >= in.Grace:
 		down := result.Duration(s.time.down)
 		return failed("%s, and pods that were ready have been down for %s", s.describeReady(in), down).WithAll(troubles...)

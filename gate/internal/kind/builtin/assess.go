@@ -63,7 +63,7 @@ func (r reading) completion(look judge.Look, doneWith int) *judge.Goal {
 	if doneWith > 0 {
 		missing, wanted = r.Stale, min(doneWith, r.Desired)
 	}
-	goal.Proofs.Require(result.ProofPromoted, missing, "revision %d is the only one with pods%s", r.newest.Number, r.scope())
+	goal.Proofs.Require(result.ProofPromoted, missing, "revision %d is fully rolled out%s", r.newest.Number, r.scope())
 	goal.Proofs = append(goal.Proofs, r.podsProofs(look, wanted)...)
 	goal.LeftOut = r.Excused.warnings()
 	goal.Pass.Warnings = append(goal.Pass.Warnings, goal.LeftOut...)

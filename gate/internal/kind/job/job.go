@@ -62,9 +62,10 @@ func (w *workload) Describe(s *model.Snapshot) *judge.Subject {
 	subject := &judge.Subject{
 		Subject:  pin.Subject{Meta: b.Meta, Hash: b.UID, Template: b.Template, TemplateKnown: true, Images: b.Template.Images(), Promoted: complete(b)},
 		Strategy: "a Job", Status: counts(b.Job), Deadline: judge.Deadline{Limit: builtin.DefaultDeadline},
-		Irreversible: "a Job's work cannot be undone, and suspending it would kill its pods in the middle; check what it did, then delete it and apply a fixed one",
+		Irreversible: "a Job's work cannot be undone",
 	}
 	subject.Deleting = b.Deleting && !finished(b) // a TTL deletes it after either ending
+	subject.Hook = w.target.Hook
 	if c, failed := failure(b); failed {
 		subject.FinishedAt = c.Changed
 	}

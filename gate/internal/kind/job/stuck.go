@@ -76,7 +76,7 @@ func whyStuck(pod *model.Pod, template model.Template) *rule.Verdict {
 	if failed >= 0 {
 		// Whatever the other container is, this pod can no longer succeed.
 		return rule.End(result.JobFailed, "%s, and %s", describe(work[failed]), runsOn).WithAll(evidenceOf(pod, work[failed])).
-			Advising("fix what the log shows, then delete the Job and apply it again; also " + nativeSidecarAdvice)
+			Advising(result.JobFailed.Next() + "; also " + nativeSidecarAdvice)
 	}
 	if len(work) == 0 || slices.ContainsFunc(work, func(c model.ContainerState) bool { return !c.Completed() }) {
 		return nil

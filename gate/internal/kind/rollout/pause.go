@@ -77,7 +77,7 @@ func pauseActivity(f facts, p pause, goal *judge.Goal) rule.Activity {
 }
 
 func paused(text string, atTimeout *rule.Verdict) rule.Activity {
-	return rule.Activity{State: result.StatePaused, Text: text + ", stall clock stopped", AtTimeout: atTimeout}
+	return rule.Activity{State: result.StatePaused, Text: text, AtTimeout: atTimeout}
 }
 
 func onHoldActivity(r *model.Rollout, where string) rule.Activity {

@@ -152,7 +152,7 @@ func TestWaitingForARestartedContainerIsNoStall(t *testing.T) {
 
 func TestAdviceSaysEachThingOnce(t *testing.T) {
 	for _, reason := range result.Reasons() {
-		if advice := reason.Advise("", result.Situation{Aborted: true}); strings.Count(advice, "ship a new template") > 1 {
+		if advice := reason.Advise(result.Situation{Aborted: true}); strings.Count(advice, "deploy a new version") > 1 {
 			t.Errorf("%s: %s", reason, advice)
 		}
 	}

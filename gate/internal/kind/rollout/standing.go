@@ -82,7 +82,7 @@ func activity(f facts, goal *judge.Goal) rule.Activity {
 	case jobCannotStart(f) != nil:
 		a = rule.Activity{State: result.StateMoving, Text: "the analysis Job cannot start", ClockRuns: true}
 	case blocking != "":
-		a = rule.Activity{State: result.StateAnalysis, Text: blocking + ", stall clock stopped"}
+		a = rule.Activity{State: result.StateAnalysis, Text: blocking}
 	case f.traffic.Error() != nil:
 		a = rule.Activity{State: result.StateStalled, Text: describeMove(f, "traffic router refuses the change"), ClockRuns: true}
 	case goal != nil && !restartDue(f):
