@@ -126,6 +126,18 @@ func (e *entry) unfinishedHook(revision int) *model.HelmHook {
 	return &hooks[at]
 }
 
+// ranHook reports whether the revision that is judged, or any new one, ran that Job as a hook.
+func (e *entry) ranHook(job model.Ref) bool {
+	isJob := func(h model.HelmHook) bool { return h.Workload() == job && h.Phase != "" }
+	for revision, contents := range e.contents {
+		concerned := revision == e.mine || revision > e.first.Latest().Number
+		if concerned && slices.ContainsFunc(contents.Hooks, isJob) {
+			return true
+		}
+	}
+	return false
+}
+
 // conclude fixes the verdict, unless there is one.
 func (e *entry) conclude(v *rule.Verdict, now time.Duration) {
 	if e.verdict != nil {

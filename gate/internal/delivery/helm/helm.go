@@ -129,6 +129,7 @@ func (d *Releases) takeIn(change model.Change) model.Change {
 func (d *Releases) Review(change model.Change) {
 	d.Delivery.Review(change)
 	for _, e := range d.entries {
+		d.reviewUndone(e)
 		d.review(e)
 		d.flush(e)
 	}

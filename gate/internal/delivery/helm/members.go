@@ -33,7 +33,7 @@ func (d *Releases) takeReading(e *entry, reading model.HelmReading) {
 }
 
 func (d *Releases) add(e *entry, targets []model.Target) {
-	added := slices.DeleteFunc(slices.Clone(targets), func(t model.Target) bool { return e.has(t.Ref) })
+	added := slices.DeleteFunc(slices.Clone(targets), func(t model.Target) bool { return d.entryOf(t.Ref) != nil })
 	if len(added) > 0 {
 		d.setWorkloads(e, slices.Concat(e.workloads, added))
 	}
@@ -66,14 +66,20 @@ func (d *Releases) claim(e *entry, present []model.Target) {
 
 // setWorkloads replaces a release's share of the members. A member keeps what the flags say of its revisions.
 func (d *Releases) setWorkloads(e *entry, targets []model.Target) {
-	present := map[model.Ref]model.Target{}
+	present, wanted := map[model.Ref]model.Target{}, map[model.Ref]bool{}
+	for _, target := range targets {
+		wanted[target.Ref] = true
+	}
 	var all []model.Target
 	for _, m := range d.release.Members() {
 		target := m.Target()
 		present[target.Ref] = target
-		if !e.has(target.Ref) && !slices.ContainsFunc(targets, func(t model.Target) bool { return t.Ref == target.Ref }) {
+		if !e.has(target.Ref) && !wanted[target.Ref] {
 			all = append(all, target)
 		}
+	}
+	for _, other := range d.entries { // a hook may have been taken for another release's
+		other.setWorkloads(slices.DeleteFunc(slices.Clone(other.workloads), func(t model.Target) bool { return wanted[t.Ref] }))
 	}
 	targets = slices.Clone(targets)
 	for i := range targets {

@@ -60,7 +60,7 @@ func (d *Releases) outcomeOf(e *entry) result.Rollout {
 	}
 	e.journal.Fill(&outcome)
 	if e.undo.decided {
-		outcome.Actions = append(outcome.Actions, d.rollbackAction(e))
+		outcome.Actions = append(outcome.Actions, e.undo.action())
 	}
 	for _, found := range v.Evidence {
 		outcome.Evidence = append(outcome.Evidence, found.Evidence)
@@ -72,7 +72,7 @@ func (d *Releases) outcomeOf(e *entry) result.Rollout {
 func (d *Releases) testify(e *entry, outcome *result.Rollout, workloads []result.Rollout) {
 	hook, quoted := e.unfinishedHook(cmp.Or(e.mine, e.newRevisions().Earliest().Number)), false
 	for _, t := range d.witness.all() {
-		if t.release != e.ref() {
+		if t.isHook && !e.ranHook(t.workload) || !t.isHook && t.release != e.ref() {
 			continue
 		}
 		isCause := outcome.Reason != result.HookFailed || hook != nil && hook.Workload() == t.workload

@@ -15,6 +15,9 @@ import (
 
 var _ delivery.Undoer = (*Releases)(nil)
 
+// rollback is the name of the action in the result.
+const rollback = "rollback"
+
 // undo is how the rollback of one release stands.
 type undo struct {
 	// to is the revision to go back to, or 0. plan is what Helm would do to get there; nil if it does not keep that revision.
@@ -26,6 +29,8 @@ type undo struct {
 	decided bool
 	state   judge.UndoState
 	message string
+	// doubt says why a workload is not known to be back, once Helm has done its part and every judge theirs.
+	doubt string
 }
 
 func (u undo) underWay() bool { return u.decided && u.state == judge.UndoRunning }
@@ -180,6 +185,9 @@ func (e *entry) abandonUndo(why string) {
 		e.journal.Say(result.WarningLine, why+"; letting helm rollback finish first")
 		e.undo.become(judge.UndoFailed, why+" while helm rollback ran; it was left to finish, and its result is not confirmed")
 	}
+	if e.undo.is(judge.UndoDone) && e.undo.doubt == "" {
+		e.undo.become(judge.UndoFailed, fmt.Sprintf("Helm has gone back to revision %d, but that was not seen to serve: %s", e.undo.to, why))
+	}
 }
 
 // prepareRollback starts the work of the command rollback, or takes up that of an earlier run.
@@ -240,7 +248,7 @@ func (d *Releases) reviewRollback(e *entry, allDone bool) {
 	if !allDone || !e.undo.decided || e.undo.underWay() {
 		return
 	}
-	action := d.rollbackAction(e)
+	action := e.undo.action()
 	switch {
 	case action.Confirmed:
 		e.conclude(rule.End(result.Restored, "%s", action.Message), d.now())
@@ -251,28 +259,45 @@ func (d *Releases) reviewRollback(e *entry, allDone bool) {
 	}
 }
 
-// rollbackAction says how a rollback that was decided has ended. Every member must be done.
-func (d *Releases) rollbackAction(e *entry) result.Action {
-	action := result.Action{Action: "rollback", Message: e.undo.message}
+// reviewUndone notes the first workload that has not come back after helm rollback, once all are done.
+// Those that the rollback brought back were no part of the release that is judged, so they then leave the run.
+func (d *Releases) reviewUndone(e *entry) {
 	if !e.undo.is(judge.UndoDone) {
-		return action
+		return
 	}
-	for _, m := range d.membersOf(e) {
-		outcome := m.Result()
-		unconfirmed := slices.IndexFunc(outcome.Actions, func(a result.Action) bool { return a.Action == action.Action && !a.Confirmed })
-		why := ""
-		switch {
-		case m.RunsOnce():
-		case unconfirmed >= 0:
-			why = outcome.Actions[unconfirmed].Message
-		case d.options.Command == judge.Rollback && !outcome.Reason.Succeeds():
-			why = outcome.Message
-		}
-		if why != "" {
-			action.Message = fmt.Sprintf("Helm has gone back to revision %d, but not %s: %s", e.undo.to, m.Target().KindAndName(), why)
-			return action
-		}
+	members := d.membersOf(e)
+	if slices.ContainsFunc(members, func(m delivery.Member) bool { return !m.Done() }) {
+		return
 	}
-	action.Confirmed, action.Message = true, fmt.Sprintf("Helm has gone back to revision %d, and that is serving", e.undo.to)
-	return action
+	for _, m := range members {
+		e.undo.doubt = cmp.Or(e.undo.doubt, d.doubtAbout(m))
+	}
+	kept := slices.DeleteFunc(slices.Clone(e.workloads), func(t model.Target) bool { return d.broughtBack[t.Ref] })
+	if len(kept) > 0 && len(kept) < len(e.workloads) {
+		d.setWorkloads(e, kept)
+	}
+}
+
+func (d *Releases) doubtAbout(m delivery.Member) string {
+	outcome, name := m.Result(), m.Target().KindAndName()
+	unconfirmed := slices.IndexFunc(outcome.Actions, func(a result.Action) bool { return a.Action == rollback && !a.Confirmed })
+	switch {
+	case m.RunsOnce():
+	case unconfirmed >= 0:
+		return name + ": " + outcome.Actions[unconfirmed].Message
+	case d.options.Command == judge.Rollback && !outcome.Reason.Succeeds():
+		return name + ": " + outcome.Message
+	}
+	return ""
+}
+
+// action says how a rollback that was decided has ended.
+func (u undo) action() result.Action {
+	switch {
+	case !u.is(judge.UndoDone):
+		return result.Action{Action: rollback, Message: u.message}
+	case u.doubt != "":
+		return result.Action{Action: rollback, Message: fmt.Sprintf("Helm has gone back to revision %d, but not %s", u.to, u.doubt)}
+	}
+	return result.Action{Action: rollback, Confirmed: true, Message: fmt.Sprintf("Helm has gone back to revision %d, and that is serving", u.to)}
 }

@@ -23,7 +23,10 @@ type witness struct {
 // trouble is the latest fault of one workload's pods.
 type trouble struct {
 	rule.Evidence
-	release, workload model.Ref
+	workload model.Ref
+	// release is the one that the workload belongs to. For a hook that is not known: see entry.ranHook.
+	release model.Ref
+	isHook  bool
 }
 
 // look examines a member's pods that were made since the run began. It returns a fault that it has not seen before, or nil.
@@ -47,7 +50,7 @@ func (w *witness) look(release model.Ref, m delivery.Member, now time.Duration) 
 	if known != nil && known.Name == evidence.Name {
 		evidence.Log = known.Log // until a newer one has come
 	}
-	w.troubles[ref] = &trouble{evidence, release, ref}
+	w.troubles[ref] = &trouble{Evidence: evidence, workload: ref, release: release, isHook: m.Target().Hook}
 	return w.troubles[ref]
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/OWNER/rollout-gate/gate/internal/access"
 	"github.com/OWNER/rollout-gate/gate/internal/delivery/contents"
 	"github.com/OWNER/rollout-gate/gate/internal/manifest"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
@@ -16,8 +17,7 @@ import (
 )
 
 const (
-	// Helm starts a hook as soon as it has stored the revision, and may delete a failed one two seconds later.
-	// So the gate looks for the new revision often at first.
+	// Helm's output is held back until the new revision has been read, so the gate looks for that often at first.
 	quickPoll, quickPollsFor = 400 * time.Millisecond, 30 * time.Second
 	slowPoll                 = 2 * time.Second
 	// mostOutput bounds the output that is kept, to be searched for the revision and for Helm's error.
@@ -32,6 +32,7 @@ func (t *Tool) Deploy(ctx context.Context, command shell.Command) (shell.Exit, *
 	var background sync.WaitGroup
 	background.Go(func() { t.poll(polling, output) })
 	background.Go(func() { t.warnOfWait(polling) })
+	background.Go(func() { t.catchHooks(polling) })
 	exit := t.host.Run(ctx, command)
 	stopPolling()
 	background.Wait()
@@ -107,6 +108,21 @@ func (r *release) pollOnce(ctx context.Context) bool {
 		r.tell(reading)
 	}
 	return err == nil
+}
+
+// catchHooks has each new hook Job watched at once. Helm may delete a failed one within two seconds, before it
+// has answered what the revision holds. A hook does not say whose it is, so the judging half sorts that out later.
+func (t *Tool) catchHooks(ctx context.Context) {
+	r, seen := t.releases[0], map[string]bool{}
+	// If this watch fails, the polls find the same hooks a little later.
+	_ = t.host.Client.WatchAnnotated(ctx, access.Jobs, "helm.sh/hook", func(name string) {
+		if seen[name] {
+			return
+		}
+		seen[name] = true
+		job := manifest.Workload{Ref: model.Ref{Kind: model.KindJob, Namespace: r.ref.Namespace, Name: name}, Hook: true}
+		r.tell(model.HelmReading{History: r.lastHistory(), Watched: t.host.WatchAll(manifest.Set{Workloads: []manifest.Workload{job}})})
+	})
 }
 
 // warnOfWait says at once that Helm 4 is going to wait in vain: it does not understand a Rollout's status.
