@@ -23,7 +23,7 @@ func (s *scenario) helm(tag string, flags ...string) error {
 	return err
 }
 
-// gateHelmRelease gates what Helm has applied, hooks included, as docs/helm.md does.
+// gateHelmRelease gates what Helm has applied, hooks included, through -f.
 func (s *scenario) gateHelmRelease() *gate {
 	s.Helper()
 	var documents []string
@@ -46,7 +46,7 @@ func TestRealHelm(t *testing.T) {
 		want["deployment/worker"] = "ImagePullFailed"
 		s.gateHelmRelease().named("worker-broken").ends(failed, "ImagePullFailed", "worker:absent").kinds(want)
 	})
-	// These are why the recipe passes --server-side=false, and not --wait.
+	// These are why docs/helm.md advises --server-side=false, and not --wait.
 	onRealNode(t, "helm-defaults", func(s *scenario) {
 		s.must(s.helm("v1"))
 		s.gateHelmRelease().ends(passed, "Completed")
