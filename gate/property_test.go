@@ -2,6 +2,7 @@ package gate
 
 import (
 	goflag "flag"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -22,10 +23,13 @@ import (
 // -rapid.seed and -rapid.checks.
 func init() {
 	_ = goflag.Set("rapid.seed", "20261225")
-	_ = goflag.Set("rapid.checks", "250")
+	_ = goflag.Set("rapid.checks", "400")
 	_ = goflag.Set("rapid.nofailfile", "true")
 	_ = goflag.Set("rapid.shrinktime", "5s")
 }
+
+// usualDeadline replaces the deadlines of the scenarios, which are so short that a lagging watch could use one up.
+const usualDeadline = 10 * time.Minute
 
 // tape is a real recording, with its flags and its undisturbed verdict.
 type tape struct {
@@ -33,8 +37,9 @@ type tape struct {
 	*recording.Recording
 	config reconcile.Config
 	run    result.Run
-	// pausedAt is when it first waited for a promotion; 0 if it never did.
+	// pausedAt is when a workload first waited for a promotion, and paused is that workload. They are zero if none did.
 	pausedAt time.Duration
+	paused   model.Ref
 }
 
 func (t tape) String() string   { return t.name }
@@ -43,6 +48,31 @@ func (t tape) GoString() string { return t.name }
 // sawAll reports whether the recording has no outage, during which it would not know the truth.
 func (t tape) sawAll() bool {
 	return !slices.ContainsFunc(t.Entries, func(e recording.Entry) bool { return e.Op == model.OpBlind })
+}
+
+// asksCommands reports whether the gate ran commands beside the deploy. A gate that asks later than the recorded one gets no answer.
+func (t tape) asksCommands() bool {
+	return slices.ContainsFunc(t.Entries, func(e recording.Entry) bool { return e.Op == model.OpCommand })
+}
+
+// turnsOnAMoment reports whether the verdict rests on something that leaves no trace, so that a watch which drops it changes
+// the verdict: a person resuming an experiment, or the state of a pod just before its workload was scaled to zero.
+func (t tape) turnsOnAMoment() bool {
+	return t.name == "experiment-repeated-and-resumed" || strings.Contains(t.name, "-scaled-to-zero")
+}
+
+func (t tape) throughArgoCD() bool {
+	return slices.ContainsFunc(t.Targets, func(target model.Target) bool { return target.App != "" })
+}
+
+// mayBeToldToWrite reports whether the run could have had --on-pause promote and --on-failure abort.
+func (t tape) mayBeToldToWrite() bool {
+	return !t.throughArgoCD() && !t.config.Options.Command.Undoes()
+}
+
+// outcomeOf returns the entry of one workload.
+func outcomeOf(run result.Run, ref model.Ref) result.Rollout {
+	return run.Rollouts[slices.IndexFunc(run.Rollouts, func(r result.Rollout) bool { return r.Ref() == ref })]
 }
 
 // allTapes is filled by the first property that runs.
@@ -54,7 +84,7 @@ func loadTapes(t *testing.T, keep func(tape) bool) *rapid.Generator[tape] {
 			allTapes = append(allTapes, loadTape(t, name))
 		}
 	}
-	tapes := slices.DeleteFunc(slices.Clone(allTapes), func(t tape) bool { return len(t.Targets) != 1 || t.Targets[0].App != "" || t.Command != "" || !keep(t) })
+	tapes := slices.DeleteFunc(slices.Clone(allTapes), func(t tape) bool { return !keep(t) })
 	if len(tapes) < 10 {
 		t.Fatalf("only %d recordings fit this property", len(tapes))
 	}
@@ -75,9 +105,9 @@ func loadTape(t *testing.T, name string) tape {
 	}
 	o.TakeFrom(rec)
 	loaded := tape{name: name, Recording: rec, config: o.Loop(rec.Targets)}
-	loaded.config.Say = func(at time.Duration, _ model.Ref, line result.Line) {
+	loaded.config.Say = func(at time.Duration, about model.Ref, line result.Line) {
 		if loaded.pausedAt == 0 && strings.HasPrefix(line.Text, "paused until promoted") {
-			loaded.pausedAt = at
+			loaded.pausedAt, loaded.paused = at, about
 		}
 	}
 	loaded.run = reconcile.Run(t.Context(), rec.Play(), loaded.config)
@@ -86,7 +116,7 @@ func loadTape(t *testing.T, name string) tape {
 }
 
 func TestPropertyBadWatchesMakeNoPass(t *testing.T) {
-	tapes := loadTapes(t, func(t tape) bool { return t.run.ExitCode != 0 })
+	tapes := loadTapes(t, func(t tape) bool { return t.run.ExitCode != 0 && !t.turnsOnAMoment() })
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		from := tapes.Draw(t, "recording")
@@ -97,14 +127,14 @@ func TestPropertyBadWatchesMakeNoPass(t *testing.T) {
 }
 
 func TestPropertyBadWatchesSpoilNoPass(t *testing.T) {
-	// Nothing lasting shows that a person resumed an experiment, so a gate that misses it must refuse.
 	tapes := loadTapes(t, func(t tape) bool {
-		return t.run.Verdict == result.Passed && t.sawAll() && t.name != "experiment-repeated-and-resumed"
+		return t.run.ExitCode == 0 && t.sawAll() && !t.asksCommands() && !t.turnsOnAMoment()
 	})
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		from := tapes.Draw(t, "recording")
-		if run := reconcile.Run(t.Context(), disturb(t, from), from.config); run.Verdict != result.Passed {
+		from.config.Options.ProgressDeadline = usualDeadline
+		if run := reconcile.Run(t.Context(), disturb(t, from), from.config); run.Verdict != from.run.Verdict {
 			t.Fatalf("%s ended %s: %s", from, run.Reason, run.Message)
 		}
 	})
@@ -126,8 +156,11 @@ func TestPropertyLongerPauseIsNoStall(t *testing.T) {
 			}
 		}
 		from.Recording, from.config.Options.Timeout = &longer, 0
-		if run := reconcile.Run(t.Context(), disturb(t, from), from.config); run.Verdict == result.Stalled {
-			t.Fatalf("%s stalled with %s more of pause: %s", from, extra, run.Message)
+		from.config.Options.ProgressDeadline = usualDeadline
+		// A workload that was on the move meanwhile has stood still for that long, and may well stall.
+		paused := outcomeOf(reconcile.Run(t.Context(), disturb(t, from), from.config), from.paused)
+		if paused.Verdict == result.Stalled {
+			t.Fatalf("%s stalled with %s more of pause: %s", from, extra, paused.Message)
 		}
 	})
 }
@@ -139,25 +172,50 @@ func TestPropertyWritesAimAtThePinnedUpdate(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		from := tapes.Draw(t, "recording")
 		o := &from.config.Options
-		o.ReadOnly, o.OnPause, o.OnFailure = false, judge.PausePromote, judge.FailureAbort
+		o.ReadOnly = false
+		if from.mayBeToldToWrite() {
+			o.OnPause, o.OnFailure = judge.PausePromote, judge.FailureAbort
+		}
 		source := disturb(t, from)
-		pinned := reconcile.Run(t.Context(), source, from.config).Rollouts[0]
+		run := reconcile.Run(t.Context(), source, from.config)
 		written += len(source.writes)
 		for _, w := range source.writes {
-			r := rolloutAt(from.Entries, w.Version)
-			switch {
-			case r == nil || pinned.Revision == 0 || r.Revision != pinned.Revision || r.Status.Hash != pinned.PodHash:
-				t.Fatalf("%s: %s was aimed at %+v, and revision %d is pinned", from, w.Verb, r, pinned.Revision)
-			case w.Verb == model.Promote && (r.Held || len(r.Status.Pauses) != 1 || r.Canary != nil && r.Step().Kind != model.StepManual):
-				t.Fatalf("%s: promoted at %+v", from, r)
-			case w.Verb == model.Abort && !slices.Contains([]result.Verdict{result.Failed, result.Stalled, result.Unverified}, pinned.Verdict):
-				t.Fatalf("%s: aborted after %s", from, pinned.Verdict)
+			if fault := faultOfWrite(from, w, outcomeOf(run, w.target)); fault != "" {
+				t.Fatalf("%s: %s of %s %s", from, w.Verb, w.target, fault)
 			}
 		}
 	})
 	if written == 0 {
 		t.Error("no write was ever wanted, so nothing was checked")
 	}
+}
+
+// faultOfWrite says what is wrong with a write to the workload whose run ended as pinned, or returns "".
+func faultOfWrite(from tape, w aimedWrite, pinned result.Rollout) string {
+	if from.throughArgoCD() {
+		return "went through Argo CD, which is only read"
+	}
+	r := rolloutAt(from.Entries, w.Version)
+	command := from.config.Options.Command
+	if command == judge.Rollback && (r == nil || w.Verb == model.PromoteFull || w.Verb == model.Touch) {
+		return "" // it is aimed at a built-in kind, or at the restored template
+	}
+	badVerdict := slices.Contains([]result.Verdict{result.Failed, result.Stalled, result.Unverified}, pinned.Verdict)
+	switch {
+	case r == nil || r.Name != w.target.Name:
+		return fmt.Sprintf("was aimed at %+v", r)
+	case pinned.Revision == 0 || r.Revision != pinned.Revision || r.Status.Hash != pinned.PodHash:
+		return fmt.Sprintf("was aimed at revision %d, and revision %d is pinned", r.Revision, pinned.Revision)
+	case w.Verb == model.Promote && !isAtManualPause(r):
+		return fmt.Sprintf("came at %+v", r)
+	case w.Verb == model.Abort && !command.Undoes() && !badVerdict:
+		return fmt.Sprintf("came after the verdict %s", pinned.Verdict)
+	}
+	return ""
+}
+
+func isAtManualPause(r *model.Rollout) bool {
+	return !r.Held && len(r.Status.Pauses) == 1 && (r.Canary == nil || r.Step().Kind == model.StepManual)
 }
 
 func rolloutAt(entries []recording.Entry, version uint64) *model.Rollout {

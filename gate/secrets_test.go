@@ -77,7 +77,7 @@ func rewrite(t rapid.TB, rec *recording.Recording, edit func(string) string) *re
 // to be one arrives at any time. A progress line cannot be taken back, so only
 // those printed after that are checked; the gate prints none before it has listed the objects.
 func TestPropertyPlantedSecretsReachNoOutput(t *testing.T) {
-	tapes := loadTapes(t, func(t tape) bool { return t.run.ExitCode != 0 && len(t.Entries) < 40 }) // long ones only take longer
+	tapes := loadTapes(t, func(t tape) bool { return t.run.ExitCode != 0 && len(t.Entries) < 40 && len(t.run.Rollouts) > 0 }) // long ones only take longer
 	folder := t.TempDir()
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
@@ -86,7 +86,8 @@ func TestPropertyPlantedSecretsReachNoOutput(t *testing.T) {
 		secret := strings.Join(lines, "\n") + rapid.SampledFrom([]string{"", "\n"}).Draw(t, "end")
 		echo := fmt.Sprintf(rapid.SampledFrom([]string{" %s", " (%q)", " http://m.test/%s/q"}).Draw(t, "echo"),
 			rapid.SampledFrom(append(lines, secret, strings.TrimSpace(secret))).Draw(t, "echoed"))
-		planted := rewrite(t, from.Recording, func(text string) string { return text + echo })
+		// Controllers put foreign text after a colon.
+		planted := rewrite(t, from.Recording, func(text string) string { return text + ":" + echo })
 
 		var stdout, stderr bytes.Buffer
 		env := []string{"GITHUB_ACTIONS=true"}
@@ -109,7 +110,7 @@ func TestPropertyPlantedSecretsReachNoOutput(t *testing.T) {
 			if place.collection == model.Revisions {
 				object = `{"data":` + object + `}`
 			}
-			if err := decode.New(&in.Secrets, nil, nil).Append(&model.Batch{Collection: place.collection}, planted.Targets[0].Ref, []byte(object)); err != nil {
+			if err := decode.New(&in.Secrets, nil, nil).Append(&model.Batch{Collection: place.collection}, from.run.Rollouts[0].Ref(), []byte(object)); err != nil {
 				t.Fatal(err)
 			}
 			_, _ = in.Stdout.Write(nil) // this waits for the lines that the log has queued
@@ -165,7 +166,9 @@ func TestPropertyMaskingKeepsTheVerdict(t *testing.T) {
 			return text
 		})
 		var secrets sanitize.Secrets
-		secrets.Keep(from.Targets[0].Name)
+		for _, workload := range from.run.Rollouts {
+			secrets.Keep(workload.Name)
+		}
 		slices.Sort(phrases)
 		for _, phrase := range slices.Compact(phrases) {
 			start := rapid.IntRange(0, len(phrase)/2).Draw(t, "start of "+phrase)

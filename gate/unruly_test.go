@@ -3,7 +3,7 @@ package gate
 import (
 	"cmp"
 	"context"
-	"maps"
+	"fmt"
 	"slices"
 	"time"
 
@@ -19,66 +19,129 @@ import (
 type unruly struct {
 	truth, queue []recording.Entry
 	length, now  time.Duration
-	writes       []model.Write
+	writes       []aimedWrite
 }
 
-// disturb repeats events, drops some before a re-list, and lets each watch lag by its own amount.
+// aimedWrite is a write, with the workload that it was for.
+type aimedWrite struct {
+	model.Write
+	target model.Ref
+}
+
+// watch is one collection of one workload.
+type watch struct {
+	target     model.Ref
+	collection model.Collection
+}
+
+var lags = rapid.SampledFrom([]int64{0, 0, 5, 200, 1500})
+
+// disturb plays the recording as a worse connection would have delivered it.
 func disturb(t *rapid.T, from tape) *unruly {
 	// The extra time covers the longest lag, and then the judge's longest doubt of a status.
 	u := &unruly{truth: from.Entries, length: from.Length + 15*time.Second}
-	lag, dropping := map[model.Collection]int64{}, map[model.Collection]bool{}
-	for i, e := range from.Entries {
-		if e.Op == model.OpAsk || e.Op == model.OpWrote {
-			continue
-		}
-		if len(e.Batches) == 0 {
-			u.queue = append(u.queue, e)
-		}
-		for _, batch := range e.Batches {
-			kind := batch.Collection
-			if _, drawn := lag[kind]; !drawn {
-				lag[kind] = rapid.SampledFrom([]int64{0, 0, 5, 200, 1500}).Draw(t, "lag of "+string(kind))
-			}
-			next := recording.Entry{Millis: e.Millis + lag[kind], Change: model.Change{Op: e.Op, Target: e.Target, Batches: []model.Batch{batch}, ServerTime: e.ServerTime}}
-			fate := rapid.IntRange(0, 9).Draw(t, "fate")
-			switch watched := e.Op == model.OpPut || e.Op == model.OpDelete; {
-			case watched && (fate == 9 || dropping[kind] && fate > 2):
-				dropping[kind] = true
-				continue
-			case dropping[kind] || e.Op == model.OpRead:
-				dropping[kind] = false
-				next.Op, next.Batches = model.OpList, listed(from.Entries[:i+1], kind)
-			case fate == 8:
-				u.queue = append(u.queue, next)
-			}
-			u.queue = append(u.queue, next)
-		}
+	if from.throughArgoCD() {
+		u.queue = disturbPolls(t, from)
+	} else {
+		u.queue = disturbWatches(t, from)
 	}
-	// A watch that dropped its last events lists again too.
-	for _, kind := range slices.Sorted(maps.Keys(dropping)) {
-		if dropping[kind] {
-			relist := model.Change{Op: model.OpList, Target: from.Targets[0].Ref, Batches: listed(from.Entries, kind)}
-			u.queue = append(u.queue, recording.Entry{Millis: from.Length.Milliseconds() + lag[kind], Change: relist})
-		}
-	}
-	slices.SortStableFunc(u.queue, func(a, b recording.Entry) int { return cmp.Compare(a.Millis, b.Millis) })
+	slices.SortStableFunc(u.queue, byTime)
 	return u
 }
 
-// listed returns what lists of those kinds would hold after these entries.
-func listed(entries []recording.Entry, kinds ...model.Collection) []model.Batch {
+func byTime(a, b recording.Entry) int { return cmp.Compare(a.Millis, b.Millis) }
+
+// isOwnRequest reports whether the entry belongs to a request of the recorded gate. The gate under test makes its own.
+func isOwnRequest(e recording.Entry) bool { return e.Op == model.OpAsk || e.Op == model.OpWrote }
+
+// disturbWatches repeats events, drops some before a re-list, and lets each watch lag by its own amount.
+func disturbWatches(t *rapid.T, from tape) []recording.Entry {
+	// The gate starts a deploy command only once it has read everything, so nothing from before that can come after it.
+	deployAt := slices.IndexFunc(from.Entries, func(e recording.Entry) bool { return e.Op == model.OpDeploy })
+	var queue []recording.Entry
+	var watches []watch
+	lag, dropping := map[watch]int64{}, map[watch]bool{}
+	for i, e := range from.Entries {
+		if isOwnRequest(e) {
+			continue
+		}
+		if len(e.Batches) == 0 || i < deployAt {
+			queue = append(queue, e)
+			continue
+		}
+		for _, batch := range e.Batches {
+			w := watch{e.Target, batch.Collection}
+			if !slices.Contains(watches, w) {
+				watches = append(watches, w)
+				lag[w] = lags.Draw(t, fmt.Sprintf("lag of %s of %s", w.collection, w.target))
+			}
+			next := e
+			next.Millis, next.Batches = e.Millis+lag[w], []model.Batch{batch}
+			fate := rapid.IntRange(0, 9).Draw(t, "fate")
+			watched := e.Op == model.OpPut || e.Op == model.OpDelete
+			dropped := fate == 9 || (dropping[w] && fate > 2)
+			switch {
+			case watched && dropped:
+				dropping[w] = true
+				continue
+			case dropping[w] || e.Op == model.OpRead:
+				dropping[w] = false
+				next.Op, next.Batches = model.OpList, listed(from.Entries[:i+1], w.target, w.collection)
+			case fate == 8:
+				queue = append(queue, next)
+			}
+			queue = append(queue, next)
+		}
+	}
+	// A watch that dropped its last events lists again too.
+	for _, w := range watches {
+		if dropping[w] {
+			relist := model.Change{Op: model.OpList, Target: w.target, Batches: listed(from.Entries, w.target, w.collection)}
+			queue = append(queue, recording.Entry{Millis: from.Length.Milliseconds() + lag[w], Change: relist})
+		}
+	}
+	return queue
+}
+
+// disturbPolls repeats some answers of Argo CD, and makes some slow. There is one poller, so a slow answer holds up all that follow.
+func disturbPolls(t *rapid.T, from tape) []recording.Entry {
+	var queue []recording.Entry
+	var heldUntil int64
+	for _, e := range from.Entries {
+		if isOwnRequest(e) {
+			continue
+		}
+		if e.Op == model.OpRead {
+			e.Op = model.OpList
+		}
+		heldUntil = max(heldUntil, e.Millis+lags.Draw(t, "lag"))
+		e.Millis = heldUntil
+		queue = append(queue, e)
+		if e.Op == model.OpList && rapid.IntRange(0, 9).Draw(t, "fate") == 9 {
+			queue = append(queue, e)
+		}
+	}
+	return queue
+}
+
+// listed returns what lists of those collections of the target would hold after these entries.
+func listed(entries []recording.Entry, target model.Ref, collections ...model.Collection) []model.Batch {
 	var s model.Snapshot
 	versions := map[model.Collection]uint64{}
 	for _, e := range entries {
+		if e.Target != target {
+			continue
+		}
 		s.Apply(e.Change, 0)
 		for _, b := range e.Batches {
 			versions[b.Collection] = max(versions[b.Collection], b.Version, newestVersion(b.Objects))
 		}
 	}
 	var batches []model.Batch
-	for _, kind := range kinds {
-		if s.Answered(kind) {
-			batches = append(batches, model.Batch{Collection: kind, Version: versions[kind], Unreadable: s.Unreadable(kind), Objects: s.Objects})
+	for _, c := range collections {
+		if s.Answered(c) {
+			batch := model.Batch{Collection: c, Version: versions[c], Unreadable: s.Unreadable(c), Late: s.Awaited(c), Objects: s.Objects}
+			batches = append(batches, batch)
 		}
 	}
 	return batches
@@ -89,14 +152,18 @@ func newestVersion(o model.Objects) uint64 {
 	switch {
 	case len(o.Rollouts) > 0:
 		return o.Rollouts[0].Version
+	case len(o.Builtins) > 0:
+		return o.Builtins[0].Version
+	case len(o.Revisions) > 0:
+		return o.Revisions[0].Version
 	case len(o.Workloads) > 0:
 		return o.Workloads[0].Version
 	case len(o.ReplicaSets) > 0:
 		return o.ReplicaSets[0].Version
 	case len(o.Services) > 0:
 		return o.Services[0].Version
-	case len(o.Pods) > 0:
-		return o.Pods[0].Version
+	case len(o.Pods)+len(o.AnalysisPods) > 0:
+		return slices.Concat(o.Pods, o.AnalysisPods)[0].Version
 	case len(o.Runs)+len(o.Experiments) > 0:
 		return slices.Concat(o.Runs, o.Experiments)[0].Version
 	case len(o.Events)+len(o.PodEvents) > 0:
@@ -122,18 +189,25 @@ const roundTrip = 50
 
 func (u *unruly) answer(c model.Change) {
 	e := recording.Entry{Millis: u.now.Milliseconds() + roundTrip, Change: c}
-	at, _ := slices.BinarySearchFunc(u.queue, e, func(a, b recording.Entry) int { return cmp.Compare(a.Millis, b.Millis) })
+	at, _ := slices.BinarySearchFunc(u.queue, e, byTime)
 	u.queue = slices.Insert(u.queue, at, e)
 }
 
 func (u *unruly) Read(key model.Ref) {
 	past := slices.DeleteFunc(slices.Clone(u.truth), func(e recording.Entry) bool { return e.Millis > u.now.Milliseconds()+roundTrip })
-	u.answer(model.Change{Op: model.OpRead, Target: key, Batches: listed(past,
-		model.Rollouts, model.Workloads, model.ReplicaSets, model.Services, model.Runs, model.Experiments, model.Events, model.Pods, model.PodEvents)})
+	read := model.Change{Op: model.OpRead, Target: key, Batches: listed(past, key,
+		model.Rollouts, model.Builtins, model.Revisions, model.Workloads, model.ReplicaSets, model.Services,
+		model.Runs, model.Experiments, model.Events, model.Pods, model.PodEvents)}
+	for _, e := range past {
+		if e.Target == key && e.App != nil {
+			read.App = e.App
+		}
+	}
+	u.answer(read)
 }
 
 func (u *unruly) Write(key model.Ref, w model.Write) {
-	u.writes = append(u.writes, w)
+	u.writes = append(u.writes, aimedWrite{w, key})
 	u.answer(model.Change{Op: model.OpWrote, Target: key, Wrote: &model.Wrote{Verb: w.Verb, Conflict: true}})
 }
 
