@@ -53,7 +53,7 @@ ifdef ONLY
 	cd e2e && go test ./scenarios -count=1 $(if $(filter real-%,$(ONLY)),-tags real) -run '$(if $(filter real-%,$(ONLY)),^TestReal)/^$(basename $(ONLY))$$' -capture -capture-only $(ONLY)
 	@test -f gate/testdata/recordings/*/$(ONLY).golden || { echo "no scenario records $(ONLY)"; exit 1; }
 else
-	rm -rf gate/testdata/recordings/* examples/recordings/*.jsonl
+	rm -rf $(filter-out %/format-1,$(wildcard gate/testdata/recordings/*)) examples/recordings/*.jsonl
 	cd e2e && go test ./scenarios -count=1 -timeout 45m -capture
 	cd e2e && go test -tags real ./scenarios -count=1 -timeout 45m -capture
 endif
