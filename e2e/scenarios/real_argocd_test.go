@@ -28,6 +28,10 @@ func TestRealArgoCD(t *testing.T) {
 	argoCDSyncs(t)
 	argoCDCommits(t)
 	argoCDWorkloads(t)
+	argoCDParents(t)
+	argoCDChildren(t)
+	argoCDApplicationSets(t)
+	argoCDRenderings(t)
 }
 
 // TestRealArgoCDWithoutItsController runs alone, since every other scenario needs the controller.
@@ -117,17 +121,42 @@ func argoCDReleases(t *testing.T) {
 		a := o.firstRollout(app{}, application{project: project})
 		o.pushes(files{"app.yaml": a.at("v2").yaml()}, "--strict").ends(unverified, "NotProven", "namespaceResourceWhitelist")
 	})
-	throughArgoCD(t, "request-rate", requestRate)
+	throughArgoCD(t, "request-rate", func(o *gitOps) {
+		apps, updated := o.fiveCanaries()
+		o.first(application{}, files{"app.yaml": manifests(apps...)})
+		o.commit(files{"app.yaml": manifests(updated...)})
+		requestRate(o, o.name, apps)
+	})
+	throughArgoCD(t, "request-rate-of-children", func(o *gitOps) {
+		apps, updated := o.fiveCanaries()
+		before, after := files{}, files{}
+		var children []string
+		for i, a := range apps {
+			child := application{name: o.name + "-" + a.name, source: o.inFolder(a.name)}
+			before.with(a.name+"/app.yaml", a.yaml()).with("apps/"+a.name+".yaml", o.appManifest(child))
+			child.more = "info: [{name: version, value: v2}]"
+			after.with(a.name+"/app.yaml", updated[i].yaml()).with("apps/"+a.name+".yaml", o.appManifest(child))
+			children = append(children, child.name)
+		}
+		root := o.underParent(before, children...)
+		for _, name := range append(children, root) {
+			o.allow(name)
+		}
+		o.commit(after)
+		requestRate(o, root, apps)
+	})
 }
 
-// requestRate counts the requests for five workloads at a pause, through a proxy that then fails for a while.
-func requestRate(o *gitOps) {
-	var apps, updated []app
+func (o *gitOps) fiveCanaries() (apps, updated []app) {
 	for i := range 5 {
 		a := o.pushed(app{name: fmt.Sprint("web-", i), replicas: "1", strategy: canary(half, manualPause)})
 		apps, updated = append(apps, a), append(updated, a.at("v2"))
 	}
-	o.first(application{}, files{"app.yaml": manifests(apps...)})
+	return apps, updated
+}
+
+// requestRate counts the requests for five workloads at a pause, through a proxy that then fails for a while.
+func requestRate(o *gitOps, gated string, apps []app) {
 	var requests atomic.Int64
 	var down atomic.Bool
 	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "https", Host: argoCD.Server})
@@ -141,7 +170,7 @@ func requestRate(o *gitOps) {
 		forward.ServeHTTP(w, r)
 	}))
 	o.Cleanup(proxy.Close)
-	g := o.waitFor(o.commit(files{"app.yaml": manifests(updated...)}), "--strict", "--argocd-server", proxy.URL).start()
+	g := o.waitForApp(gated, o.head, "--strict", "--argocd-server", proxy.URL).start()
 	for _, a := range apps {
 		o.awaitNamed(a.id(), revision(2), paused)
 	}
@@ -233,7 +262,8 @@ func argoCDCommits(t *testing.T) {
 		g.start().ends(passed, "Completed").warnsOf("LaterCommit")
 
 		o.git("switch", "--create", "unmerged")
-		o.waitFor(o.commit(files{"README.md": "more"}), "--sync-timeout", "5s").named("on-another-branch").start().ends(timedOut, "UpdateNotSynced")
+		o.waitFor(o.commit(files{"settings.yaml": settings("newer")}), "--sync-timeout", "5s").named("on-another-branch").start().
+			ends(timedOut, "UpdateNotSynced")
 	})
 	throughArgoCD(t, "pinned", func(o *gitOps) {
 		o.commit(files{"settings.yaml": settings("one")})

@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
 	"github.com/OWNER/rollout-gate/e2e/internal/tools"
 )
@@ -79,6 +81,7 @@ func (o *gitOps) commit(changed files) string {
 		if content == "" {
 			o.git("rm", name)
 		} else {
+			o.must(os.MkdirAll(filepath.Dir(filepath.Join(o.repo, name)), 0o755))
 			o.must(os.WriteFile(filepath.Join(o.repo, name), []byte(content), 0o644))
 		}
 	}
@@ -90,7 +93,22 @@ func (o *gitOps) commit(changed files) string {
 }
 
 // application is an Application. Its fields hold flow-style YAML, and each has a default.
-type application struct{ name, project, source, policy string }
+type application struct {
+	name, project, source, policy string
+	// more holds further fields of its spec.
+	more string
+}
+
+// appManifest returns the Application as a file.
+func (o *gitOps) appManifest(a application) string {
+	return fmt.Sprintf(yamlStart+`{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: %s, namespace: argocd}, spec: %s}`,
+		cmp.Or(a.name, o.name), o.appSpec(a))
+}
+
+func (o *gitOps) appSpec(a application) string {
+	return fmt.Sprintf(`{project: %s, destination: {server: "https://kubernetes.default.svc", namespace: %s}, %s, syncPolicy: {%s}, %s}`,
+		cmp.Or(a.project, "default"), o.name, cmp.Or(a.source, "source: "+o.source("main")), cmp.Or(a.policy, autoSync), a.more)
+}
 
 const (
 	autoSync  = "automated: {}"
@@ -105,16 +123,40 @@ func (o *gitOps) source(revision string) string {
 // track creates or changes an app, and gives the gate's account the policy for it.
 func (o *gitOps) track(a application) {
 	o.Helper()
-	name := cmp.Or(a.name, o.name)
-	policy, err := exec.Command(gateBinary, "rbac", "--argocd-app", name).Output()
+	o.create(a)
+	o.allow(cmp.Or(a.name, o.name))
+}
+
+// create creates or changes an app that the gate's account has no right to.
+func (o *gitOps) create(a application) {
+	o.Helper()
+	o.must(argoCD.Apply(o.Context(), o.appManifest(a)))
+	o.deleteLater(cmp.Or(a.name, o.name))
+}
+
+func (o *gitOps) deleteLater(app string) {
+	o.Cleanup(func() { _ = argoCD.Delete(context.Background(), app) }) // an earlier call may have done so
+}
+
+// policyFor returns what "rollout-gate rbac" prints for an app.
+func (o *gitOps) policyFor(app string) string {
+	o.Helper()
+	policy, err := exec.Command(gateBinary, "rbac", "--argocd-app", app).Output()
 	o.must(err)
-	o.must(argoCD.Allow(name, string(policy)))
-	o.must(argoCD.Apply(o.Context(), fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: %s}, spec: {
-	  project: %s, destination: {server: "https://kubernetes.default.svc", namespace: %s}, %s, syncPolicy: {%s}}}`,
-		name, cmp.Or(a.project, "default"), o.name, cmp.Or(a.source, "source: "+o.source("main")), cmp.Or(a.policy, autoSync))))
-	o.Cleanup(func() { _ = argoCD.Delete(context.Background(), name) }) // an earlier call may have done so
+	return string(policy)
+}
+
+// allow gives the gate's account the policy for an app that exists.
+func (o *gitOps) allow(app string) {
+	o.Helper()
+	o.must(argoCD.Allow(app, o.policyFor(app)))
+	o.awaitRight("applications/" + app)
+}
+
+func (o *gitOps) awaitRight(path string) {
+	o.Helper()
 	o.eventually("the policy to take effect", func() bool {
-		request, err := http.NewRequestWithContext(o.Context(), http.MethodGet, "https://"+argoCD.Server+"/api/v1/applications/"+name, nil)
+		request, err := http.NewRequestWithContext(o.Context(), http.MethodGet, "https://"+argoCD.Server+"/api/v1/"+path, nil)
 		o.must(err)
 		request.Header.Set("Authorization", "Bearer "+argoCD.token)
 		response, err := argoCD.Transport.RoundTrip(request)
@@ -137,9 +179,18 @@ const appPoll = 400 * time.Millisecond
 
 func (o *gitOps) awaitApp(conditions ...condition) {
 	o.Helper()
-	o.eventually("the app", func() bool {
+	o.awaitAppNamed(o.name, conditions...)
+}
+
+// awaitAppNamed also waits for the app to be created.
+func (o *gitOps) awaitAppNamed(name string, conditions ...condition) {
+	o.Helper()
+	o.eventually("the app "+name, func() bool {
 		time.Sleep(appPoll)
-		app, err := argoCD.App(o.Context(), o.name)
+		app, err := argoCD.App(o.Context(), name)
+		if apierrors.IsNotFound(err) {
+			return false
+		}
 		o.must(err)
 		return !slices.ContainsFunc(conditions, func(holds condition) bool { return !holds(app) })
 	})
@@ -174,7 +225,12 @@ func (o *gitOps) webhook() { _ = argoCD.Annotate(context.Background(), o.name, "
 // waitFor prepares a gate for that commit, or for none if it is "". Its kubeconfig grants nothing.
 func (o *gitOps) waitFor(commit string, flags ...string) *gate {
 	o.Helper()
-	args := append([]string{"--argocd-app", o.name}, flags...)
+	return o.waitForApp(o.name, commit, flags...)
+}
+
+func (o *gitOps) waitForApp(app, commit string, flags ...string) *gate {
+	o.Helper()
+	args := append([]string{"--argocd-app", app}, flags...)
 	if commit != "" {
 		args = append(args, "--git-revision", commit)
 	}
@@ -243,9 +299,16 @@ func settings(value string) string {
 }
 
 // warnsOf asserts that the app or a workload has that warning.
-func (v verdict) warnsOf(reason string) {
+func (v verdict) warnsOf(reason string) verdict {
 	v.Helper()
 	v.check(strings.Contains(v.read("gate.env"), reason), "there is no warning %s", reason)
+	return v
+}
+
+func (v verdict) doesNotWarnOf(reason string) verdict {
+	v.Helper()
+	v.check(!strings.Contains(v.read("gate.env"), reason), "there is a warning %s", reason)
+	return v
 }
 
 // image pushes NAME:TAG to the scenario's repository, and returns its full name.

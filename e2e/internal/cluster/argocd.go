@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -121,6 +122,11 @@ func (a *ArgoCD) startServers(ctx context.Context) error {
 	if err := server.start(ctx, a.logIn); err != nil {
 		return err
 	}
+	sets := component("argocd-applicationset-controller", []string{"--namespace=argocd", "--argocd-repo-server=" + repos,
+		"--metrics-addr=0", "--probe-addr=0", "--webhook-addr=" + loopback + ":0"})
+	if err := sets.start(ctx, sets.logs("Starting manager")); err != nil {
+		return err
+	}
 	a.controller = component("argocd-application-controller", common, client, []string{"--commit-server=" + unused})
 	return a.startController(ctx)
 }
@@ -197,11 +203,11 @@ func (a *ArgoCD) resource(plural string) dynamic.ResourceInterface {
 	return a.namespace.cluster.dynamic.Resource(schema.GroupVersionResource{Group: "argoproj.io", Version: "v1alpha1", Resource: plural}).Namespace("argocd")
 }
 
-// Apply applies Applications and AppProjects.
+// Apply applies Applications, ApplicationSets and AppProjects.
 func (a *ArgoCD) Apply(ctx context.Context, manifests string) error {
 	objects, err := decode(manifests)
 	for _, o := range objects {
-		plural := map[string]string{"Application": "applications", "AppProject": "appprojects"}[o.GetKind()]
+		plural := strings.ToLower(o.GetKind()) + "s"
 		if _, err := a.resource(plural).Apply(ctx, o.GetName(), o, metav1.ApplyOptions{FieldManager: "e2e", Force: true}); err != nil {
 			return err
 		}
@@ -219,6 +225,18 @@ func (a *ArgoCD) Annotate(ctx context.Context, name, key, value string) error {
 	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"argocd.argoproj.io/%s": %q}}}`, key, value)
 	_, err := a.resource("applications").Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
 	return err
+}
+
+// RefreshSet does to an ApplicationSet what its controller's webhook does when a git host reports a push.
+func (a *ArgoCD) RefreshSet(ctx context.Context, name string) error {
+	patch := []byte(`{"metadata": {"annotations": {"argocd.argoproj.io/application-set-refresh": "true"}}}`)
+	_, err := a.resource("applicationsets").Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
+	return err
+}
+
+// DeleteSet deletes an ApplicationSet.
+func (a *ArgoCD) DeleteSet(ctx context.Context, name string) error {
+	return a.resource("applicationsets").Delete(ctx, name, metav1.DeleteOptions{})
 }
 
 // Delete deletes an Application, and leaves what it has deployed.

@@ -19,6 +19,8 @@ type Applied struct {
 	// CommandSucceeded is set once some deploy command has. If it changed nothing,
 	// kubectl's own record can still show that the manifest has been applied.
 	CommandSucceeded bool
+	// Synced is set if a GitOps tool has applied the manifest, and ignores what still differs.
+	Synced bool
 }
 
 // to completes what is known with the record in the template.
@@ -29,7 +31,7 @@ func (a Applied) to(s *model.Snapshot) Applied {
 	return a
 }
 
-func (a Applied) known() bool { return a.Seen || a.By != "" }
+func (a Applied) known() bool { return a.Seen || a.Synced || a.By != "" }
 
 // excuses reports whether the differences, of which these are the alterations, need not be waited for.
 func (a Applied) excuses(altered []model.Alteration) bool { return a.known() && len(altered) > 0 }

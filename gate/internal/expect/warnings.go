@@ -21,9 +21,13 @@ func (u Update) Differences(s *model.Snapshot, t model.Template, stableAtStart b
 	}
 	_, admitted := u.Applied.sort(alterations(s))
 	if u.Applied.known() && len(admitted) > 0 {
+		cause := "admission or a feature gate changed what was applied"
+		if u.Applied.Synced {
+			cause = "it is in sync, apart from fields that are ignored"
+		}
 		warnings = append(warnings, result.Warning{
 			Reason:  result.ManifestDiffers,
-			Message: "admission or a feature gate changed what was applied: the cluster differs from the manifest in " + strings.Join(admitted, ", "),
+			Message: cause + ": the cluster differs from the manifest in " + strings.Join(admitted, ", "),
 		})
 	}
 	return warnings

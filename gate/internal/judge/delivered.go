@@ -20,6 +20,8 @@ type Delivered struct {
 	// Rewrites counts how often the command replaced what it had written, or the workload itself.
 	// The update is what it leaves behind, so each time the judge starts over.
 	Rewrites int
+	// Synced is set once a GitOps tool has applied the manifest, and finds the workload in sync with it.
+	Synced bool
 	// LeftAlone says how the release is known to have passed the workload by, or is "".
 	LeftAlone string
 	// Before is what was stable when the command began; nil if that was not seen.
@@ -38,7 +40,7 @@ type Delivered struct {
 
 // Applied returns what is known of the write that put the manifest into the cluster.
 func (d Delivered) Applied() expect.Applied {
-	return expect.Applied{Seen: d.Changed && !d.OnlyStamped, By: d.FieldManager, CommandSucceeded: d.succeeded()}
+	return expect.Applied{Seen: d.Changed && !d.OnlyStamped, By: d.FieldManager, CommandSucceeded: d.succeeded(), Synced: d.Synced}
 }
 
 // Wrote reports whether the command has succeeded, and changed the workload.
@@ -51,7 +53,7 @@ func explainUnmet(look Look, sighting *pin.Input) {
 	if len(sighting.Unmet) == 0 {
 		return
 	}
-	if hint := look.Expect.AdmissionHint(look.Snapshot); hint != "" {
+	if hint := look.Expect.AdmissionHint(look.Snapshot); hint != "" && !look.Options.NoKubeconfig {
 		// This is no warning, because a manifest that has yet to be applied looks the same.
 		sighting.Notes = append(slices.Clone(sighting.Notes), rule.Finding(string(look.Ref.Kind), look.Ref.Name, hint))
 	}

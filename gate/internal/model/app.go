@@ -36,6 +36,14 @@ type App struct {
 	Resources []AppResource
 	// Hooks names those that the expected commit declares.
 	Hooks []string
+	// HasSecrets is set if the expected commit gives it a Secret, whose values Argo CD does not show.
+	HasSecrets bool
+	// ByOwner is set if the commit reaches the app only through an owner. The revision that the app is at then stands in for it.
+	ByOwner bool
+	// Untouched is set if the commit is known to have changed neither its manifests nor, so far, its spec.
+	Untouched bool
+	// Ungated holds a warning for each child app that the commit may change, and that is not followed.
+	Ungated []string
 }
 
 // Commit is a revision of an app, and how it relates to the expected commit.
@@ -48,6 +56,8 @@ type Commit struct {
 	// Comparison holds the facts from which the judging side works out Relation. It is nil for the
 	// expected commit, for one that does not render, and in format 2 of recordings, which holds Relation itself.
 	Comparison *Comparison
+	// OtherSpec is set if the app synced it with other sources than it has now.
+	OtherSpec bool
 }
 
 // Comparison is what is known of a commit beside the expected one.
@@ -75,6 +85,11 @@ const (
 // Carries reports whether applying the commit applies the expected workloads.
 func (c Commit) Carries() bool {
 	return slices.Contains([]Relation{Expected, Alike, Builds}, c.Relation)
+}
+
+// RendersAlike reports whether it is the expected commit, or is known to give the same manifests.
+func (c Commit) RendersAlike() bool {
+	return c.Relation == Expected || (c.Comparison != nil && len(c.Differences) == 0)
 }
 
 // String returns the commit as git abbreviates it.
@@ -136,4 +151,6 @@ type AppResource struct {
 	Synced bool
 	// Leftover is set if it is no longer in git, and has not been pruned.
 	Leftover bool
+	// Replaced is set if every sync replaces it, whether or not it has changed.
+	Replaced bool
 }

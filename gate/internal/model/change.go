@@ -95,6 +95,10 @@ type Change struct {
 	Batches []Batch
 	// App is set in place of Batches if the target is an Argo CD app.
 	App *App
+	// Owners goes with App. It holds those that bear on the commit, the topmost first.
+	Owners []AppOwner
+	// Rendering goes with OpRendered.
+	Rendering *Rendering
 	// ServerTime is the API server's clock. The runner's may be minutes off.
 	ServerTime time.Time
 	// Nearby holds names like that of a missing workload.

@@ -131,3 +131,12 @@ func (s *Snapshot) Apply(c Change, now time.Duration) {
 		s.Unbroken = c.Op == OpPut
 	}
 }
+
+// TemplateHolder returns the object that holds the workload's pod template, if that is not the workload itself.
+func (s *Snapshot) TemplateHolder(namespace string) (holder Ref, isElsewhere bool) {
+	r := s.Rollout()
+	if r == nil || r.WorkloadRef == nil {
+		return Ref{}, false
+	}
+	return Ref{Kind: Kind(r.WorkloadRef.Kind), Namespace: namespace, Name: r.WorkloadRef.Name}, true
+}

@@ -68,13 +68,10 @@ func (o *Options) CheckCommit() error {
 
 // ForApps plans a run that follows Argo CD's apps, and their workloads.
 func (p *Planner) ForApps(apps []*argocd.App) (*Plan, error) {
-	o, c, planned := p.options, &Choice{}, &Plan{}
+	c, planned := &Choice{}, &Plan{}
 	for _, app := range apps {
 		for _, w := range p.chooseFromApp(app, c) {
-			target := model.Target{Ref: w.Ref, App: app.Ref.AppName(), Manifest: o.ArgoCD.Commit != "" && w.Template != nil}
-			if len(apps) > 1 {
-				target.Scope = target.App // apps for different clusters often give their workloads the same names
-			}
+			target := p.targetInApp(app, w)
 			planned.Targets = append(planned.Targets, target)
 			if target.Manifest {
 				w.Ref = target.Ref
@@ -82,13 +79,44 @@ func (p *Planner) ForApps(apps []*argocd.App) (*Plan, error) {
 			}
 		}
 	}
+	p.inApps = slices.Clone(planned.Targets)
 	for _, app := range apps {
-		planned.Targets = append(planned.Targets, model.Target{Ref: app.Ref, App: app.Ref.AppName(), Commit: o.ArgoCD.Commit})
+		planned.Targets = append(planned.Targets, app.Target())
 	}
 	if slices.ContainsFunc(apps, (*argocd.App).Broken) {
 		return planned, nil // an app that has no manifests gets a verdict of its own, which says why
 	}
-	return planned, cmp.Or(p.announce(c), p.checkChosenFromApps(Workloads(planned.Targets)), o.Expect(planned.Targets))
+	mayGainWorkloads := slices.ContainsFunc(apps, (*argocd.App).ChangesChildren)
+	return planned, cmp.Or(p.announce(c), p.checkNamed(), p.checkAnyChosen(mayGainWorkloads), p.options.Expect(planned.Targets))
+}
+
+// ChooseAgain is the argocd.Chooser of the run.
+func (p *Planner) ChooseAgain(app *argocd.App) ([]model.Target, error) {
+	p.choosing.Lock()
+	defer p.choosing.Unlock()
+	c := &Choice{}
+	var targets []model.Target
+	for _, w := range p.chooseFromApp(app, c) {
+		targets = append(targets, p.targetInApp(app, w))
+	}
+	if app.Broken() {
+		return targets, nil
+	}
+	ofOtherApps := slices.DeleteFunc(p.inApps, func(t model.Target) bool { return t.App == app.Ref.AppName() })
+	p.inApps = slices.Concat(ofOtherApps, targets)
+	return targets, cmp.Or(p.announce(c), p.checkNamed(), p.checkAnyChosen(true))
+}
+
+func (p *Planner) targetInApp(app *argocd.App, w manifest.Workload) model.Target {
+	o := p.options.ArgoCD
+	target := model.Target{Ref: w.Ref, App: app.Ref.AppName(), Manifest: o.Commit != "" && w.Template != nil}
+	if len(o.Apps) > 1 || app.IsChild {
+		target.Scope = target.App // apps for different clusters often give their workloads the same names
+	}
+	if target.Manifest {
+		target.Images = w.Template.Decode().Images()
+	}
+	return target
 }
 
 // chooseFromApp returns the app's workloads that names and --kinds leave, and adds its warnings to the choice.
@@ -109,7 +137,8 @@ func (p *Planner) chooseFromApp(app *argocd.App, c *Choice) []manifest.Workload 
 	if len(leftOut) > 0 {
 		c.warn(result.NotGated, "not gated: %s; without --kinds, the whole app is", strings.Join(leftOut, ", "))
 	}
-	if slices.Contains(app.Manifests.Others, string(app.Ref.Kind)) {
+	// With a commit, the source knows which of them it changes.
+	if p.options.ArgoCD.Commit == "" && slices.Contains(app.Manifests.Others, string(app.Ref.Kind)) {
 		c.warn(result.NotGated, "%s creates other apps, whose workloads are not gated; give --argocd-app for each", app.Ref.AppName())
 	}
 	return chosen
@@ -120,16 +149,22 @@ func (p *Planner) isNamed(ref model.Ref) bool {
 	return slices.Contains(p.names, model.Ref{Kind: ref.Kind, Name: ref.Name})
 }
 
-// checkChosenFromApps refuses a name or an expectation that has no workload to apply to.
-func (p *Planner) checkChosenFromApps(workloads []model.Target) error {
+// checkNamed refuses a name that no app's manifests have.
+func (p *Planner) checkNamed() error {
 	for _, name := range p.names {
-		if !slices.ContainsFunc(workloads, func(t model.Target) bool { return t.Kind == name.Kind && t.Name == name.Name }) {
+		if !slices.ContainsFunc(p.inApps, func(t model.Target) bool { return t.Kind == name.Kind && t.Name == name.Name }) {
 			return result.Problemf(result.NoRollouts, "the app's manifests have no %s %q", name.Kind, name.Name)
 		}
 	}
+	return nil
+}
+
+// checkAnyChosen refuses an expectation that has no workload to apply to. An image may wait for one: the run cannot pass without it.
+func (p *Planner) checkAnyChosen(mayGainWorkloads bool) error {
 	o := p.options
-	needsWorkload := len(o.Kinds) > 0 || o.Judge.Expect.Any() || len(o.Revisions) > 0
-	if len(workloads) == 0 && needsWorkload {
+	needsOneNow := len(o.Judge.Expect.Annotations) > 0 || o.Judge.Expect.Revision > 0 || len(o.Revisions) > 0
+	needsOne := len(o.Kinds) > 0 || o.Judge.Expect.Any()
+	if len(p.inApps) == 0 && (needsOneNow || (needsOne && !mayGainWorkloads)) {
 		return result.Problemf(result.NoRollouts, "the app's manifests have no workload that these flags could apply to")
 	}
 	return nil
@@ -146,5 +181,9 @@ func (o *Options) argoCDPolicy() string {
 			fmt.Fprintf(&b, "p, rollout-gate, logs, get, */%s, allow\n", app.AppName())
 		}
 	}
+	b.WriteString("# The gate also follows an app's parent, and the child apps that a commit changes. To let it,\n")
+	b.WriteString("# give rbac --argocd-app for each of them, or put a pattern such as shop-* in place of a name.\n")
+	b.WriteString("# If an ApplicationSet generates the app, add this line with its name:\n")
+	b.WriteString("# p, rollout-gate, applicationsets, get, */NAME, allow\n")
 	return b.String()
 }

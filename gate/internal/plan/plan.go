@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/OWNER/rollout-gate/gate/internal/kind"
 	"github.com/OWNER/rollout-gate/gate/internal/manifest"
@@ -29,6 +30,10 @@ type Log interface {
 type Planner struct {
 	// Secrets, if set, is told of the secret values in manifests.
 	Secrets *sanitize.Secrets
+
+	// inApps holds the workloads that are now chosen from Argo CD's apps. choosing guards it once the run has begun.
+	inApps   []model.Target
+	choosing sync.Mutex
 
 	options *Options
 	names   []model.Ref

@@ -69,6 +69,8 @@ type change struct {
 	Target      ref             `json:"for,omitzero"`
 	Batches     []batch         `json:"batches,omitempty"`
 	App         *app            `json:"app,omitempty" since:"2"`
+	Owners      []appOwner      `json:"owners,omitempty" since:"3"`
+	Rendering   *rendering      `json:"rendering,omitempty" since:"3"`
 	ServerTime  time.Time       `json:"serverTime,omitzero"`
 	Nearby      []verbatim      `json:"nearby,omitempty"`
 	NoNamespace bool            `json:"noNamespace,omitempty" since:"2"`

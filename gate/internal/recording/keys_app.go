@@ -15,6 +15,25 @@ type app struct {
 	Resources   []appResource `json:"resources,omitempty"`
 	Hooks       []verbatim    `json:"hooks,omitempty"`
 	InHistory   bool          `json:"inHistory,omitempty" since:"3"`
+	HasSecrets  bool          `json:"hasSecrets,omitempty" since:"3"`
+	ByOwner     bool          `json:"byOwner,omitempty" since:"3"`
+	Untouched   bool          `json:"untouched,omitempty" since:"3"`
+	Ungated     []string      `json:"ungated,omitempty" since:"3"`
+}
+
+type appOwner struct {
+	Kind        verbatim `json:"kind"`
+	Name        verbatim `json:"name"`
+	Unreadable  bool     `json:"unreadable,omitempty"`
+	MayAct      bool     `json:"mayAct,omitempty"`
+	Parent      *app     `json:"parent,omitempty"`
+	SpecMatches bool     `json:"specMatches,omitempty"`
+}
+
+type rendering struct {
+	App       target   `json:"app"`
+	Workloads []target `json:"workloads,omitempty"`
+	Rewritten []ref    `json:"rewritten,omitempty"`
 }
 
 type commit struct {
@@ -22,6 +41,7 @@ type commit struct {
 	Relation    verbatim    `json:"relation,omitempty"`
 	Differences []verbatim  `json:"differences,omitempty"`
 	Comparison  *comparison `json:"comparison,omitempty" since:"3"`
+	OtherSpec   bool        `json:"otherSpec,omitempty" since:"3"`
 }
 
 type comparison struct {
@@ -60,4 +80,5 @@ type appResource struct {
 	objectName
 	Synced   bool `json:"synced,omitempty"`
 	Leftover bool `json:"leftover,omitempty"`
+	Replaced bool `json:"replaced,omitempty" since:"3"`
 }

@@ -144,6 +144,8 @@ func wellFormed(c model.Change) bool {
 		return c.Command != nil
 	case model.OpCommandEnded:
 		return c.CommandResult != nil
+	case model.OpRendered:
+		return c.Rendering != nil && c.Rendering.App.Kind == model.KindApplication && distinct(c.Rendering.Workloads)
 	case model.OpWrote:
 		return c.Wrote != nil
 	case model.OpBlind, model.OpSight:

@@ -30,6 +30,7 @@ func chooseDelivery(release delivery.Release, targets []model.Target, options Op
 		return helm.New(release, helmReleases, deploy, ofHelm), workloads
 	case len(apps) > 0:
 		ofApps := argocd.Options{Options: options.Options, EndsAtPause: options.OnPause.Ends(), Soaks: options.Soak > 0}
+		ofApps.NamesImage = len(options.Expect.Images) > 0
 		return argocd.NewApps(release, apps, ofApps), workloads
 	case options.Kubectl:
 		return kubectl.New(release, options.Timeout), workloads
@@ -63,6 +64,9 @@ func (p port) Ask(request delivery.Request) {
 
 func (p port) SetMembers(targets []model.Target, whyDropped string) {
 	p.r.setMembers(targets, whyDropped)
+	if _, byArgoCD := p.r.delivery.(*argocd.Apps); byArgoCD {
+		p.r.shareImagesAnew()
+	}
 }
 
 func (p port) End(v *rule.Verdict) { p.r.end(v) }

@@ -160,3 +160,18 @@ func (r *Release) wakeImageWaiters() {
 		}
 	}
 }
+
+// shareImagesAnew keeps each image with the workloads that use its repository, after members have come or gone.
+func (r *Release) shareImagesAnew() {
+	if !r.images.shared() && len(r.members) != 1 {
+		r.images = newImages(r.options.Expect.Images)
+		r.images.noun = r.noun()
+		for _, m := range r.members {
+			m.expect.Images, m.matched = nil, nil
+			r.placeImages(m)
+			r.lookAgain(m)
+		}
+	}
+	r.images.recount(r.members)
+	r.updateSiblings()
+}

@@ -56,8 +56,9 @@ func New(targets []model.Target, options Options) *Release {
 		r.options.Together = true
 	}
 	// What a deploy command or Helm leaves behind may be several workloads, however few there are now.
+	// So may the children of an Argo CD app that has none of its own.
 	_, byHelm := r.delivery.(*helm.Releases)
-	if len(workloads) > 1 || options.Deploy || byHelm {
+	if len(workloads) != 1 || options.Deploy || byHelm {
 		r.images = newImages(options.Expect.Images)
 	}
 	r.setMembers(workloads, "")

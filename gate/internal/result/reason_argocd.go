@@ -12,6 +12,7 @@ var (
 	BadArgoCDToken  = reason("BadArgoCDToken", Error, "make a new token with `argocd account generate-token`, and put it in ARGOCD_AUTH_TOKEN")
 	AppNotFound     = reason("AppNotFound", Error, "check the app's name, and give the token's account the policy that `rollout-gate rbac --argocd-app` prints")
 	CommitNotFound  = reason("CommitNotFound", Error, "push first, and give --git-revision a commit of the repository that the app tracks")
+	UnsupportedApp  = reason("UnsupportedApp", Error, "do as the message says, or give the gate a kubeconfig and name the workloads")
 
 	AwaitingSync = reason("AwaitingSync", Paused, "sync the app, or wait for its window, and run the gate again")
 	SyncHeldBack = reason("SyncHeldBack", Paused, "deal with the workload that the sync waits for, and run the gate again")
@@ -21,9 +22,10 @@ var (
 
 	NewerCommit = reason("NewerCommit", Superseded, "gate the newer commit instead")
 
-	NotPruned   = warning("NotPruned")
-	HookNotRun  = warning("HookNotRun")
-	LaterCommit = warning("LaterCommit")
+	NotPruned      = warning("NotPruned")
+	HookNotRun     = warning("HookNotRun")
+	LaterCommit    = warning("LaterCommit")
+	OwnerMayChange = warning("OwnerMayChange")
 )
 
 // adviseThroughArgoCD is the advice for a user who has no kubeconfig, and so cannot run the commands that write.

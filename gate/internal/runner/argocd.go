@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/OWNER/rollout-gate/gate/internal/access"
 	"github.com/OWNER/rollout-gate/gate/internal/kind"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
@@ -35,21 +33,14 @@ func (s *Session) connectToArgoCD(ctx context.Context, planner *plan.Planner) (c
 		Server:    cmp.Or(o.ArgoCD.Server, s.Env.Get("ARGOCD_SERVER")),
 		Token:     cmp.Or(o.ArgoCD.Token, s.Env.Get("ARGOCD_AUTH_TOKEN")),
 		Opts:      s.Env.Get("ARGOCD_OPTS"),
-		UserAgent: s.userAgent(), RequestTimeout: o.requestTimeout(), Secrets: &s.Secrets, Plans: plans,
+		UserAgent: s.userAgent(), RequestTimeout: o.requestTimeout(), Secrets: &s.Secrets, Plans: plans, Choose: planner.ChooseAgain,
 	})
 	if err != nil {
 		return nil, err
 	}
 	s.Note(result.NoteLine, "reading through Argo CD at "+client.Server())
-	apps := make([]*argocd.App, len(o.ArgoCD.Apps))
-	all, ctx := errgroup.WithContext(ctx)
-	for i, ref := range o.ArgoCD.Apps {
-		all.Go(func() (err error) {
-			apps[i], err = client.Open(ctx, ref, o.ArgoCD.Commit)
-			return err
-		})
-	}
-	if err := all.Wait(); err != nil {
+	apps, err := client.OpenAll(ctx, o.ArgoCD.Apps, o.ArgoCD.Commit)
+	if err != nil {
 		return nil, err
 	}
 	planned, err := planner.ForApps(apps)

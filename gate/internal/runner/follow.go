@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/plan"
@@ -18,6 +19,14 @@ func (o *Options) Loop(targets []model.Target) reconcile.Config {
 func (s *Session) Follow(ctx context.Context, source reconcile.Source, targets []model.Target, run func(model.Command)) result.Run {
 	config := s.options.Loop(targets)
 	config.Say, config.Run = s.progress.Say, run
+	if len(targets) == 1 && targets[0].Kind == model.KindApplication {
+		config.Say = func(at time.Duration, about model.Ref, line result.Line) {
+			if about != (model.Ref{}) && about != targets[0].Ref { // it has gained children or workloads
+				s.progress.NameEachLine()
+			}
+			s.progress.Say(at, about, line)
+		}
+	}
 	s.targets = append([]model.Target{}, targets...)
 	if s.recorder != nil {
 		config.Record = s.recorder.Add

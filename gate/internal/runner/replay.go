@@ -87,6 +87,9 @@ func (r *Runner) readRecording(args []string) (*recording.Recording, error) {
 func checkKinds(rec *recording.Recording) error {
 	targets := slices.Clone(rec.Targets)
 	for _, e := range rec.Entries {
+		if e.Rendering != nil {
+			targets = append(targets, e.Rendering.Workloads...)
+		}
 		if e.Deployed != nil {
 			targets = append(targets, e.Deployed.Targets...)
 		}

@@ -28,6 +28,10 @@ type Input struct {
 	ExpectedBy time.Duration
 	// EndsAtPause is set if the run is not to wait for a person.
 	EndsAtPause bool
+	// NamesImage is set if --image says which update is meant.
+	NamesImage bool
+	// RunUntouched is set until the commit is seen to change something in some app of the run.
+	RunUntouched bool
 	Workloads
 }
 
@@ -51,8 +55,12 @@ type Judge struct {
 	blind   bool
 	app     *model.App
 	commits commitOrder
-	timers  timers
-	proofs  rule.Proofs
+	owners  []model.AppOwner
+	parent  *pendingParent
+	// awaitsOwner is set while an owner that cannot be followed is given time to change the app.
+	awaitsOwner bool
+	timers      timers
+	proofs      rule.Proofs
 	// confirming is the verdict that the read under way is for.
 	confirming result.Reason
 
@@ -66,12 +74,23 @@ func New(target model.Target, opts judge.Options) *Judge {
 	return &Judge{target: target, opts: opts, journal: journal.New(opts.Start)}
 }
 
+// successor returns a Judge for the app's next rendering.
+func (j *Judge) successor() *Judge {
+	next := New(j.target, j.opts)
+	next.commits.reached = j.commits.reached
+	if j.verdict == nil {
+		next.journal, next.now, next.blind = j.journal, j.now, j.blind
+	}
+	return next
+}
+
 // Observe takes in a change to the app, to its workloads or to the time.
 func (j *Judge) Observe(in Input) judge.Decision {
 	d := judge.Decision{Wake: judge.Never}
 	j.now, j.blind = j.now.Next(in.Now, time.Time{}, j.blind), in.Blind
 	if in.Change.App != nil {
 		j.app = j.commits.relate(in.Change.App)
+		j.owners, j.parent = in.Change.Owners, nextPendingParent(j.parent, in.Change.Owners)
 	}
 	var confirmed result.Reason
 	if in.Change.Op == model.OpRead {
@@ -82,14 +101,27 @@ func (j *Judge) Observe(in Input) judge.Decision {
 		rule.AttachLogs(j.evidence, in.Change.Logs)
 		j.done = true
 	case j.verdict == nil && j.app != nil && !in.Blind:
-		f := facts{App: j.app, Workloads: in.Workloads, commit: model.Commit{ID: j.target.Commit}, name: j.target.Name, opts: j.opts, now: in.Now}
-		f.expectedBy, f.endsAtPause = in.ExpectedBy, in.EndsAtPause
-		j.timers.update(j.now, f)
-		f.timers = j.timers
-		j.act(&d, decide(f), confirmed)
+		j.act(&d, j.look(in), confirmed)
 	}
 	d.Lines, d.Done = j.journal.TakeLines(), j.done
 	return d
+}
+
+func (j *Judge) look(in Input) standing {
+	f := facts{
+		App: j.app, Workloads: in.Workloads, owners: j.owners, commit: model.Commit{ID: j.target.Commit}, name: j.target.Name,
+		headIsLater: j.commits.isKnownLater(j.app.Revision), opts: j.opts, now: in.Now,
+		expectedBy: in.ExpectedBy, endsAtPause: in.EndsAtPause, namesImage: in.NamesImage, runUntouched: in.RunUntouched,
+	}
+	if j.parent != nil {
+		f = j.parent.factsFor(f)
+		j.parent.timers.update(j.now, f)
+		f.timers = j.parent.timers
+		return decideWhilePending(j.parent.AppOwner, f)
+	}
+	j.timers.update(j.now, f)
+	f.timers, j.awaitsOwner = j.timers, f.awaitsOwner()
+	return decide(f)
 }
 
 func (j *Judge) act(d *judge.Decision, s standing, confirmed result.Reason) {
@@ -143,10 +175,21 @@ func (j *Judge) Loaded() bool { return j.app != nil }
 // Committed returns when the expected commit was made, or the zero time.
 func (j *Judge) Committed() time.Time { return cmp.Or(j.app, &model.App{}).Committed }
 
+// CallsSynced reports whether Argo CD is done with the object, and finds it to be as the commit says.
+func (j *Judge) CallsSynced(object model.Ref) bool {
+	return j.app != nil && j.parent == nil && isSynced(j.app, object) && (wasWritten(j.app, object) || isAtRest(j.app))
+}
+
 // Awaited says why a workload of the app cannot be judged yet, or returns "".
 func (j *Judge) Awaited(workload model.Ref) string {
 	switch {
-	case j.verdict != nil && j.verdict.Reason.Succeeds(), j.app != nil && applied(j.app, workload):
+	case j.verdict != nil && j.verdict.Reason.Succeeds():
+		return ""
+	case j.parent != nil:
+		return j.parent.String() + " has not applied the commit to its app yet"
+	case j.awaitsOwner:
+		return "the owner of its app may yet change it"
+	case j.app != nil && applied(j.app, workload):
 		return ""
 	case j.target.Commit == "":
 		return "Argo CD has not synced it yet"

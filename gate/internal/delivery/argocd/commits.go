@@ -26,9 +26,17 @@ func (o *commitOrder) relate(seen *model.App) *model.App {
 	if app.Sync != nil {
 		sync := *app.Sync
 		sync.Revision.Relation = o.relation(sync.Revision, app.Committed, false)
+		// A failure stands if the new spec has left Argo CD nothing to sync.
+		failureStands := !sync.Succeeded && isAtRest(seen)
+		if sync.Revision.OtherSpec && !failureStands {
+			sync.Revision.Relation = model.Unrelated
+		}
 		app.Sync = &sync
 	}
 	app.Deployed.Relation = o.relation(app.Deployed, app.Committed, false)
+	if app.Deployed.OtherSpec {
+		app.Deployed.Relation = model.Unrelated
+	}
 	return &app
 }
 
@@ -54,7 +62,7 @@ func (o *commitOrder) relation(c model.Commit, expectedDate time.Time, isHead bo
 func (o *commitOrder) decide(c model.Commit, expectedDate time.Time, isHead bool) model.Relation {
 	follows, earlier := o.order(*c.Comparison, expectedDate, isHead)
 	switch {
-	case earlier && isHead: // the expected commit may differ in what cannot be seen, such as a Secret
+	case c.Comparison.Ancestor && isHead: // the expected commit may differ in what cannot be seen, such as a Secret
 		return model.Unrelated
 	case len(c.Differences) == 0:
 		return model.Alike
@@ -66,7 +74,14 @@ func (o *commitOrder) decide(c model.Commit, expectedDate time.Time, isHead bool
 	return model.Replaces
 }
 
+// isKnownLater reports whether the app's head is known to come after the expected commit. Dates cannot show
+// that: Argo CD gives the author's, which a rebase keeps. Format 2 of recordings holds no facts, and is believed.
+func (o *commitOrder) isKnownLater(head model.Commit) bool {
+	return head.Comparison == nil || head.Comparison.Descendant || o.reached
+}
+
 // order says whether a commit is known to follow from the expected one, or looks earlier.
+// One that differs and looks earlier is not called superseding: the gate waits for the expected one.
 func (o *commitOrder) order(c model.Comparison, expectedDate time.Time, isHead bool) (follows, earlier bool) {
 	switch {
 	case c.Ancestor, c.Descendant:

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/delivery"
-	"github.com/OWNER/rollout-gate/gate/internal/expect"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -24,6 +23,8 @@ type Options struct {
 	EndsAtPause bool
 	// Soaks is set if every workload is to be soaked, whatever release it belongs to.
 	Soaks bool
+	// NamesImage is set if --image says which update is meant.
+	NamesImage bool
 }
 
 // Apps is the delivery of a release by Argo CD. A workload is not judged
@@ -34,6 +35,8 @@ type Apps struct {
 	options  Options
 	apps     []*followedApp
 	progress map[model.Ref]delivery.Progress
+	// touched is set once the commit has been seen to change some app, or its spec.
+	touched bool
 }
 
 type followedApp struct {
@@ -43,15 +46,24 @@ type followedApp struct {
 	done   bool
 	// cutAt is when the workloads are stopped, once the app has ended badly.
 	cutAt time.Duration
+	// handedOverAt is when its parent applied the commit to it. Its own --sync-timeout counts from then.
+	handedOverAt  time.Duration
+	awaitedParent bool
 }
 
 // NewApps returns the delivery by those apps.
 func NewApps(release delivery.Release, apps []model.Target, options Options) *Apps {
 	d := &Apps{release: release, options: options, progress: map[model.Ref]delivery.Progress{}}
 	for _, target := range apps {
-		d.apps = append(d.apps, &followedApp{target: target, judge: New(target, options.Options), wake: judge.Never, cutAt: judge.Never})
+		d.add(target)
 	}
 	return d
+}
+
+func (d *Apps) add(target model.Target) *followedApp {
+	a := &followedApp{target: target, judge: New(target, d.options.Options), wake: judge.Never, cutAt: judge.Never}
+	d.apps = append(d.apps, a)
+	return a
 }
 
 func (a *followedApp) endedBadly() bool {
@@ -87,16 +99,13 @@ func (d *Apps) Progress(target model.Target) delivery.Progress {
 
 // Review lets the apps look, after their workloads have, and lets go any workload that has been applied.
 func (d *Apps) Review(change model.Change) {
-	at := d.release.Moment()
+	if change.App != nil && !isUntouched(change.App, change.Owners) {
+		d.touched = true
+	}
 	for _, a := range d.apps {
 		workloads := d.workloadsOf(a)
 		if !a.done {
-			in := Input{Now: at.Now, Blind: at.Blind, ExpectedBy: d.release.ExpectedBy(), EndsAtPause: d.options.EndsAtPause}
-			in.Workloads = d.survey(workloads)
-			if change.Target == a.target.Ref {
-				in.Change = change
-			}
-			d.note(a, a.judge.Observe(in))
+			d.look(a, change, d.survey(workloads))
 		}
 		if a.endedBadly() {
 			d.cutShort(a, workloads)
@@ -107,13 +116,41 @@ func (d *Apps) Review(change model.Change) {
 	}
 }
 
+func isUntouched(app *model.App, owners []model.AppOwner) bool {
+	return app.Untouched && !slices.ContainsFunc(owners, func(o model.AppOwner) bool { return o.Parent != nil })
+}
+
+func (d *Apps) look(a *followedApp, change model.Change, workloads Workloads) {
+	at := d.release.Moment()
+	in := Input{
+		Now: at.Now, Blind: at.Blind, Workloads: workloads,
+		EndsAtPause: d.options.EndsAtPause, NamesImage: d.options.NamesImage, RunUntouched: !d.touched,
+	}
+	if change.Target == a.target.Ref {
+		in.Change = change
+	}
+	if in.Change.App != nil {
+		awaitsParent := slices.ContainsFunc(change.Owners, model.AppOwner.Pending)
+		if a.awaitedParent && !awaitsParent {
+			a.handedOverAt = at.Now
+		}
+		a.awaitedParent = awaitsParent
+	}
+	in.ExpectedBy = a.handedOverAt + d.release.ExpectedBy()
+	d.note(a, a.judge.Observe(in))
+}
+
 func (d *Apps) updateProgress(a *followedApp, m delivery.Member) {
-	ref := m.Target().Ref
-	p, awaited := d.Progress(m.Target()), a.judge.Awaited(ref)
-	if awaited == p.Awaited || m.Done() {
+	if m.Done() {
 		return
 	}
-	p.Awaited = awaited
+	ref := m.Target().Ref
+	p, awaited := d.Progress(m.Target()), a.judge.Awaited(ref)
+	newlySynced := !p.Synced && !m.Pinned() && differsOnlyWhereIgnored(a, m)
+	if awaited == p.Awaited && !newlySynced {
+		return
+	}
+	p.Awaited, p.Synced = awaited, p.Synced || newlySynced
 	if awaited == "" && !m.Pinned() && !d.options.Soaks && completedBefore(m.Subject(), a.judge.Committed()) {
 		p.LeftAlone = "its update was complete before the commit was made" // so its checks were an earlier release's
 	}
@@ -140,7 +177,7 @@ func (d *Apps) survey(workloads []delivery.Member) Workloads {
 	for _, m := range workloads {
 		if !m.Pinned() && m.HasExpectation() {
 			_, known := m.Snapshot().Template()
-			w.Unmet = w.Unmet || !known || len(m.Unmet(expect.Applied{})) > 0
+			w.Unmet = w.Unmet || !known || len(m.Unmet(d.Progress(m.Target()).Applied())) > 0
 		}
 		if !m.Done() {
 			w.Busy = w.Busy || m.Pinned()

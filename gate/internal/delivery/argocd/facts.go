@@ -15,15 +15,18 @@ import (
 type facts struct {
 	*model.App
 	Workloads
+	owners []model.AppOwner
+	// headIsLater is set if the commit that the app is at is known to come after the expected one.
+	headIsLater bool
 	// commit is the expected one. Its ID is "" if there is none.
 	commit model.Commit
 	name   string
 	opts   judge.Options
-	// expectedBy and endsAtPause are those of the Input.
-	expectedBy  time.Duration
-	endsAtPause bool
-	now         time.Duration
-	timers      timers
+	// These are those of the Input.
+	expectedBy                            time.Duration
+	endsAtPause, namesImage, runUntouched bool
+	now                                   time.Duration
+	timers                                timers
 }
 
 type timers struct {
@@ -46,6 +49,8 @@ func (t *timers) update(now clock.Time, f facts) {
 // means. Without a commit, that is known only once the workloads have it.
 func (f facts) ownRelease() bool { return f.commit.ID != "" || !f.Unmet }
 
+func (f facts) outOfTime() bool { return f.opts.Timeout > 0 && f.now >= f.opts.Timeout }
+
 // ownSync returns the last sync if it is about the user's update, and otherwise nil.
 func (f facts) ownSync() *model.Sync {
 	if f.Sync != nil && f.Sync.Revision.Carries() && f.ownRelease() {
@@ -62,7 +67,7 @@ func (f facts) wasSynced() bool {
 
 // drifted reports that the commit was synced, and that the cluster differs from it all the same.
 func (f facts) drifted() bool {
-	return f.Revision.Carries() && !syncing(f.App) && f.Deployed.ID == f.Revision.ID && len(outOfSync(f.App)) > 0
+	return f.Revision.Carries() && !syncing(f.App) && f.Deployed.ID == f.Revision.ID && !f.Deployed.OtherSpec && len(outOfSync(f.App)) > 0
 }
 
 // awaitsPerson says why the sync will not go on by itself, or returns "".
@@ -113,20 +118,38 @@ func stuckHook(sync *model.Sync) *model.SyncResult {
 // applied reports whether the workload in the cluster is the expected commit's.
 // The whole sync cannot be awaited, since it may itself wait for this workload.
 func applied(a *model.App, workload model.Ref) bool {
-	if !a.Revision.Carries() {
-		return false
-	}
-	var results []model.SyncResult
-	if a.Sync != nil && a.Sync.Revision.Carries() {
-		results = slices.DeleteFunc(slices.Clone(a.Sync.Results), func(r model.SyncResult) bool { return !r.Applied || r.Hook != "" })
-	}
-	if slices.ContainsFunc(results, func(r model.SyncResult) bool { return r.Is(workload) }) {
+	isReplaced := slices.ContainsFunc(a.Resources, func(r model.AppResource) bool { return r.Is(workload) && r.Replaced })
+	switch {
+	case wasWritten(a, workload):
 		return true
+	case !isSynced(a, workload):
+		return false
+	case isReplaced: // it is Synced before its turn too, and a Job then still shows its last run
+		return isAtRest(a)
 	}
 	// One that the commit leaves as it is still waits for the PreSync hooks, which may bear on its health.
-	begun := len(results) > 0 || len(outOfSync(a)) == 0 && (a.Sync == nil || !a.Sync.Running || !a.Sync.Revision.Carries())
-	return begun && slices.ContainsFunc(a.Resources, func(r model.AppResource) bool { return r.Is(workload) && r.Synced })
+	ownSyncRuns := a.Sync != nil && a.Sync.Running && a.Sync.Revision.Carries()
+	return len(written(a)) > 0 || (len(outOfSync(a)) == 0 && !ownSyncRuns)
 }
+
+// written lists the objects that a sync of the expected commit has applied, other than hooks.
+func written(a *model.App) []model.SyncResult {
+	if !a.Revision.Carries() || a.Sync == nil || !a.Sync.Revision.Carries() {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(a.Sync.Results), func(r model.SyncResult) bool { return !r.Applied || r.Hook != "" })
+}
+
+func wasWritten(a *model.App, object model.Ref) bool {
+	return slices.ContainsFunc(written(a), func(r model.SyncResult) bool { return r.Is(object) })
+}
+
+func isSynced(a *model.App, object model.Ref) bool {
+	return a.Revision.Carries() && slices.ContainsFunc(a.Resources, func(r model.AppResource) bool { return r.Is(object) && r.Synced })
+}
+
+// isAtRest reports whether no sync is running, and none is due.
+func isAtRest(a *model.App) bool { return !syncing(a) && len(outOfSync(a)) == 0 }
 
 // some lists the first few names.
 func some(names []string) string {

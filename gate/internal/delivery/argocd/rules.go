@@ -44,6 +44,9 @@ func decide(f facts) standing {
 	for _, condition := range f.Errors {
 		s.warnings = append(s.warnings, rule.Warning{Reason: result.AppError, Message: condition})
 	}
+	for _, message := range f.Ungated {
+		s.warnings = append(s.warnings, rule.Warning{Reason: result.NotGated, Subject: message, Message: message})
+	}
 	s.verdict = cmp.Or(failure, replaced(f), pass(f, s.proofs), stoppedShort(f), timedOut(f, s.activity))
 	if v := s.verdict; v != nil && len(v.Evidence) == 0 && !v.Reason.Succeeds() {
 		s.verdict = v.With(string(model.KindApplication), f.name, status(f))
@@ -100,8 +103,16 @@ func proofs(f facts) rule.Proofs {
 	case !at.Carries() || !f.ownRelease():
 		p.Await(result.ProofIdentity, "Argo CD does not have the expected update")
 	case f.commit.ID == "": // the workloads answer for what is expected of them
+	case f.doubtsOwner():
+		p = ownerProof(f)
+	case f.ByOwner:
+		p.Prove(result.ProofIdentity, "it has the spec that commit %s gives it", f.commit)
 	case at.Relation == model.Expected:
 		p.Prove(result.ProofIdentity, "Argo CD is at commit %s", at)
+	case at.Relation == model.Alike && f.HasSecrets && !f.headIsLater:
+		p.Unknown(result.ProofIdentity, rule.Warning{Reason: result.LaterCommit, Message: fmt.Sprintf(
+			"Argo CD is at commit %s, which renders as %s does, but may be the earlier of the two, and their Secrets cannot be compared; "+
+				"run the gate in a checkout that has both", at, f.commit)})
 	case at.Relation == model.Alike:
 		p.Prove(result.ProofIdentity, "Argo CD is at commit %s, which renders as %s does", at, f.commit)
 	default:
@@ -141,6 +152,9 @@ func pass(f facts, proofs rule.Proofs) *rule.Verdict {
 		return nil
 	}
 	v := rule.End(result.Completed, "commit %s is synced", f.Revision)
+	if f.ByOwner {
+		v = rule.End(result.Completed, "revision %s is synced, with the spec of commit %s", f.Revision, f.commit)
+	}
 	for _, p := range proofs {
 		switch {
 		case p.State == result.Proven:
@@ -152,6 +166,9 @@ func pass(f facts, proofs rule.Proofs) *rule.Verdict {
 	}
 	if left := resourceNames(f.App, func(r model.AppResource) bool { return r.Leftover }); len(left) > 0 {
 		v.Warnings = append(v.Warnings, rule.Warning{Reason: result.NotPruned, Message: "no longer in git, and not pruned: " + some(left)})
+	}
+	if owner := f.unseenOwner(); owner != nil {
+		v.Warnings = append(v.Warnings, ownerWarning(owner))
 	}
 	return v
 }
@@ -178,7 +195,7 @@ func awaitingSync(f facts) *rule.Verdict {
 
 // timedOut applies --sync-timeout only until a sync begins: a later wave may wait for a long canary.
 func timedOut(f facts, a rule.Activity) *rule.Verdict {
-	over, begun := f.opts.Timeout > 0 && f.now >= f.opts.Timeout, syncing(f.App) && f.ownSync() != nil || f.drifted() || f.Busy
+	over, begun := f.outOfTime(), syncing(f.App) && f.ownSync() != nil || f.drifted() || f.Busy
 	switch {
 	case f.awaitsPerson() != "" && over:
 		v := awaitingSync(f)
@@ -214,6 +231,9 @@ func activity(f facts) rule.Activity {
 		return moving("syncing %s", f.Revision)
 	case len(outOfSync(f.App)) > 0:
 		return rule.Waiting(fmt.Sprintf("waiting: at commit %s, out of sync: %s", f.Revision, some(outOfSync(f.App))))
+	case f.awaitsOwner():
+		return rule.Waiting(fmt.Sprintf(
+			"waiting: commit %s changes nothing in the app, but %s may yet change it", f.commit, f.unseenOwner()))
 	}
 	return moving("at commit %s, in sync", f.Revision)
 }

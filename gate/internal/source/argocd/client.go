@@ -39,6 +39,7 @@ type Client struct {
 	http   *http.Client
 	header http.Header
 	plans  map[model.Kind]access.Plan
+	choose Chooser
 	// silenceLimit is how long an answer may stay silent.
 	silenceLimit time.Duration
 	// liveReads limits the requests that Argo CD passes on to the cluster.
@@ -55,6 +56,8 @@ type request struct {
 	app   model.Ref
 	path  string
 	query url.Values
+	// endpoint is set in place of path for what is not below the app's own address.
+	endpoint string
 	// slow is set if Argo CD may have to ask git.
 	slow bool
 }
@@ -105,6 +108,9 @@ func (c *Client) send(ctx context.Context, r request, end context.CancelCauseFun
 		query.Set("appNamespace", r.app.Namespace)
 	}
 	address := c.base.JoinPath("api/v1/applications", r.app.Name, r.path)
+	if r.endpoint != "" {
+		address, query = c.base.JoinPath(r.endpoint), r.query
+	}
 	address.RawQuery = query.Encode()
 	response, err := c.http.Do((&http.Request{Method: http.MethodGet, URL: address, Header: c.header.Clone()}).WithContext(ctx))
 	return response, errors.Unwrap(err) // without the URL

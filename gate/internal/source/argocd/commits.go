@@ -1,6 +1,7 @@
 package argocd
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -21,18 +22,29 @@ import (
 // manifests is an app as the repo server renders it: each object as JSON in a string.
 type manifests struct{ Manifests []string }
 
+// replaceOption makes a sync replace an object in place of patching it. With Force=true it deletes the object first.
+const replaceOption = "Replace=true"
+
 type rendering struct {
 	set manifest.Set
 	// digests has an entry for each object. Argo CD masks the values of Secrets.
 	digests map[model.ObjectName][sha256.Size]byte
 	hooks   []string
+	// replaced holds the objects that ask Argo CD to replace them at every sync.
+	replaced map[model.ObjectName]bool
+	// children holds the apps and ApplicationSets among the objects.
+	children map[model.ObjectName]child
+	// hasSecrets is set if a Secret is among them.
+	hasSecrets bool
 }
+
+func (a *App) multiSource() bool { return len(a.spec.Sources) > 0 }
 
 func (a *App) manifestsAt(commit string) request {
 	query := url.Values{}
 	switch {
 	case commit == "":
-	case a.multiSource: // such an app ignores "revision"
+	case a.multiSource(): // such an app ignores "revision"
 		for _, source := range a.tracking {
 			query.Add("sourcePositions", strconv.Itoa(source+1))
 			query.Add("revisions", commit)
@@ -45,20 +57,35 @@ func (a *App) manifestsAt(commit string) request {
 
 func (a *App) parse(m manifests) (r rendering, err error) {
 	r.digests = map[model.ObjectName][sha256.Size]byte{}
+	r.replaced, r.children = map[model.ObjectName]bool{}, map[model.ObjectName]child{}
 	var documents []string
 	places := map[objectKey]int{}
 	for _, text := range m.Manifests {
 		var fields map[string]any
 		var head struct {
 			APIVersion, Kind string
-			Metadata         struct{ Name, GenerateName, Namespace string }
+			Metadata         struct {
+				Name, GenerateName, Namespace string
+				Annotations                   map[string]any
+			}
 		}
 		if json.Unmarshal([]byte(text), &fields) != nil || json.Unmarshal([]byte(text), &head) != nil || fields == nil {
 			continue
 		}
 		key := objectKey{path.Dir(head.APIVersion), head.Kind, head.Metadata.Namespace, head.Metadata.GenerateName + head.Metadata.Name}
+		applied := model.ObjectName{Kind: key.Kind, Namespace: cmp.Or(key.Namespace, a.spec.Destination.Namespace), Name: key.Name}
+		if a.only != nil && applied != *a.only {
+			continue
+		}
+		options, _ := head.Metadata.Annotations["argocd.argoproj.io/sync-options"].(string)
+		r.replaced[applied] = strings.Contains(options, replaceOption)
+		r.hasSecrets = r.hasSecrets || (head.APIVersion == "v1" && head.Kind == "Secret")
 		namesakes := r.digests[key.name()] // from another source, or of another API group
 		r.digests[key.name()] = sha256.Sum256(append(namesakes[:], text...))
+		if c, isChild := parseChild(key, text); isChild {
+			c.digest = r.digests[key.name()]
+			r.children[applied] = c
+		}
 		place, twice := places[key]
 		// Argo CD answers for its hooks, which it creates and deletes as it goes.
 		switch isHook, inRelease := manifest.Hook(fields); {
@@ -71,13 +98,15 @@ func (a *App) parse(m manifests) (r rendering, err error) {
 			places[key], documents = len(documents), append(documents, text)
 		}
 	}
-	r.set, err = manifest.Read([]string{"-"}, strings.NewReader(strings.Join(documents, "\n---\n")), a.namespace, slices.Collect(maps.Keys(a.client.plans)))
+	stream := strings.NewReader(strings.Join(documents, "\n---\n"))
+	r.set, err = manifest.Read([]string{"-"}, stream, a.spec.Destination.Namespace, slices.Collect(maps.Keys(a.client.plans)))
 	return r, err
 }
 
 // differences names the objects that the two render differently, or that only one has.
 func (r rendering) differences(other rendering) []string {
-	all := maps.Clone(r.digests)
+	all := map[model.ObjectName][sha256.Size]byte{}
+	maps.Copy(all, r.digests)
 	maps.Copy(all, other.digests)
 	var names []string
 	for name := range all {
@@ -119,7 +148,7 @@ func (a *App) describeWithoutCommit(ctx context.Context, live *application, fiel
 	if id != "" && field.Revision == head.Revision && slices.Equal(field.Revisions, head.Revisions) {
 		return model.Commit{ID: id, Relation: model.Expected}, nil
 	}
-	if a.multiSource || !IsCommit(id) || head.of(0) != a.openedAt {
+	if a.multiSource() || !IsCommit(id) || head.of(0) != a.heads.of(0) {
 		return model.Commit{ID: id}, nil
 	}
 	return a.compare(ctx, id)
@@ -138,7 +167,7 @@ func (a *App) compare(ctx context.Context, id string) (model.Commit, error) {
 	if err != nil {
 		return model.Commit{ID: id}, err
 	}
-	facts.KeepsWorkloads = a.expected.keptBy(*other)
+	facts.KeepsWorkloads = a.only == nil && a.expected.keptBy(*other) // any change to a child may change its pods
 	a.compared[id] = model.Commit{ID: id, Differences: a.expected.differences(*other), Comparison: &facts}
 	return a.compared[id], nil
 }

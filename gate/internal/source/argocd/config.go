@@ -38,6 +38,8 @@ type Config struct {
 	Secrets             *sanitize.Secrets
 	// Plans says what to read for each kind of workload.
 	Plans map[model.Kind]access.Plan
+	// Choose is asked whenever an app has been rendered again.
+	Choose Chooser
 }
 
 // cliOptions are the connection options of the argocd command.
@@ -86,7 +88,9 @@ func Connect(config Config) (*Client, error) {
 	}
 	o.token = strings.TrimSpace(o.token)
 	config.Secrets.Add(o.token)
-	c := &Client{plans: config.Plans, silenceLimit: config.RequestTimeout, liveReads: semaphore.NewWeighted(maxReadsAtOnce)}
+	c := &Client{
+		plans: config.Plans, choose: config.Choose, silenceLimit: config.RequestTimeout, liveReads: semaphore.NewWeighted(maxReadsAtOnce),
+	}
 	if c.header, err = o.header(config); err != nil {
 		return nil, result.Problemf(result.BadArgoCDServer, "ARGOCD_OPTS: %v", err)
 	}

@@ -19,7 +19,7 @@ import (
 
 // Logs reads the tail of each log.
 func (s *Source) Logs(about model.Ref, refs []model.LogRef) {
-	p := s.pollers[about]
+	p := s.pollerOf(about)
 	s.AnswerLogs(about, refs, func(ref model.LogRef) model.Log {
 		lines, err := p.app.tail(s.Context(), ref, s.logLines)
 		kept, wasKept := p.hookLogs.Load(ref)

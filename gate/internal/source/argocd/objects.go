@@ -136,7 +136,7 @@ const forever = time.Duration(1<<63 - 1)
 func (a *App) renders(key objectKey) bool {
 	_, withNamespace := a.expected.digests[key.name()]
 	_, without := a.expected.digests[model.ObjectName{Kind: key.Kind, Name: key.Name}]
-	return withNamespace || without && key.Namespace == a.namespace
+	return withNamespace || without && key.Namespace == a.spec.Destination.Namespace
 }
 
 // unreadyPods returns the newest few of the pods that are not ready, going by the lists read so far.

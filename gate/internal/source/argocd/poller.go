@@ -2,18 +2,23 @@ package argocd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/OWNER/rollout-gate/gate/internal/manifest"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
 const (
 	// The app and its tree are polled every busyPoll, and every quietPoll once nothing has moved for quietAfter.
 	busyPoll, quietPoll, quietAfter = 2 * time.Second, 5 * time.Second, 10 * time.Second
+	// Several apps share the budget of requests, so each is polled less often while it is quiet: up to this many times less.
+	slowestQuietPoll = 3
 	// refreshEvery is how often Argo CD is asked to look at git again, while it lacks the commit or has an error.
 	refreshEvery = 30 * time.Second
 )
@@ -29,19 +34,28 @@ type poller struct {
 	// hookLogs holds the lines of failed hooks, by model.LogRef.
 	hookLogs sync.Map
 
-	tree             tree
-	state            *model.App
-	moved, refreshed time.Time
+	tree   tree
+	state  *model.App
+	owners []model.AppOwner
+	moved  time.Time
+	// expected holds the manifest of each workload as the loop was last told of it.
+	expected map[model.Ref]manifest.Workload
+	// ungated says of each changed child that is not followed why that is so. It holds "" for one that is.
+	ungated map[model.ObjectName]string
 	// failures counts the polls that have failed in a row.
 	failures int
 }
 
 func (p *poller) run() {
 	ctx, retries := p.source.Context(), delays()
-	p.refreshed = time.Now() // by Open
 	for {
 		err := p.poll(ctx)
 		if ctx.Err() != nil {
+			return
+		}
+		problem := endsRun(err)
+		if problem != nil {
+			p.source.Fault(model.Ref{}, problem)
 			return
 		}
 		p.noteContact(err)
@@ -49,7 +63,7 @@ func (p *poller) run() {
 		if err != nil {
 			wait = retries.NextBackOff()
 		} else if retries.Reset(); p.quiet() {
-			wait = quietPoll
+			wait = quietPoll * time.Duration(min(p.source.appCount.Load(), slowestQuietPoll))
 		}
 		select {
 		case <-time.After(wait):
@@ -64,44 +78,100 @@ func (p *poller) run() {
 // loop learns that a workload was applied, it already holds that workload.
 func (p *poller) poll(ctx context.Context) error {
 	asked := p.askedNow()
-	if p.mayLackCommit() && time.Since(p.refreshed) > refreshEvery {
-		if err := p.refresh(ctx); err != nil {
+	if p.app.needsRefresh(p.state) {
+		if _, err := p.app.refresh(ctx); err != nil {
 			return err
 		}
 	}
-	var live application
-	if err := p.app.client.get(ctx, request{app: p.app.Ref}, &live); err != nil {
-		return err
-	}
-	if live.Metadata.Name != p.app.Ref.Name {
-		return errNoApplication
-	}
-	if err := p.readTree(ctx); err != nil {
-		return err
-	}
-	state, err := p.app.state(ctx, &live, p.tree)
+	live, rendered, err := p.app.read(ctx)
 	if err != nil {
 		return err
 	}
+	if rendered {
+		if err := p.announce(); err != nil {
+			return err
+		}
+	}
+	// The tree tells only of workloads and hooks, and a parent app often has neither.
+	if len(p.workloads) > 0 || len(p.app.expected.hooks) > 0 || live.Operation != nil {
+		if err := p.readTree(ctx); err != nil {
+			return err
+		}
+	}
+	state, err := p.app.state(ctx, live, p.tree)
+	if err != nil {
+		return err
+	}
+	owners := p.app.owners()
 	if err := p.readWorkloads(ctx, state, asked); err != nil {
 		return err
 	}
-	if changed := !reflect.DeepEqual(state, p.state); changed || asked[p.app.Ref] {
+	if state.Ungated, err = p.followChildren(ctx, state, owners); err != nil {
+		return err
+	}
+	changed := !reflect.DeepEqual(state, p.state) || !reflect.DeepEqual(owners, p.owners)
+	if changed || asked[p.app.Ref] {
 		p.keepHookLogs(ctx, state)
-		p.state, p.moved = state, time.Now()
-		p.give(model.Change{Op: listOrRead(asked[p.app.Ref]), Target: p.app.Ref, App: state})
+		p.state, p.owners, p.moved = state, owners, time.Now()
+		p.give(model.Change{Op: listOrRead(asked[p.app.Ref]), Target: p.app.Ref, App: state, Owners: owners})
 	}
 	return nil
 }
 
-// mayLackCommit reports whether looking at git again could bring Argo CD to the expected commit.
-func (p *poller) mayLackCommit() bool {
-	if p.state == nil {
+// endsRun returns the error if it is one that no retry can help, such as an app that has changed to a form that the gate cannot follow.
+func endsRun(err error) *result.Problem {
+	if missing, isMissing := errors.AsType[missingChild](err); isMissing {
+		return missing.Problem
+	}
+	if result.HasReason(err, result.ClusterUnreachable, result.BadArgoCDServer, result.BadArgoCDToken, result.AppNotFound) {
+		return nil
+	}
+	problem, _ := errors.AsType[*result.Problem](err)
+	return problem
+}
+
+// needsRefresh reports whether it is time to look at git again, because that could bring Argo CD to the expected commit.
+func (a *App) needsRefresh(last *model.App) bool {
+	if last == nil || time.Since(a.refreshed) <= refreshEvery {
 		return false
 	}
-	head := p.state.Revision
-	isLater := head.Comparison != nil && (head.Comparison.Descendant || head.Comparison.Authored.After(p.state.Committed))
-	return len(p.state.Errors) > 0 || (head.Relation != model.Expected && !isLater)
+	head := last.Revision
+	isLater := head.Comparison != nil && (head.Comparison.Descendant || head.Comparison.Authored.After(last.Committed))
+	return len(last.Errors) > 0 || (head.Relation != model.Expected && !isLater)
+}
+
+// announce chooses the workloads of the app's present rendering, and tells the loop.
+func (p *poller) announce() error {
+	targets, err := p.source.client.choose(p.app)
+	if err != nil {
+		return err
+	}
+	news := &model.Rendering{App: p.app.Target(), Workloads: targets}
+	before := p.expected
+	p.expected = p.app.manifestsOf(targets)
+	for _, t := range targets {
+		w := p.expected[t.Ref]
+		p.source.decoder.Expect(t.Ref, w.Template, w.Strategy)
+		if earlier, known := before[t.Ref]; known && !reflect.DeepEqual(earlier, w) {
+			news.Rewritten = append(news.Rewritten, t.Ref)
+		}
+	}
+	p.setWorkloads(targets)
+	p.state = nil
+	p.source.Emit(model.Change{Op: model.OpRendered, Rendering: news})
+	return nil
+}
+
+// setWorkloads has those workloads read from now on, each as if for the first time.
+func (p *poller) setWorkloads(targets []model.Target) {
+	p.workloads = nil
+	for _, t := range targets {
+		p.workloads = append(p.workloads, &workload{
+			ref: t.Ref, plan: p.source.client.plans[t.Kind], poller: p,
+			objects: objectCache{}, given: map[model.Collection]string{}, hidden: map[string]bool{},
+		})
+		p.source.pollers.Store(t.Ref, p)
+	}
 }
 
 func (p *poller) askedNow() map[model.Ref]bool {
@@ -118,7 +188,7 @@ func (p *poller) readWorkloads(ctx context.Context, state *model.App, asked map[
 	var awaited, due []*workload
 	for _, w := range p.workloads {
 		switch _, over := p.forgotten.Load(w.ref); {
-		case over:
+		case over && !w.readAt.IsZero():
 		case asked[w.ref]:
 			awaited = append(awaited, w)
 		case w.due() || syncState(state, w.ref) != syncState(p.state, w.ref):
@@ -190,11 +260,10 @@ func (p *poller) readTree(ctx context.Context) error {
 	return nil
 }
 
-// refresh returns once Argo CD has looked at git again and rebuilt the tree.
+// refresh has Argo CD rebuild the tree, and reads that.
 func (p *poller) refresh(ctx context.Context) error {
-	if err := p.app.client.get(ctx, refresh(p.app.Ref), &struct{}{}); err != nil {
-		return fmt.Errorf("%w%s", err, refreshHint)
+	if _, err := p.app.refresh(ctx); err != nil {
+		return err
 	}
-	p.refreshed = time.Now()
 	return p.readTree(ctx)
 }

@@ -26,33 +26,58 @@ func (a *App) state(ctx context.Context, live *application, objects tree) (*mode
 	if a.renderError != "" {
 		return &model.App{RenderError: a.renderError}, nil
 	}
-	automated := live.Spec.SyncPolicy.Automated
 	s := &model.App{
-		Errors: errorConditions(live), Requested: live.Operation != nil, Hooks: a.expected.hooks, Committed: a.date,
-		AutoSync: automated != nil && (automated.Enabled == nil || *automated.Enabled),
+		Errors: errorConditions(live), Requested: live.Operation != nil, Hooks: a.expected.hooks, AutoSync: live.Spec.syncsByItself(),
+		Committed: cmp.Or(a.date, a.owner.committed()), ByOwner: a.wanted != "" && a.commit == "",
+		InHistory: a.placeInHistory(live) >= 0, HasSecrets: a.expected.hasSecrets, Resources: a.resources(live),
 	}
-	for _, r := range live.Status.Resources {
-		if !r.Hook && (r.Status != "" || r.RequiresPruning) {
-			s.Resources = append(s.Resources, model.AppResource{ObjectName: r.name(), Synced: r.Status == "Synced", Leftover: r.RequiresPruning})
-		}
-	}
-	for _, past := range live.Status.History {
-		if a.commit != "" && sameCommit(past.of(a.tracking[0]), a.commit) {
-			s.InHistory = true
-		}
-	}
+	// The values of Secrets cannot be compared, but a sync shows that something has changed.
+	s.Untouched = a.wanted != "" && a.changes.none() && !a.specChanged && !(s.HasSecrets && s.InHistory)
 	var headErr, syncErr, pastErr, windowErr error
-	if status := live.Status.Sync.Status; status == "Synced" || status == "OutOfSync" {
+	if live.isCompared() {
 		s.Revision, headErr = a.describe(ctx, live, live.Status.Sync.revisions)
 	}
 	s.Sync, syncErr = a.lastSync(ctx, live, objects)
 	if history := live.Status.History; len(history) > 0 {
-		s.Deployed, pastErr = a.describe(ctx, live, history[len(history)-1])
+		last := history[len(history)-1]
+		s.Deployed, pastErr = a.describe(ctx, live, last.revisions)
+		s.Deployed.OtherSpec = a.hasOtherSpec(last.sourceList)
 	}
 	if !s.Requested && slices.ContainsFunc(s.Resources, func(r model.AppResource) bool { return !r.Synced && !r.Leftover }) {
 		s.Window, windowErr = a.closedWindow(ctx)
 	}
 	return s, cmp.Or(headErr, syncErr, pastErr, windowErr)
+}
+
+func (a *App) resources(live *application) []model.AppResource {
+	replacesAll := slices.Contains(live.Spec.SyncPolicy.SyncOptions, replaceOption) ||
+		(live.Operation != nil && slices.Contains(live.Operation.Sync.SyncOptions, replaceOption))
+	var resources []model.AppResource
+	for _, r := range live.Status.Resources {
+		isManaged := !r.Hook && (r.Status != "" || r.RequiresPruning)
+		if isManaged && (a.only == nil || r.name() == *a.only) {
+			resources = append(resources, model.AppResource{
+				ObjectName: r.name(), Synced: r.Status == "Synced", Leftover: r.RequiresPruning,
+				Replaced: replacesAll || a.expected.replaced[r.name()],
+			})
+		}
+	}
+	return resources
+}
+
+// hasOtherSpec reports whether a sync was made with other sources than the app has now, such as other Helm values.
+func (a *App) hasOtherSpec(synced sourceList) bool {
+	if len(synced.sources()) == 0 || a.spec.SourceHydrator != nil {
+		return false
+	}
+	// Where the revisions themselves are compared, it does not matter how the spec names them.
+	compared := a.tracking
+	if a.commit == "" {
+		for i := range synced.sources() {
+			compared = append(compared, i)
+		}
+	}
+	return synced.describe(compared) != a.spec.describe(compared)
 }
 
 func (a *App) lastSync(ctx context.Context, live *application, objects tree) (sync *model.Sync, err error) {
@@ -65,10 +90,10 @@ func (a *App) lastSync(ctx context.Context, live *application, objects tree) (sy
 		Running: state.Phase == "Running" || state.Phase == "Terminating", Succeeded: state.Phase == "Succeeded",
 		Partial: len(asked.Resources) > 0 || asked.SyncStrategy.Apply != nil, Retries: state.RetryCount, Message: tidy(state.Message),
 	}
-	revision := asked.revisions
+	revision, sources := asked.revisions, asked.sourceList
 	if result := state.SyncResult; result != nil {
 		if result.of(0) != "" {
-			revision = result.revisions
+			revision, sources = result.revisions, result.sourceList
 		}
 		for _, r := range result.Resources {
 			one := model.SyncResult{ObjectName: r.name(), Applied: r.Status == "Synced", Failed: r.Status == "SyncFailed" || r.HookPhase == "Failed" || r.HookPhase == "Error"}
@@ -83,10 +108,13 @@ func (a *App) lastSync(ctx context.Context, live *application, objects tree) (sy
 					return nil, err
 				}
 			}
-			sync.Results = append(sync.Results, one)
+			if a.only == nil || one.ObjectName == *a.only || one.Failed {
+				sync.Results = append(sync.Results, one)
+			}
 		}
 	}
 	sync.Revision, err = a.describe(ctx, live, revision)
+	sync.Revision.OtherSpec = a.hasOtherSpec(sources)
 	return sync, err
 }
 

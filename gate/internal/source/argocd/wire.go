@@ -21,32 +21,31 @@ func sameCommit(a, b string) bool {
 
 // application holds the fields of an Application that the gate reads.
 type application struct {
-	Metadata struct{ Name string }
-	Spec     struct {
-		Source      *appSource
-		Sources     []appSource
-		Destination struct{ Namespace string }
-		SyncPolicy  struct{ Automated *struct{ Enabled *bool } }
-	}
+	Metadata  metadata
+	Spec      appSpec
 	Operation *operation
 	Status    struct {
 		Sync struct {
 			revisions
 			Status string
+			// ComparedTo is the spec that the rest of the status is about.
+			ComparedTo sourceList
 		}
-		Conditions []struct{ Type, Message string }
-		Resources  []struct {
+		ControllerNamespace string
+		Conditions          []struct{ Type, Message string }
+		Resources           []struct {
 			objectKey
 			Status                string
 			Hook, RequiresPruning bool
 		}
-		History        []revisions
+		History        []pastSync
 		OperationState *struct {
 			Operation      operation
 			Phase, Message string
 			RetryCount     int
 			SyncResult     *struct {
 				revisions
+				sourceList
 				Resources []struct {
 					objectKey
 					Status, Message, HookType, HookPhase, SyncPhase string
@@ -56,20 +55,32 @@ type application struct {
 	}
 }
 
-type appSource struct{ RepoURL, TargetRevision, Chart string }
+type metadata struct {
+	Name, Namespace     string
+	Labels, Annotations map[string]string
+	OwnerReferences     []struct{ Kind, Name string }
+}
 
-func (s appSource) isGit() bool { return s.Chart == "" && !strings.HasPrefix(s.RepoURL, "oci://") }
+// isCompared reports whether Argo CD has compared the cluster with the app's present sources.
+func (a *application) isCompared() bool {
+	sync := a.Status.Sync
+	ofOtherSources := len(sync.ComparedTo.sources()) > 0 && a.Spec.SourceHydrator == nil &&
+		sync.ComparedTo.describe(nil) != a.Spec.describe(nil)
+	return (sync.Status == "Synced" || sync.Status == "OutOfSync") && !ofOtherSources
+}
 
-func (a *application) sources() []appSource {
-	if len(a.Spec.Sources) == 0 && a.Spec.Source != nil {
-		return []appSource{*a.Spec.Source}
-	}
-	return a.Spec.Sources
+// pastSync is an entry of an app's history.
+type pastSync struct {
+	revisions
+	sourceList
+	DeployedAt time.Time
 }
 
 type operation struct {
 	Sync struct {
 		revisions
+		sourceList
+		SyncOptions  []string
 		DryRun       bool
 		Resources    []struct{}
 		SyncStrategy struct{ Apply *struct{} }
@@ -87,6 +98,13 @@ func (r revisions) of(source int) string {
 		return r.Revisions[source]
 	}
 	return r.Revision
+}
+
+func (r revisions) all() []string {
+	if len(r.Revisions) > 0 {
+		return r.Revisions
+	}
+	return []string{r.Revision}
 }
 
 type objectKey struct{ Group, Kind, Namespace, Name string }
