@@ -93,7 +93,8 @@ func (p *poller) poll(ctx context.Context) error {
 		}
 	}
 	// The tree tells only of workloads and hooks, and a parent app often has neither.
-	if len(p.workloads) > 0 || len(p.app.expected.hooks) > 0 || live.Operation != nil {
+	onlyParent := len(p.app.expected.children) > 0 && len(p.workloads) == 0 && len(p.app.expected.hooks) == 0
+	if !onlyParent || live.Operation != nil {
 		if err := p.readTree(ctx); err != nil {
 			return err
 		}
