@@ -75,6 +75,7 @@ type pod struct {
 	Status struct {
 		Phase, Reason, Message                   string
 		Conditions                               []condition
+		StartTime                                time.Time
 		ContainerStatuses, InitContainerStatuses []containerStatus
 	}
 }
@@ -100,6 +101,7 @@ func (w *pod) convert() model.Pod {
 		switch {
 		case c.Type == "Ready":
 			p.Ready = holds
+			p.WasReady = !holds && p.Hash != "" && hasChangedSince(w.Status.StartTime, c)
 			if !holds && w.Metadata.OwnerReferences.controller().Kind == string(model.KindDaemonSet) {
 				p.UnreadySince = c.LastTransitionTime
 			}
@@ -198,4 +200,10 @@ func (s containerStatus) convert(c container, init bool) model.ContainerState {
 		}
 	}
 	return state
+}
+
+// hasChangedSince reports whether a pod's condition has changed since the kubelet first set it, which is as it takes the pod on.
+func hasChangedSince(start time.Time, c condition) bool {
+	const rounding = time.Second
+	return !start.IsZero() && c.LastTransitionTime.Sub(start) > rounding
 }

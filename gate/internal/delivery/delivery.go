@@ -61,6 +61,8 @@ type Status struct {
 	// --sync-timeout counts from then.
 	Running bool
 	EndedAt time.Duration
+	// Synchronous is set for a tool that has made all its writes when it ends, so that nothing is waited for after that.
+	Synchronous bool
 	// Failed is set once the tool has ended badly. Problem is set too if that decides
 	// the run, and the delivery has no entry of its own in the result to say so.
 	Failed  bool

@@ -26,6 +26,8 @@ type Delivered struct {
 	LeftAlone string
 	// Before is what was stable when the command began; nil if that was not seen.
 	Before *pin.Stable
+	// Ailment is how the workload was broken then, or nil.
+	Ailment *Ailment
 	// Changed is set if the command created the workload, or changed its pod template.
 	// Left is then the template that it left behind.
 	Changed bool
@@ -102,14 +104,22 @@ func whileDeploying(f facts, r ruling) ruling {
 // leaveAsItIs cuts the standing down to what is asked of a workload that the release
 // did not change: that it is stable, and has its pods. Its checks were an earlier release's.
 func leaveAsItIs(f *facts) {
+	if ailment := f.look.Excused; ailment != nil {
+		ailment.excuse(f)
+		return
+	}
 	goal := f.standing.Goal
 	if goal == nil || goal.Pass == nil || !f.subject.Promoted {
 		return
 	}
-	pass := rule.End(result.Unchanged, "%s", f.look.Delivered.LeftAlone)
-	pass.Warnings = append(notRestarted(f.look), goal.LeftOut...)
 	proofs := slices.DeleteFunc(slices.Clone(goal.Proofs), func(p rule.Proof) bool {
 		return p.Name != result.ProofPromoted && p.Name != result.ProofPods
 	})
-	f.standing.Goal, f.standing.Faults, f.standing.Warnings = &Goal{Pass: pass, Proofs: proofs}, rule.Outcome{}, nil
+	f.standing.Goal, f.standing.Faults, f.standing.Warnings = &Goal{Pass: unchanged(f.look, goal.LeftOut...), Proofs: proofs, Soak: goal.Soak}, rule.Outcome{}, nil
+}
+
+func unchanged(look Look, warnings ...rule.Warning) *rule.Verdict {
+	pass := rule.End(result.Unchanged, "%s", look.Delivered.LeftAlone)
+	pass.Warnings = append(notRestarted(look), warnings...)
+	return pass
 }

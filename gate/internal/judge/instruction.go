@@ -23,6 +23,8 @@ type Instruction struct {
 	Delivered Delivered
 	// Unchanged is set for a workload that is no part of the release. It only has to be stable, and have its pods.
 	Unchanged bool
+	// Excused is set for such a workload if it was broken already. It then only must not get worse.
+	Excused *Ailment
 
 	// OnPause, Until and Soak say how far the update must come to pass.
 	OnPause OnPause

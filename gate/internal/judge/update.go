@@ -98,6 +98,9 @@ func (j *Judge) identify(in Input) facts {
 func (j *Judge) follow(in Input, f *facts) {
 	if f.look.Pin != nil {
 		progress := j.workload.Track(f.look)
+		if f.look.Excused != nil {
+			progress.Pods = progress.Pods.Where(f.look.Excused)
+		}
 		newStage := progress.Marks != nil && j.stall.progress(j.now, *progress.Marks)
 		f.look.Pods = j.pods.Update(podsInput(*f, progress, newStage))
 		f.place = progress.Place

@@ -116,6 +116,10 @@ type Subject struct {
 	Hook bool
 	// FinishedAt is when a Job ended, well or badly; zero if it has not.
 	FinishedAt time.Time
+	// Health is zero for a kind that runs to an end.
+	Health Health
+	// RestartAt is when the pods were last asked to restart without a new template, or zero.
+	RestartAt time.Time
 }
 
 // Deadline is the workload's own progress deadline.

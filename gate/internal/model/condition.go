@@ -10,6 +10,7 @@ type ConditionType string
 
 // The types that the judge reads.
 const (
+	Healthy        ConditionType = "Healthy"
 	Progressing    ConditionType = "Progressing"
 	Completed      ConditionType = "Completed"
 	InvalidSpec    ConditionType = "InvalidSpec"
@@ -18,12 +19,13 @@ const (
 
 // Useful reports whether the judge reads such conditions. Others are not kept.
 func (t ConditionType) Useful() bool {
-	return slices.Contains([]ConditionType{Progressing, Completed, InvalidSpec, ReplicaFailure, JobComplete, JobFailed, JobFailing}, t)
+	return slices.Contains([]ConditionType{Healthy, Progressing, Completed, InvalidSpec, ReplicaFailure, JobComplete, JobFailed, JobFailing}, t)
 }
 
 // The reasons of the Progressing condition that the judge reads.
 const (
 	ReasonAborted          = "RolloutAborted"
+	ReasonNewAvailable     = "NewReplicaSetAvailable"
 	ReasonDeadlineExceeded = "ProgressDeadlineExceeded"
 	ReasonCreateError      = "ReplicaSetCreateError"
 )

@@ -19,6 +19,8 @@ type Pod struct {
 	// Claims names the PersistentVolumeClaims that it mounts. It is set only until the pod is scheduled.
 	Claims []string
 	Ready  bool
+	// WasReady is set for a StatefulSet's or DaemonSet's pod that is not ready, and has been.
+	WasReady bool
 	// UnreadySince is when a DaemonSet's pod stopped being ready, or was first reported as not ready.
 	UnreadySince time.Time
 	// ClosedGate is the first readiness gate whose condition is not True.

@@ -93,6 +93,7 @@ type pod struct {
 	Disrupted     bool             `json:"disrupted,omitempty"`
 	Ready         bool             `json:"ready,omitempty"`
 	Containers    []containerState `json:"containers,omitempty"`
+	WasReady      bool             `json:"wasReady,omitempty" since:"3"`
 	UnreadySince  time.Time        `json:"unreadySince,omitzero" since:"3"`
 	Rejected      string           `json:"rejected,omitempty" since:"2"`
 	ClosedGate    *readinessGate   `json:"closedGate,omitempty" since:"2"`

@@ -29,7 +29,10 @@ func (r *Release) instructionFor(m *member) judge.Instruction {
 	if r.images.fullName != "" && m.imagesOnly() {
 		i.ExpectedBy = r.delivery.Status().EndedAt
 	}
-	if i.Unchanged {
+	switch {
+	case i.Unchanged && o.Run: // it is soaked too, since it may read configuration that has changed
+		i.Until, i.Excused = judge.Until{}, progress.Ailment
+	case i.Unchanged:
 		i.Until, i.Soak = judge.Until{}, 0
 	}
 	if !r.isSureOfUpdate(m, progress) {
@@ -46,7 +49,11 @@ func (r *Release) instructionFor(m *member) judge.Instruction {
 // expectedBy is the one clock of --sync-timeout. It starts with the run, or when the deploy command ends.
 // An expected update, workload or image that has not come by then is UpdateNotSynced.
 func (r *Release) expectedBy() time.Duration {
-	return r.delivery.Status().EndedAt + r.options.SyncTimeout
+	tool := r.delivery.Status()
+	if tool.Synchronous {
+		return tool.EndedAt
+	}
+	return tool.EndedAt + r.options.SyncTimeout
 }
 
 // awaitedFor lists the reasons, outside the workload, why its expected update cannot have come yet.

@@ -29,6 +29,8 @@ type member struct {
 	undo           judge.ToolUndo
 	// doneAt is when its judge was last done.
 	doneAt time.Duration
+	// needsPods is set if the deploy command must wait for its pods to be listed, to know whether it was broken before.
+	needsPods bool
 	// jobCompletedAt is zero unless it is a Job that has completed.
 	jobCompletedAt time.Time
 }
@@ -64,6 +66,7 @@ func (r *Release) setMembers(targets []model.Target, whyDropped string) {
 func (r *Release) newMember(target model.Target) *member {
 	m := &member{target: target, kind: kind.Must(target.Kind), wake: judge.Never, expect: r.options.Expect}
 	m.retarget(target, r.options)
+	m.needsPods = r.options.Run && !m.kind.RunsOnce
 	if r.images.shared() {
 		m.expect.Images = nil
 	}
@@ -89,7 +92,6 @@ var _ delivery.Member = (*member)(nil)
 
 func (m *member) Target() model.Target      { return m.target }
 func (m *member) Snapshot() *model.Snapshot { return &m.snapshot }
-func (m *member) Loaded() bool              { return m.kind.Loaded(&m.snapshot) }
 func (m *member) HasExpectation() bool      { return m.expect.Any() }
 func (m *member) RunsOnce() bool            { return m.judge.RunsOnce() }
 func (m *member) Pinned() bool              { return m.judge.Pinned() }
@@ -97,6 +99,11 @@ func (m *member) Reason() result.Reason     { return m.judge.Reason() }
 func (m *member) Decided() bool             { return m.judge.Decided() }
 func (m *member) Done() bool                { return m.judge.Done() }
 func (m *member) Result() result.Rollout    { return m.judge.Result() }
+
+func (m *member) Loaded() bool {
+	lacksPods := m.needsPods && m.kind.Exists(&m.snapshot.Objects) && !m.snapshot.Answered(model.Pods)
+	return m.kind.Loaded(&m.snapshot) && !lacksPods
+}
 
 func (m *member) Unmet(applied expect.Applied) []string {
 	expected := m.expect

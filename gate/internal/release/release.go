@@ -272,7 +272,7 @@ func (r *Release) Result(stopped *result.Problem) result.Run {
 		run = run.Unless(result.UpdateNotSynced, r.images.complaint())
 	}
 	run.Warnings = append(run.Warnings, r.oldJobs.warnings()...)
-	return r.withAftermath(run)
+	return r.withAftermath(r.asRerun(run))
 }
 
 // leadsTheResult reports whether a problem of the whole run says more than the workloads' own verdicts do.

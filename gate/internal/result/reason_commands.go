@@ -10,6 +10,8 @@ var (
 
 	CheckCommandFailed = reason("CheckCommandFailed", Failed, "fix what the check reports, and deploy again")
 
+	AlreadyBroken = warning("AlreadyBroken")
+
 	UpdateAborted = reason("UpdateAborted", Done, "")
 	Restored      = reason("Restored", Done, "")
 	LeftAlone     = reason("LeftAlone", Done, "")

@@ -98,6 +98,7 @@ func (c *Command) Status() delivery.Status {
 	status := delivery.Status{
 		Running: c.phase != over, EndedAt: c.endedAt, Failed: c.problem != nil, Problem: c.problem, Done: c.phase == over, Wake: judge.Never,
 	}
+	status.Synchronous = c.phase == over && c.FieldManager != ""
 	if c.phase == baselining && len(c.release.Members()) == 0 {
 		status.Wake = c.release.Moment().Now // there is nothing to read first
 	}
@@ -126,7 +127,7 @@ func (c *Command) begin() {
 		return
 	}
 	for _, m := range members {
-		c.traceOf(m.Target()).watch(m.Subject())
+		c.traceOf(m.Target()).watch(m.Subject(), m.Snapshot().ServerTime(c.release.Moment().Now))
 	}
 	c.phase, c.beganAt = deploying, c.release.Moment().Now
 	request := delivery.Say(model.Ref{}, result.Line{Text: "running the deploy command"})

@@ -51,11 +51,11 @@ func (c *Command) ReplacedUnfinished(ref model.Ref) bool {
 }
 
 // watch notes what the member holds as the command begins. s is nil if it does not exist.
-func (t *trace) watch(s *judge.Subject) {
+func (t *trace) watch(s *judge.Subject, now time.Time) {
 	t.watched, t.before, t.latest, t.Before = true, identityOf(s), identityOf(s), &pin.Stable{}
 	if s != nil {
-		t.Before, t.template = &s.Stable, s.Template
 		t.unfinished = s.Abortable && !s.Promoted || s.Stable.Hash != "" && s.Stable.Hash != s.Hash
+		t.Before, t.template, t.Ailment = &s.Stable, s.Template, judge.AilmentOf(s, now)
 	}
 }
 

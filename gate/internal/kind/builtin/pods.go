@@ -4,6 +4,7 @@ import "github.com/OWNER/rollout-gate/gate/internal/model"
 
 var (
 	notEnded    = model.NewPodFilter(func(p *model.Pod) bool { return !p.Disrupted || p.Deleting })
+	onceReady   = model.NewPodFilter(func(p *model.Pod) bool { return p.Ready || p.WasReady })
 	terminating = model.NewPodFilter(func(p *model.Pod) bool { return p.Deleting })
 )
 

@@ -29,6 +29,8 @@ func Revisioned(v View) State {
 			// A DaemonSet's pod on a node that was tainted since keeps running, and is in no count.
 			oldAvailable = min(oldAvailable, v.Pods-v.Updated)
 		}
+		// These controllers keep no record of a finished update, but each pod shows whether it has been ready.
+		s.WasAvailable = v.Pods == v.Updated && s.Newest().Pods.Where(onceReady).Len() >= v.Desired
 		s.NewAvailable = min(s.Newest().Pods.Where(model.ReadyPods).Len(), max(v.Available-oldAvailable, 0))
 	}
 	if Settled(v.Builtin) {

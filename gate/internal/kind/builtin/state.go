@@ -52,6 +52,8 @@ type State struct {
 	DeadlineExceeded bool
 	// NewAvailable counts the newest revision's available pods, as well as the controller's status allows.
 	NewAvailable int
+	// WasAvailable is set if the cluster shows that the newest revision once had all its pods up.
+	WasAvailable bool
 	// Hold is set while the spec tells the controller not to go on.
 	Hold *Hold
 	// Fault is a verdict that needs no waiting.

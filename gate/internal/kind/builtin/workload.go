@@ -119,6 +119,10 @@ func (w *Follower) Describe(s *model.Snapshot) *judge.Subject {
 		Deadline: judge.Deadline{Limit: r.Deadline, Exceeded: r.DeadlineExceeded},
 		Status:   fmt.Sprintf("revision %d: %d wanted, %d updated, %d available, %d in all", r.newest.Number, r.Desired, r.Updated, r.Available, r.Pods),
 	}
+	subject.Health = judge.Health{Wanted: r.Desired, WasAvailable: r.WasAvailable && r.Stale == ""}
+	if r.PodsSeen() {
+		subject.Health.Pods = r.newPods()
+	}
 	subject.Promoted = r.unfinished() == "" || w.finished.Hash == r.newest.Hash && w.finished.Revision == r.newest.Number
 	if r.newest.Reused || cmp.Or(w.firstNumbers[r.newest.Hash], r.newest.Number) < r.newest.Number {
 		subject.RollbackTo = r.newest.Hash

@@ -56,6 +56,8 @@ func state(v builtin.View) builtin.State {
 	s.NewAvailable = newest.Available
 	// The condition outlives an undo for a moment, and then names the ReplicaSet that was undone.
 	s.DeadlineExceeded = progressing.Reason == model.ReasonDeadlineExceeded && strings.Contains(progressing.Message, newest.Name)
+	// The controller leaves this reason in place when pods fail after the update has finished.
+	s.WasAvailable = progressing.Reason == model.ReasonNewAvailable && strings.Contains(progressing.Message, newest.Name)
 	if newest.Failure != "" {
 		s.Obstacle = pods.Refused("ReplicaSet", newest.Name, newest.Failure)
 	}

@@ -22,7 +22,7 @@ func describe(s *model.Snapshot) *judge.Subject {
 		Subject: identify(s), TemplateVersion: r.Version, GitOps: r.GitOps,
 		Status: describeStatus(r), Strategy: describeStrategy(r), Steps: len(r.Steps()), TimedPauses: timedPausesAhead(r),
 		Deadline:  judge.Deadline{Limit: r.Deadline(), Exceeded: r.Progressing().Reason == model.ReasonDeadlineExceeded},
-		Abortable: true, Aborted: r.Status.Abort, CompletedAt: completedAt(s),
+		Abortable: true, Aborted: r.Status.Abort, CompletedAt: completedAt(s), Health: health(s), RestartAt: r.RestartAt,
 	}
 	if r.DeadlineAbort {
 		subject.Deadline.AbortSetting = "progressDeadlineAbort"
@@ -34,6 +34,21 @@ func describe(s *model.Snapshot) *judge.Subject {
 		subject.Notes = []rule.Evidence{rule.Finding("Rollout", r.Name, problem.Message)}
 	}
 	return subject
+}
+
+func health(s *model.Snapshot) judge.Health {
+	r := s.Rollout()
+	rs := s.ReplicaSet(r.Status.Hash)
+	if rs == nil {
+		return judge.Health{}
+	}
+	// A first revision is stable before it has a pod, but the controller adds this condition only once it has been healthy.
+	wasHealthy := r.Status.Conditions.Get(model.Healthy).Type != ""
+	h := judge.Health{Wanted: r.Replicas, WasAvailable: wasHealthy && !completedAt(s).IsZero()}
+	if s.Readable(model.Pods) {
+		h.Pods = livingPods(s, rs)
+	}
+	return h
 }
 
 // completedAt returns when the Rollout's present template was promoted, or zero if it has not been.
