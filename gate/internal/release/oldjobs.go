@@ -149,7 +149,8 @@ func (r *Release) predates(m *member, job *judge.Subject, u update) bool {
 	case m.target.Hook && succeeded:
 		return false // a first install runs its pre-install hooks before it applies anything
 	}
-	endedBefore := !job.FinishedAt.IsZero() && job.FinishedAt.Before(u.at)
+	// Timestamps hold whole seconds, so a Job that began earlier and ended in the update's second counts too.
+	endedBefore := !job.FinishedAt.IsZero() && !job.FinishedAt.After(u.at) && job.Created.Before(u.at)
 	if len(m.expect.Images) > 0 { // it has another version of an expected image
 		return endedBefore || u.returned || job.Created.Add(clock.StampSlack).Before(u.at)
 	}
