@@ -65,8 +65,10 @@ func (b builtin) yaml() string {
 	case job:
 		version, spec, pod = "batch/v1", "", cmp.Or(pod, "restartPolicy: Never")
 	}
-	return fmt.Sprintf("---\n{apiVersion: %s, kind: %s, metadata: {name: %s, %s}, spec: {%stemplate: {metadata: {labels: %s}, spec: {containers: [{name: app, image: %q, %s}, %s], %s}}, %s}}\n",
-		version, b.kind, b.id(), b.meta, spec, labels, b.image(), b.container, b.others, pod, b.spec)
+	containers := fmt.Sprintf("[{name: app, image: %q, %s}, %s]", b.image(), b.container, b.others)
+	template := fmt.Sprintf("{metadata: {labels: %s}, spec: {containers: %s, %s}}", labels, containers, pod)
+	return fmt.Sprintf("---\n{apiVersion: %s, kind: %s, metadata: {name: %s, %s}, spec: {%stemplate: %s, %s}}\n",
+		version, b.kind, b.id(), b.meta, spec, template, b.spec)
 }
 
 // settled holds once every wanted pod is new and available, and no other is left.

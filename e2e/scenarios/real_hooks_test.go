@@ -19,7 +19,9 @@ func (s *scenario) upgradeWith(worker, hook builtin) error {
 	chart := s.TempDir()
 	s.must(os.Mkdir(filepath.Join(chart, "templates"), 0o700))
 	for name, content := range map[string]string{
-		"Chart.yaml": "{apiVersion: v2, name: shop, version: 1.0.0}", "templates/worker.yaml": s.asBlockYAML(worker), "templates/hook.yaml": s.asBlockYAML(hook),
+		"Chart.yaml":            "{apiVersion: v2, name: shop, version: 1.0.0}",
+		"templates/worker.yaml": s.asBlockYAML(worker),
+		"templates/hook.yaml":   s.asBlockYAML(hook),
 	} {
 		s.must(os.WriteFile(filepath.Join(chart, name), []byte(content), 0o600))
 	}

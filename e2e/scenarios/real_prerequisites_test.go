@@ -4,30 +4,45 @@ package scenarios
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
 	"github.com/OWNER/rollout-gate/e2e/internal/registry"
 )
 
 // sharing returns the workload with a folder at /etc/app that all pods of the scenario see. It stands in for a database.
 func (s *scenario) sharing(b builtin, container string) builtin {
-	b.pod = fmt.Sprintf("volumes: [{name: conf, hostPath: {path: /var/lib/shared/%s, type: DirectoryOrCreate}}]", s.name)
+	b.pod = fmt.Sprintf("volumes: [{name: conf, hostPath: {path: %s, type: DirectoryOrCreate}}]", s.sharedFolder())
 	if b.kind == job {
 		b.pod += ", restartPolicy: Never"
 	}
 	return b.running(mountsConf + ", " + container)
 }
 
-// The kubelet's third restart comes after about 40 s, and its fourth after about 90 s.
+const untilReady = "until [ -f /etc/app/ready ]; do sleep 1; done"
+
+// setReady ends the wait of untilReady.
+func (s *scenario) setReady() {
+	s.Helper()
+	s.must(os.WriteFile(s.sharedFolder()+"/ready", nil, 0o600))
+}
+
+// sharedFolder is on a file system that only the sandbox has.
+func (s *scenario) sharedFolder() string { return "/var/lib/shared/" + s.name }
+
 func TestRealPrerequisites(t *testing.T) {
 	t.Parallel()
 	const (
-		slowly   = "sleep 65; touch /etc/app/ready"
+		// outlast ends between the app's third restart, from which a crash loop is fatal, and its fourth.
+		outlast  = "touch /etc/app/runs; until [ $(wc -l </etc/app/runs) -gt 3 ]; do sleep 1; done; sleep 20"
+		slowly   = outlast + "; touch /etc/app/ready"
 		noSchema = "relation orders does not exist"
 	)
 	needy := func(s *scenario) builtin {
-		script := fmt.Sprintf("[ -f /etc/app/ready ] && %s; echo %s; exit 1", registry.Serve, noSchema)
+		script := fmt.Sprintf("[ -f /etc/app/ready ] && %s; echo >>/etc/app/runs; echo %s; exit 1", registry.Serve, noSchema)
 		return s.sharing(s.nextDeployment(), quickProbe+", "+shell(script))
 	}
 	migration := func(s *scenario, command string) builtin {
@@ -35,6 +50,10 @@ func TestRealPrerequisites(t *testing.T) {
 	}
 	release := func(s *scenario, app, other builtin, flags ...string) *gate {
 		s.apply(app.yaml() + other.yaml())
+		// The time that a busy node takes to start the pods must count towards no deadline.
+		for _, b := range []builtin{app, other} {
+			s.awaitKind(cluster.Pod, "", mentions("spec.containers", b.image()), mentions("status.containerStatuses", "startedAt"))
+		}
 		flags = append(flags, "-f", s.manifestFile(app.yaml(), other.yaml()), "--strict", "--grace", "3s")
 		return s.gate(flags...)
 	}
@@ -48,17 +67,18 @@ func TestRealPrerequisites(t *testing.T) {
 		release(s, needy(s), db).await("may be waiting for statefulset/db").ends(passed, "Completed")
 	})
 	onRealNode(t, "app-crashes-after-its-migration", func(s *scenario) {
-		release(s, needy(s), migration(s, "sleep 65")).await("another try after job/migrate").ends(failed, "CrashLoop", noSchema).
+		release(s, needy(s), migration(s, outlast)).await("another try after job/migrate").ends(failed, "CrashLoop", noSchema).
 			kinds(map[string]string{"deployment/worker": "CrashLoop", "job/migrate": "Completed"})
 	})
 	onRealNode(t, "app-crashes-beside-an-endless-job", func(s *scenario) {
-		release(s, needy(s), migration(s, "sleep inf"), "--together", "--progress-deadline", "40s").ends(failed, "CrashLoop", noSchema).
+		release(s, needy(s), migration(s, "sleep inf"), "--together", "--progress-deadline", "20s").ends(failed, "CrashLoop", noSchema).
 			kinds(map[string]string{"deployment/worker": "CrashLoop", "job/migrate": "CalledOff"})
 	})
 	onRealNode(t, "app-is-unready-until-its-migration", func(s *scenario) {
-		script := "until [ -f /etc/app/ready ]; do sleep 1; done; " + registry.Serve
-		app := s.sharing(s.nextDeployment(), quickProbe+", "+shell(script))
-		release(s, app, migration(s, "sleep 40; touch /etc/app/ready"), "--progress-deadline", "32s").ends(passed, "Completed")
+		app := s.sharing(s.nextDeployment(), quickProbe+", "+shell(untilReady+"; "+registry.Serve))
+		g := release(s, app, migration(s, untilReady), "--progress-deadline", "25s").keepsWaiting(30 * time.Second)
+		s.setReady()
+		g.ends(passed, "Completed")
 	})
 }
 

@@ -54,7 +54,7 @@ func TestRealCrashesInTheSoak(t *testing.T) {
 		s.watchUpdate(b, "--strict", "--soak", "24s", "--grace", "10s").ends(failed, "SoakFailed", "crashed 2 times", lastWords)
 	})
 	onRealNode(t, "soak-false-starts", func(s *scenario) {
-		b := s.nextDeployment().crashingAtFirst(2, 6)
+		b := s.nextDeployment().crashingAtFirst(2, 8)
 		s.watchUpdate(b, "--strict", "--soak", "20s", "--grace", "10s", "--on-failure", "rollback").
 			ends(passed, "Completed", "at start-up").acted(0)
 	})
@@ -66,15 +66,20 @@ func TestRealCrashesInTheSoak(t *testing.T) {
 
 func TestRealReadinessInTheSoak(t *testing.T) {
 	t.Parallel()
-	const serve = "mkdir -p /flap; httpd -p 8080 -h /flap; touch /flap/healthz; "
+	// soakingThen returns a gate whose soak has begun, of a pod that was ready so far and now runs the script.
+	soakingThen := func(s *scenario, script string) *gate {
+		serve := "mkdir -p /flap; httpd -p 8080 -h /flap; touch /flap/healthz; " + untilReady
+		b := s.sharing(s.nextDeployment(), quickProbe+", "+shell(serve+"; "+script))
+		g := s.watchUpdate(b, "--strict", "--soak", "25s", "--grace", "15s").await("soaking for")
+		s.setReady()
+		return g
+	}
+	const dip = "rm /flap/healthz; sleep 6; touch /flap/healthz; sleep 3"
 	onRealNode(t, "soak-flaps", func(s *scenario) {
-		flap := shell(serve + "sleep 8; while :; do rm /flap/healthz; sleep 6; touch /flap/healthz; sleep 3; done")
-		s.watchUpdate(s.nextDeployment().running(quickProbe+", "+flap), "--strict", "--soak", "30s", "--grace", "15s").
-			ends(failed, "SoakFailed", "have been down for 15s")
+		soakingThen(s, "while :; do "+dip+"; done").ends(failed, "SoakFailed", "have been down for 15s")
 	})
 	onRealNode(t, "soak-dips-once", func(s *scenario) {
-		dip := shell(serve + "sleep 12; rm /flap/healthz; sleep 6; touch /flap/healthz; sleep inf")
-		g := s.watchUpdate(s.nextDeployment().running(quickProbe+", "+dip), "--strict", "--soak", "25s", "--grace", "15s").await("soaking for")
+		g := soakingThen(s, dip+"; sleep inf")
 		began := time.Now()
 		g.ends(passed, "Completed", "in which too few pods were ready")
 		s.check(g.exitedAt.Sub(began) > 27*time.Second, "it passed after %s, so the dip counted as soaked", g.exitedAt.Sub(began))

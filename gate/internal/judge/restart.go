@@ -20,7 +20,7 @@ func notRestarted(look Look) []rule.Warning {
 	if len(moving) == 0 {
 		return nil
 	}
-	const text = "nothing was restarted during this run, so if %s has been rebuilt since the pods started, they still run the earlier build; " +
-		"give each build a tag of its own, or pin its digest"
+	const text = "nothing was restarted during this run, so if %s has been rebuilt since the pods started, " +
+		"they still run the earlier build; give each build a tag of its own, or pin its digest"
 	return []rule.Warning{{Reason: result.NotRestarted, Message: fmt.Sprintf(text, strings.Join(slices.Compact(moving), " or "))}}
 }
