@@ -133,7 +133,7 @@ func TestRollback(t *testing.T) {
 			v := cutShortAfterPromotion(s, a, func(*gate) {}).ends(unverified, "AnalysisCutShort", "(checkout:v1) is stable again")
 			v.did("promote", "rollback")
 			if !a.viaDeployment {
-				v.warns("GitOpsManaged")
+				v.warns("GitOpsManaged", "TemplatesOnly")
 				s.check(!mentions("spec.template", "role")(s.rollout()), "the controller's own labels were copied into the template")
 			}
 			s.check(cluster.Healthy(s.rollout()), "the gate did not wait for the rollback")

@@ -48,7 +48,7 @@ func TestBuiltinRollback(t *testing.T) {
 		s.holds(b)
 	}, v110)
 	on(t, "job-is-never-written-to", func(s *scenario) {
-		s.update(builtin{kind: job, tag: "fail-1s", spec: "backoffLimit: 0"}, rollingBack...).ends(failed, "JobFailed", "nothing was changed").acted(0, "rollback?")
+		s.update(builtin{kind: job, tag: "fail-1s", spec: "backoffLimit: 0"}, rollingBack...).ends(failed, "JobFailed", "cannot be undone").acted(0, "rollback?")
 	}, v110)
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
@@ -92,6 +93,55 @@ func TestKubectlRollback(t *testing.T) {
 			s.holds(broken)
 		}, v110)
 	}
+	on(t, "undo-signalled", func(s *scenario) {
+		// Only v1 has the steps, so the restored template would stand at their pause if nothing promoted it.
+		established(s, clientSideApply, release(worker, "one", app{strategy: canary(half, manualPause)}.yaml())...)
+		s.await(cluster.Healthy)
+		g := s.gating(applyRights, clientSideApply.command(s, release(worker, "two", app{tag: "v2"}.yaml())...), failingCheck...)
+		resume := g.awaitUndo(0)
+		s.must(g.cmd.Process.Signal(syscall.SIGTERM))
+		g.await("finishing the rollback first")
+		resume()
+		s.eventually("the gate to exit", func() bool { return !g.running() })
+		s.check(g.cmd.ProcessState.ExitCode() == 143, "got exit %d", g.cmd.ProcessState.ExitCode())
+		s.hasField(configMap, "settings", "data.mode", "one")
+		s.await(stableAt(3), mentions("spec.template", "checkout:v1"))
+	}, v110)
+	on(t, "undo-of-config-alone", func(s *scenario) {
+		established(s, serverSideApply, release(worker, "one")...)
+		s.gating(applyRights, serverSideApply.command(s, release(worker, "two")...), failingCheck...).start().
+			ends(failed, "CheckCommandFailed").leaves().recorded(`"outcome":"done"`)
+		s.hasField(configMap, "settings", "data.mode", "one")
+	}, v110)
+	on(t, "undo-with-no-workload", func(s *scenario) {
+		s.runAsAdmin(clientSideApply.command(s, settingsOf("settings", "mode: one"))...)
+		g := s.gating(applyRights, clientSideApply.command(s, settingsOf("settings", "mode: two")), failingCheck...).start()
+		s.eventually("the gate to exit", func() bool { return !g.running() })
+		s.check(g.cmd.ProcessState.ExitCode() == failed, "got exit %d", g.cmd.ProcessState.ExitCode())
+		s.hasField(configMap, "settings", "data.mode", "one")
+	}, v110)
+	on(t, "undo-is-wider-than-the-targets", func(s *scenario) {
+		other := builtin{kind: daemonSet, name: "agent"}
+		established(s, serverSideApply, release(worker, "one", other.yaml())...)
+		s.gating(applyRights, serverSideApply.command(s, release(broken, "two", other.at("v2").yaml())...), append(rollingBack, worker.arg())...).
+			start().ends(failed, "ImagePullFailed").did("rollback").leaves("Pods of DaemonSet agent")
+		s.holds(other)
+	}, v110)
+	on(t, "undo-through-workload-ref", func(s *scenario) {
+		a := app{viaDeployment: true, strategy: canary(half, pause(1))}
+		s.runAsAdmin(clientSideApply.command(s, a.yaml())...)
+		s.await(cluster.Healthy)
+		s.gating(applyRights, clientSideApply.command(s, a.at("v2").yaml()), failingCheck...).start().
+			ends(failed, "CheckCommandFailed", "(checkout:v1) on").did("rollback").leaves()
+	}, v110)
+	on(t, "deploy-beats-the-push", func(s *scenario) {
+		// The simulated node cannot start a pod until its ConfigMap is there, as a real one cannot until its image is.
+		established(s, serverSideApply, release(worker, "one")...)
+		early := release(worker.at("v2").running(readsSettings("late")), "two")
+		badRelease(s, serverSideApply, early...).start().ends(failed, "ConfigMissing").did("rollback")
+		s.apply(settingsOf("late", "mode: one"))
+		badRelease(s, serverSideApply, early...).named("again").start().ends(passed, "Completed").did()
+	}, v110)
 	on(t, "undo-meets-newer-template", func(s *scenario) {
 		established(s, clientSideApply, release(worker, "one")...)
 		g := badRelease(s, clientSideApply, release(broken, "one")...)
@@ -122,7 +172,7 @@ func TestKubectlRollback(t *testing.T) {
 		established(s, clientSideApply, release(worker, "one")...)
 		frozen := strings.Replace(settingsOf("settings", "mode: two"), " data:", " immutable: true, data:", 1)
 		badRelease(s, clientSideApply, frozen, broken.yaml()).start().
-			ends(failed, "ImagePullFailed", "ConfigMap settings was not put back").confirmsRollback(false).leaves("ConfigMap settings")
+			ends(failed, "ImagePullFailed", "field is immutable").confirmsRollback(false).leaves("ConfigMap settings")
 		s.holds(worker)
 	}, v110)
 	on(t, "undo-answer-lost", func(s *scenario) {
@@ -147,7 +197,8 @@ func TestKubectlRollback(t *testing.T) {
 		pruning := applyRights[0]
 		pruning.Verbs = []string{"*"}
 		s.gating(append(applyRights[:1:1], pruning), command, rollingBack...).start().
-			ends(failed, "ImagePullFailed", "ConfigMap settings is gone").confirmsRollback(false).leaves("ConfigMap settings-2", "configmap/settings")
+			ends(failed, "ImagePullFailed", "ConfigMap settings is gone").confirmsRollback(false).
+			leaves("ConfigMap settings-2", "configmap/settings", s.name+"/deployment/worker")
 	}, v110)
 	on(t, "undo-after-partial-apply", func(s *scenario) {
 		established(s, clientSideApply, release(worker, "one")...)

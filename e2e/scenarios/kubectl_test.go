@@ -84,6 +84,12 @@ func TestKubectlApply(t *testing.T) {
 		s.gating(applyRights, append(second, "-v", "8")).named("refused").start().ends(failed, "DeployFailed").
 			hides("old-4be1c9", "b2xkLTRiZTFjOQ", "77d0a2", "5e91f4")
 	}, v110)
+	on(t, "kubectl-conflict", func(s *scenario) {
+		b := s.install(builtin{kind: deployment})
+		s.gating(applyRights, serverSideApply.command(s, b.at("v2").yaml()), rollingBack...).start().
+			ends(failed, "DeployFailed", `exited with code 1: error: Apply failed with 1 conflict: conflict with "e2e"`, "give kubectl --force-conflicts")
+		s.hasField(deployment, "worker", "metadata.generation", "1")
+	}, v110)
 	on(t, "kubectl-bad-input", func(s *scenario) {
 		for name, c := range map[string]struct{ text, cause string }{
 			"no-kind":   {"apiVersion: v1\nstringData: {a: hunter-5512}\n", "'Kind' is missing"},

@@ -147,3 +147,19 @@ func (v shopVersion) secretValues() []string {
 	}
 	return values
 }
+
+// TestRollbackOfAnotherManager has the bad release take the fields from the manager that applied v1.
+func TestRollbackOfAnotherManager(t *testing.T) {
+	t.Parallel()
+	forced := []string{"--server-side", "--force-conflicts"}
+	for _, mode := range []applyMode{{"server-side", forced}, {"named", append(forced, "--field-manager", "pipeline")}} {
+		on(t, "client-side-then-"+mode.name, func(s *scenario) {
+			tool, control := deployTool{command: clientSideApply.command}, begin(s.T, s.name+"-control", s.version)
+			tool.ship(control, shopV1)
+			tool.ship(s, shopV1)
+			s.gating(applyRights, mode.command(s, shopV2.documents()...), failingCheck...).start().
+				ends(failed, "CheckCommandFailed").confirmsRollback(true)
+			s.equals(control, "after the rollback")
+		}, v110)
+	}
+}

@@ -69,6 +69,12 @@ func (j *Judge) ReadyForTool() (ready bool, objection string) {
 	return j.tool.phase == awaitingTool, j.tool.objection
 }
 
+// toolMakesFirstWrite reports whether the tool is putting the earlier template back, or has, and the judge has yet to follow that up.
+func (j *Judge) toolMakesFirstWrite() bool {
+	state := j.instruction.Undo.State
+	return j.tool.phase == awaitingTool && (state == UndoRunning || state == UndoDone)
+}
+
 // undoneByTool reports whether it is for the tool to take this workload back. A Job has nothing that could go back.
 func (j *Judge) undoneByTool() bool {
 	return j.instruction.Undo.State != UndoByTemplates && !j.RunsOnce()

@@ -95,7 +95,10 @@ func (j *Judge) recover(in Input) time.Duration {
 
 // BetweenWrites reports whether a rollback has begun that takes a second write.
 func (j *Judge) BetweenWrites() bool {
-	return !j.done && j.recovery != nil && j.subject != nil && j.subject.Abortable && j.recovery.BetweenWrites()
+	if j.done || j.subject == nil || !j.subject.Abortable {
+		return false
+	}
+	return j.toolMakesFirstWrite() || j.recovery != nil && j.recovery.BetweenWrites()
 }
 
 // abandon gives up on the logs and the recovery that are still under way.

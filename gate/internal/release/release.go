@@ -255,7 +255,7 @@ func (r *Release) Result(stopped *result.Problem) result.Run {
 	run, tool := result.Of(rollouts), r.delivery.Status()
 	if problem := cmp.Or(tool.Problem, r.together.problem, stopped); problem != nil && leadsTheResult(*problem, run) {
 		run = result.Ended(problem.Reason, problem.Message)
-		run.Rollouts = rollouts
+		run.Rollouts, run.Next = rollouts, cmp.Or(problem.Next, run.Next)
 	}
 	imageNeverCame := len(r.images.unplaced) > 0
 	if stopped != nil && (stopped.Reason.Verdict() == result.Cancelled || imageNeverCame) {

@@ -41,10 +41,10 @@ func (u *toolUndo) stateFor(ref model.Ref) judge.ToolUndo {
 // coordinateUndo has the tool take the release back once every judge has done what comes first.
 func (r *Release) coordinateUndo() {
 	u := &r.undo
-	if u.tool == nil || r.stopped {
+	if u.tool == nil || r.stopped && !r.Finishing() {
 		return
 	}
-	if !u.decided && u.tool.Undo(model.Ref{}).State == judge.UndoOffered {
+	if !u.decided && !r.stopped && u.tool.Undo(model.Ref{}).State == judge.UndoOffered {
 		r.decideUndo()
 	}
 	for _, m := range r.members {

@@ -33,6 +33,8 @@ type Command struct {
 	delivery.None
 	// FieldManager is set by a delivery whose tool applies the expected manifest, and has done so when it exits.
 	FieldManager string
+	// Explain is set by a delivery that understands the output of its tool.
+	Explain func(output []string) Explanation
 
 	release delivery.Release
 	// timeout is --timeout, or 0.
@@ -45,6 +47,12 @@ type Command struct {
 	traces           map[model.Ref]*trace
 	// problem is why the command decides the run, or nil.
 	problem *result.Problem
+}
+
+// Explanation is what a failed command's output says. The zero value leaves that to its last lines.
+type Explanation struct {
+	Lines  []string
+	Advice string
 }
 
 // New returns a Command that has yet to be run.
@@ -195,15 +203,22 @@ func (c *Command) end() {
 // fail ends the release, because the command has failed. Only the first member's verdict quotes the output.
 func (c *Command) fail() {
 	message := "the deploy command " + c.outcome.Failure
-	if last := c.output[max(len(c.output)-quotedLines, 0):]; len(last) > 0 {
-		message += ": " + strings.Join(last, " | ")
+	var cause Explanation
+	if c.Explain != nil {
+		cause = c.Explain(c.output)
 	}
-	c.problem = &result.Problem{Reason: result.DeployFailed, Message: message}
+	if len(cause.Lines) == 0 {
+		cause.Lines = c.output[max(len(c.output)-quotedLines, 0):]
+	}
+	if len(cause.Lines) > 0 {
+		message += ": " + strings.Join(cause.Lines, " | ")
+	}
+	c.problem = &result.Problem{Reason: result.DeployFailed, Message: message, Next: cause.Advice}
 	for i, m := range c.release.Members() {
-		v := rule.End(result.DeployFailed, "%s", message)
+		v := rule.End(result.DeployFailed, "%s", message).Advising(cause.Advice)
 		if i > 0 {
 			v = v.Saying("the deploy command %s", c.outcome.Failure)
-		} else if len(c.output) > quotedLines {
+		} else if len(c.output) > len(cause.Lines) {
 			output := rule.Finding("Command", "", "the last lines of its output")
 			output.Log = c.output
 			v = v.WithAll(output)

@@ -25,7 +25,9 @@ type Apply struct {
 
 // New returns an Apply that has yet to be run.
 func New(release delivery.Release, timeout time.Duration) *Apply {
-	return &Apply{Command: command.New(release, timeout), release: release}
+	a := &Apply{Command: command.New(release, timeout), release: release}
+	a.Explain = explain
+	return a
 }
 
 // Observe implements delivery.Delivery.

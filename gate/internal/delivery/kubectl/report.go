@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/OWNER/rollout-gate/gate/internal/delivery"
+	"github.com/OWNER/rollout-gate/gate/internal/delivery/contents"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/recovery"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
@@ -20,7 +22,8 @@ func (a *Apply) withUndo(run result.Run) result.Run {
 	case a.undo.forgone != "":
 		stays(everything, a.undo.forgone)
 	case a.undo.running():
-		stays(everything, "the run ended while the gate was putting it back, so some of it may be left")
+		const why = "the run ended while the gate was putting it back, so some of it may be left"
+		run.NotTakenBack = append(run.NotTakenBack, result.Part{What: everything, Detail: why, Unconfirmed: true})
 	}
 	if !a.undo.ended {
 		return run
@@ -36,6 +39,12 @@ func (a *Apply) withUndo(run result.Run) result.Run {
 			stays(name, "it is now part of a newer release")
 		default:
 			stays(name, r.Detail)
+		}
+		if r.Outcome == model.RevertDone && a.isUnfollowed(r.ObjectRef) {
+			stays("Pods of "+name, "it is not among the targets, so the gate has not waited for its earlier version")
+			if r.Kind == string(model.KindRollout) {
+				unconfirmed = cmp.Or(unconfirmed, name+" is not among the targets, and may yet stop at its steps")
+			}
 		}
 		if len(r.ChangedSince) > 0 {
 			stays(someOf(r.ChangedSince)+" of "+name, "somebody has changed that since")
@@ -60,6 +69,14 @@ func (a *Apply) withUndo(run result.Run) result.Run {
 		run.Rollouts = withoutConfirmation(run.Rollouts, unconfirmed)
 	}
 	return run
+}
+
+// isUnfollowed reports whether an object is a workload that the user's targets leave out.
+func (a *Apply) isUnfollowed(ref model.ObjectRef) bool {
+	follows := func(m delivery.Member) bool {
+		return m.Target().Ref == ref.Workload() || templateHolder(m) == ref.Workload()
+	}
+	return contents.IsWorkload(ref) && !slices.ContainsFunc(a.release.Members(), follows)
 }
 
 // withoutConfirmation takes the confirmation from each workload's rollback, since the release is not back as a whole.

@@ -92,7 +92,7 @@ func (j *Journal) Act(number int, a result.Action) {
 		at = len(j.actions)
 		j.actionAt[number], j.actions = at, append(j.actions, result.Action{})
 	}
-	if a.Message != j.actions[at].Message {
+	if a.Message != "" && a.Message != j.actions[at].Message {
 		j.Say(result.ActionLine, a.Message)
 	}
 	j.actions[at] = a
