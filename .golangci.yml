@@ -54,7 +54,7 @@ linters:
             - {pkg: github.com/OWNER/rollout-gate/gate/internal, desc: a part of a kind knows neither its kind nor the other parts}
         judging-side:
           list-mode: lax
-          files: ["**/internal/judge/**", "**/internal/kind/**", "**/internal/release/**", "**/internal/delivery/*.go", "**/internal/delivery/*/*.go", "!$test"]
+          files: ["**/internal/judge/**", "**/internal/kind/**", "**/internal/release/**", "**/internal/objects/**", "**/internal/delivery/*.go", "**/internal/delivery/*/*.go", "!$test"]
           deny:
             - {pkg: github.com/OWNER/rollout-gate/gate/internal/source, desc: the judging side does no I/O}
             - {pkg: github.com/OWNER/rollout-gate/gate/internal/recording, desc: the judging side does no I/O}

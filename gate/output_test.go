@@ -38,7 +38,7 @@ func TestJSONKeys(t *testing.T) {
 		}
 		walk("", run)
 	}
-	want := strings.Fields("schemaVersion verdict exitCode reason message next notTakenBack notTakenBack.what notTakenBack.detail warnings rollouts")
+	want := strings.Fields("schemaVersion verdict exitCode reason message next notTakenBack notTakenBack.what notTakenBack.detail warnings rollouts objects")
 	for _, key := range strings.Fields(`kind cluster previousRevision namespace name verdict reason message next serving revision podHash images step steps weight
 		seconds seconds.total seconds.paused seconds.analysis analysis analysis.name analysis.role analysis.outcome analysis.metrics
 		analysis.metrics.name analysis.metrics.outcome analysis.metrics.condition analysis.metrics.values

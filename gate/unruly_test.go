@@ -160,6 +160,8 @@ func newestVersion(o model.Objects) uint64 {
 		return o.Workloads[0].Version
 	case len(o.ReplicaSets) > 0:
 		return o.ReplicaSets[0].Version
+	case len(o.Statuses) > 0:
+		return o.Statuses[0].Version
 	case len(o.Services) > 0:
 		return o.Services[0].Version
 	case len(o.Pods)+len(o.AnalysisPods) > 0:
@@ -197,7 +199,7 @@ func (u *unruly) Read(key model.Ref) {
 	past := slices.DeleteFunc(slices.Clone(u.truth), func(e recording.Entry) bool { return e.Millis > u.now.Milliseconds()+roundTrip })
 	read := model.Change{Op: model.OpRead, Target: key, Batches: listed(past, key,
 		model.Rollouts, model.Builtins, model.Revisions, model.Workloads, model.ReplicaSets, model.Services,
-		model.Runs, model.Experiments, model.Events, model.Pods, model.PodEvents)}
+		model.Runs, model.Experiments, model.Events, model.Statuses, model.Pods, model.PodEvents)}
 	for _, e := range past {
 		if e.Target == key && e.App != nil {
 			read.App = e.App

@@ -64,9 +64,14 @@ func (g *gate) tally(want, gateExit int) {
 		}
 	case <-time.After(pluginSlack):
 	}
+	g.noteGrades(grade(want, gateExit), plugin)
+}
+
+func (g *gate) noteGrades(ofGate, ofOther string) {
+	g.Helper()
 	f, err := os.OpenFile(*compare, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
 	g.must(err)
-	_, err = fmt.Fprintf(f, "%s\t%s\t%s\n", g.label, grade(want, gateExit), plugin)
+	_, err = fmt.Fprintf(f, "%s\t%s\t%s\n", g.label, ofGate, ofOther)
 	g.must(err)
 	g.must(f.Close())
 }

@@ -32,6 +32,7 @@ type verdict struct {
 	Reason   string
 	Message  string
 	Rollouts []rolloutResult
+	Objects  []struct{ Kind, Namespace, Name, State, Message string }
 }
 
 type rolloutResult struct {

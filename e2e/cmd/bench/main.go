@@ -43,7 +43,7 @@ func main() {
 }
 
 func run(only []string) error {
-	names := []string{"verdicts", "kubectl", "argocd"}
+	names := []string{"verdicts", "kubectl", "objects", "argocd"}
 	for _, p := range parts {
 		names = append(names, p.name)
 	}
@@ -68,6 +68,12 @@ func run(only []string) error {
 	if wanted("kubectl") {
 		heading("Answers about the built-in kinds, on a real node")
 		if err := verdicts("kubectl", "-tags", "real", "-run", comparedWithKubectl); err != nil {
+			return err
+		}
+	}
+	if wanted("objects") {
+		heading("Answers about a release's other objects, beside Helm 4's --wait")
+		if err := verdicts("helm", "-run", "^TestOtherObjects$"); err != nil {
 			return err
 		}
 	}

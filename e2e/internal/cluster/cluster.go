@@ -94,7 +94,7 @@ func (c *Cluster) start(ctx context.Context) error {
 		if err := c.installCRDs(ctx, controller.Module); err != nil {
 			return err
 		}
-	} else if _, err := c.discover(ctx); err != nil {
+	} else if err := c.installOperatorCRDs(ctx); err != nil {
 		return err
 	}
 	if err := c.startManager(ctx); err != nil {

@@ -81,8 +81,11 @@ func (c *Cluster) apiServerReady(ctx context.Context) error {
 
 func (c *Cluster) startManager(ctx context.Context) error {
 	controllers := "replicaset,deployment,statefulset,daemonset,job,ttl-after-finished,garbagecollector,namespace,resourcequota"
+	if c.real || c.version == NoArgo {
+		controllers += ",persistentvolume-binder"
+	}
 	if c.real {
-		controllers += ",persistentvolume-binder,attachdetach"
+		controllers += ",attachdetach"
 	}
 	manager := c.add(&process{name: "kube-controller-manager", program: tools.ControllerManager, args: []string{
 		"--kubeconfig=" + c.Kubeconfig, "--leader-elect=false", "--secure-port=0",

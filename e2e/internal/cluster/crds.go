@@ -35,29 +35,39 @@ func (c *Cluster) installCRDs(ctx context.Context, module tools.Module) error {
 	for _, entry := range entries {
 		files = append(files, filepath.Join(dir, entry.Name()))
 	}
+	var documents []string
 	for _, file := range files {
-		if err := c.createCRDs(ctx, file); err != nil {
-			return fmt.Errorf("install %s: %w", file, err)
+		text, err := os.ReadFile(file)
+		if err != nil {
+			return err
+		}
+		documents = append(documents, string(text))
+	}
+	return c.serve(ctx, customKinds, documents)
+}
+
+// serve creates those of the CRDs that define the kinds, and waits until the kinds are served.
+func (c *Cluster) serve(ctx context.Context, kinds []Kind, documents []string) error {
+	for _, document := range documents {
+		if err := c.createCRDs(ctx, kinds, document); err != nil {
+			return fmt.Errorf("install the CRDs: %w", err)
 		}
 	}
-	if err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, startTimeout, true, c.discover); err != nil {
+	served := func(context.Context) (bool, error) { return c.discover(kinds) }
+	if err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, startTimeout, true, served); err != nil {
 		return fmt.Errorf("wait for the CRDs to be served: %w", err)
 	}
 	return nil
 }
 
-func (c *Cluster) createCRDs(ctx context.Context, file string) error {
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return err
-	}
-	objects, err := decode(string(data))
+func (c *Cluster) createCRDs(ctx context.Context, kinds []Kind, document string) error {
+	objects, err := decode(document)
 	if err != nil {
 		return err
 	}
 	crds := c.dynamic.Resource(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
 	for _, crd := range objects {
-		if !slices.Contains(customKinds, Kind(Field(crd, "spec", "names", "kind"))) {
+		if !slices.Contains(kinds, Kind(Field(crd, "spec", "names", "kind"))) {
 			continue
 		}
 		if _, err := crds.Create(ctx, crd, metav1.CreateOptions{}); err != nil {
@@ -67,14 +77,14 @@ func (c *Cluster) createCRDs(ctx context.Context, file string) error {
 	return nil
 }
 
-// discover learns the served kinds and reports whether all custom ones are there.
-func (c *Cluster) discover(context.Context) (bool, error) {
+// discover learns the served kinds and reports whether all of these are there.
+func (c *Cluster) discover(kinds []Kind) (bool, error) {
 	groups, err := restmapper.GetAPIGroupResources(c.Client.Discovery())
 	if err != nil {
 		return false, err
 	}
 	c.mapper = restmapper.NewDiscoveryRESTMapper(groups)
-	return !slices.ContainsFunc(customKinds, func(kind Kind) bool {
+	return !slices.ContainsFunc(kinds, func(kind Kind) bool {
 		_, err := c.mapping(kind)
 		return err != nil
 	}), nil

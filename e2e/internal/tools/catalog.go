@@ -10,6 +10,7 @@ const (
 	Argo17    Module = "argo-1.7"
 	Argo16    Module = "argo-1.6"
 	ArgoCD32  Module = "argocd"
+	CRDs      Module = "crds"
 	Lint      Module = "lint"
 	Workflows Module = "workflows"
 )

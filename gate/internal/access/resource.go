@@ -19,6 +19,7 @@ var (
 	ReplicaSets         = Resource{"apps", "v1", "replicasets", "ReplicaSet"}
 	ControllerRevisions = Resource{"apps", "v1", "controllerrevisions", "ControllerRevision"}
 	Jobs                = Resource{"batch", "v1", "jobs", "Job"}
+	CronJobs            = Resource{"batch", "v1", "cronjobs", "CronJob"}
 	PodTemplates        = Resource{"", "v1", "podtemplates", "PodTemplate"}
 	ConfigMaps          = Resource{"", "v1", "configmaps", "ConfigMap"}
 	Services            = Resource{"", "v1", "services", "Service"}

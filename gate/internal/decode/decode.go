@@ -63,6 +63,8 @@ func (d *Decoder) Append(b *model.Batch, target model.Ref, raw []byte) error {
 		err = add(&b.Builtins, raw, func(w *builtin) model.Builtin { return d.builtin(w, target) })
 	case model.Revisions:
 		err = add(&b.Revisions, raw, func(w *controllerRevision) model.ControllerRevision { return d.controllerRevision(w, target.Kind) })
+	case model.Statuses:
+		err = appendStatus(b, target, raw)
 	case model.Services:
 		err = add(&b.Services, raw, (*service).convert)
 	case model.Runs:

@@ -67,7 +67,7 @@ type Status struct {
 	// the run, and the delivery has no entry of its own in the result to say so.
 	Failed  bool
 	Problem *result.Problem
-	// HoldsPass names what a release under --together must still wait for before it passes, such as an object that is not ready.
+	// HoldsPass names what a release under --together must still wait for before it passes.
 	HoldsPass string
 	// Revisions lists the tool's own entries of the output revisions.
 	Revisions []string

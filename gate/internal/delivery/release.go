@@ -71,6 +71,8 @@ type Request struct {
 	judge.Decision
 	// Command asks for a command to be run. It is answered by one change.
 	Command *model.Command
+	// Follow asks for a group of other objects to be watched from now on.
+	Follow *model.ObjectGroup
 }
 
 // Say returns the request to log one line.

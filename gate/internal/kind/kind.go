@@ -104,3 +104,9 @@ func Parse(spelt string) (model.Kind, error) {
 	}
 	return "", fmt.Errorf("%q is not one of the kinds %s", spelt, strings.Join(known, ", "))
 }
+
+// IsWorkload reports whether the object is of a kind in the table, and not another project's kind of the same name.
+func IsWorkload(ref model.ObjectRef) bool {
+	k, err := Of(model.Kind(ref.Kind))
+	return err == nil && k.Resource.Group == ref.Group()
+}

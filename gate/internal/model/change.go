@@ -40,6 +40,7 @@ type Objects struct {
 	ClaimEvents  []Event
 	Builtins     []Builtin
 	Revisions    []ControllerRevision
+	Statuses     []ObjectStatus
 }
 
 // WorkloadVersion returns the resourceVersion of the workload itself, or 0 if it is not among the objects.
@@ -116,6 +117,7 @@ type Change struct {
 	Helm     *HelmReading
 	Applied  *Applied
 	Reverted []Reverted
+	Served   *Served
 	// Command goes with OpCommand, and CommandResult with OpCommandEnded.
 	Command       *Command
 	CommandResult *CommandResult

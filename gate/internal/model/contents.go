@@ -47,4 +47,10 @@ type ReleaseObject struct {
 	DataChanged bool
 	// Readers are the release's workloads whose pods read such a ConfigMap or Secret.
 	Readers []Ref
+	// OnlyLabels is set if nothing else changed. Most charts put their version in a label of every object.
+	OnlyLabels bool
+	// NewImages are those that a CronJob did not have before.
+	NewImages []string
+	// LeftOut is set if the user's targets narrow what is judged to some workloads.
+	LeftOut bool
 }

@@ -31,6 +31,8 @@ func (s *Snapshot) applyBatch(op Op, b Batch) {
 		s.Builtins = merge(m, s.Builtins, b.Builtins)
 	case Revisions:
 		s.Revisions = merge(m, s.Revisions, b.Revisions)
+	case Statuses:
+		s.Statuses = merge(m, s.Statuses, b.Statuses)
 	case Workloads:
 		s.Workloads = merge(m, s.Workloads, b.Workloads)
 	case ReplicaSets:

@@ -14,6 +14,9 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
+// mostNamed bounds the names in one warning.
+const mostNamed = 20
+
 // Choice is the workloads that a command line chooses, and what the user should know of that.
 type Choice struct {
 	workloads []manifest.Workload
@@ -119,7 +122,6 @@ func (c *Choice) warnOfFlagger(w manifest.Workload) {
 
 // allWarnings adds the warning about the workloads that were left out.
 func (c *Choice) allWarnings() []result.Warning {
-	const mostNamed = 20
 	if len(c.leftOut) == 0 {
 		return c.warnings
 	}

@@ -66,6 +66,9 @@ func role(namespace string, workloads []manifest.Workload, o *Options) string {
 			}
 		}
 	}
+	for _, rule := range o.objectRules() {
+		writeRule(&b, rule)
+	}
 	if o.RollsBack() {
 		// Secrets are left out, since the right to see that one exists is the right to read it.
 		writeRule(&b, access.Rule{Why: "See that restored pods still have their ConfigMaps.", Resource: access.ConfigMaps, Verbs: []string{"get"}})

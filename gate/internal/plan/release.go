@@ -22,6 +22,7 @@ type Release struct {
 // ForRelease plans the workloads of a release. The user's targets, which Choose returned, narrow them.
 // A release may have no workload at all, but a target that matches none of them is a mistake.
 func (p *Planner) ForRelease(ctx context.Context, client *kube.Client, targets *Choice, release Release) (*Plan, error) {
+	release.Others = nil // the result lists them
 	c, err := p.chooseFrom(release.Set)
 	if err != nil {
 		return nil, err

@@ -31,11 +31,16 @@ func (p *Planner) chooseBySelector(ctx context.Context, client *kube.Client) (*C
 			}
 		})
 	}
+	var cronJobs []string
+	if o.namesCronJobs() {
+		all.Go(func() { cronJobs = client.CronJobs(ctx, client.Namespace, o.Selector) })
+	}
 	all.Wait()
 	if err := cmp.Or(errs...); err != nil {
 		return nil, err
 	}
 	c, found := &Choice{}, slices.Concat(matches...)
+	c.warnOfCronJobs(cronJobs)
 	for _, m := range found {
 		switch {
 		case kind.Must(m.Kind).RunsOnce && m.Owned: // a CronJob's or an analysis's Job is no part of a release

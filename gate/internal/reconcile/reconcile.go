@@ -37,6 +37,9 @@ type Source interface {
 // poller is a Source that pays for each workload that it goes on reading.
 type poller interface{ Forget(model.Ref) }
 
+// objectFollower is a Source that can watch objects of any kind. A recording holds what was seen of them already.
+type objectFollower interface{ FollowObjects(model.ObjectGroup) }
+
 // Config is one run.
 type Config struct {
 	Targets   []model.Target
@@ -119,6 +122,9 @@ func (l *loop) carryOut(requests []delivery.Request) {
 		}
 		if d.Command != nil {
 			l.start(*d.Command)
+		}
+		if source, follows := l.source.(objectFollower); follows && d.Follow != nil {
+			source.FollowObjects(*d.Follow)
 		}
 		if d.Read {
 			l.record(model.Change{Op: model.OpAsk, Target: d.About})

@@ -82,6 +82,7 @@ type change struct {
 	Contents    []releaseObject `json:"contents,omitempty" since:"3"`
 	Applied     *applied        `json:"applied,omitempty" since:"3"`
 	Reverted    []reverted      `json:"reverted,omitempty" since:"3"`
+	Served      *served         `json:"served,omitempty" since:"3"`
 
 	Command       *command       `json:"command,omitempty" since:"3"`
 	CommandResult *commandResult `json:"ran,omitempty" since:"3"`
@@ -130,6 +131,7 @@ type objects struct {
 	Events       []event              `json:"events,omitempty"`
 	Pods         []pod                `json:"pods,omitempty"`
 	PodEvents    []event              `json:"podEvents,omitempty"`
+	Statuses     []objectStatus       `json:"statuses,omitempty" since:"3"`
 	Builtins     []builtin            `json:"builtins,omitempty" since:"2"`
 	Revisions    []controllerRevision `json:"controllerRevisions,omitempty" since:"2"`
 	AnalysisPods []pod                `json:"analysisPods,omitempty" since:"2"`

@@ -9,9 +9,12 @@ type objectRef struct {
 
 type releaseObject struct {
 	objectRef
-	Effect      verbatim `json:"effect,omitempty"`
-	DataChanged bool     `json:"dataChanged,omitempty"`
-	Readers     []ref    `json:"readers,omitempty"`
+	Effect      verbatim   `json:"effect,omitempty"`
+	DataChanged bool       `json:"dataChanged,omitempty"`
+	Readers     []ref      `json:"readers,omitempty"`
+	OnlyLabels  bool       `json:"onlyLabels,omitempty"`
+	NewImages   []verbatim `json:"newImages,omitempty"`
+	LeftOut     bool       `json:"leftOut,omitempty"`
 }
 
 type settlement struct {

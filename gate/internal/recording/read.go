@@ -140,6 +140,8 @@ func wellFormed(c model.Change) bool {
 		return true
 	case model.OpHelm:
 		return c.Helm != nil && distinct(c.Helm.Targets) && distinct(c.Helm.Watched)
+	case model.OpServed:
+		return c.Served != nil
 	case model.OpCommand:
 		return c.Command != nil
 	case model.OpCommandEnded:

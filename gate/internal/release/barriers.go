@@ -52,7 +52,7 @@ func (r *Release) holdFor() judge.Hold {
 	switch {
 	case r.checks.running:
 		hold.For = "the check"
-	case len(r.members) > 1:
+	case len(r.members) > 1 || r.objects.HoldsUp():
 		hold.For = "the rest of the release"
 	default:
 		hold.For = r.delivery.Status().HoldsPass
@@ -70,7 +70,7 @@ func (r *Release) advance() {
 		return
 	}
 	at := r.barrierReached()
-	if at == noBarrier {
+	if at == noBarrier || r.objectsHoldAt(at) {
 		r.barriers.roundFor = ""
 		r.checks.lapse(r.at.Now, r.options.Grace)
 		return
@@ -84,8 +84,12 @@ func (r *Release) advance() {
 	case awaited != "":
 		r.barriers.roundFor = ""
 		r.runChecks(at, place)
-	case !r.needsRound(at) || r.confirmed(place):
-		r.pass(at)
+	default:
+		// Both are asked, so that their reads go side by side.
+		workloadsAllow, objectsAllow := !r.needsRound(at) || r.confirmed(place), at == beforeSoak || r.objects.Confirm()
+		if workloadsAllow && objectsAllow {
+			r.pass(at)
+		}
 	}
 }
 

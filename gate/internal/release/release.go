@@ -9,12 +9,14 @@ package release
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/delivery"
 	"github.com/OWNER/rollout-gate/gate/internal/delivery/helm"
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
+	"github.com/OWNER/rollout-gate/gate/internal/objects"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -28,13 +30,16 @@ type Release struct {
 	byRef   map[model.Ref]*member
 	open    int
 
-	images       images
-	siblings     judge.SiblingIdentity
-	together     together
-	barriers     barriers
-	checks       checks
-	undo         toolUndo
-	interruption interruption
+	images   images
+	siblings judge.SiblingIdentity
+	together together
+	barriers barriers
+	checks   checks
+	objects  *objects.Set
+	// objectsAwaited is set while every workload is done, and the other objects have yet to allow the pass.
+	objectsAwaited bool
+	undo           toolUndo
+	interruption   interruption
 	// stopped is set once the whole run has been ended from outside.
 	stopped       bool
 	prerequisites prerequisites
@@ -47,6 +52,7 @@ type Release struct {
 // New returns a Release that has seen nothing. Each target must be a workload of a known kind, or belong to a delivery.
 func New(targets []model.Target, options Options) *Release {
 	r := &Release{options: options, barriers: barriers{cleared: map[*member]string{}}}
+	r.objects = objects.New(objects.Options{Grace: options.Grace, Deadline: options.ProgressDeadline, Timeout: options.Timeout})
 	var workloads []model.Target
 	r.delivery, workloads = chooseDelivery(port{r}, targets, options)
 	r.undo = newToolUndo(r.delivery, options)
@@ -69,7 +75,7 @@ func New(targets []model.Target, options Options) *Release {
 func (r *Release) Over() bool {
 	tool := r.delivery.Status()
 	imageMayCome := r.images.awaited() && !tool.Failed
-	return r.open == 0 && tool.Done && !imageMayCome && !r.awaitsChecks()
+	return r.open == 0 && tool.Done && !imageMayCome && !r.awaitsChecks() && !r.objectsAwaited
 }
 
 // Ignores reports whether changes to that workload can no longer matter.
@@ -83,6 +89,7 @@ func (r *Release) Observe(at delivery.Moment, change model.Change) []delivery.Re
 	r.at = at
 	r.showToMembers(change)
 	r.showToDelivery(change)
+	r.showToObjects(change)
 	r.takeCheckResult(change)
 	r.leaveOutOldJobs()
 	r.endImageWait()
@@ -101,6 +108,7 @@ func (r *Release) Observe(at delivery.Moment, change model.Change) []delivery.Re
 	if r.open == 0 && r.awaitsChecks() {
 		r.coordinate() // the delivery may just have finished
 	}
+	r.askForObjects()
 	return r.take()
 }
 
@@ -219,7 +227,7 @@ func (r *Release) Undecided(unreadOnly bool) []model.Ref {
 
 // Wake returns when to call Observe again if nothing changes.
 func (r *Release) Wake() time.Duration {
-	wake := r.delivery.Status().Wake
+	wake := min(r.delivery.Status().Wake, r.objects.Wake())
 	for _, m := range r.members {
 		wake = min(wake, m.wake)
 	}
@@ -239,6 +247,10 @@ func (r *Release) Heartbeat(now time.Duration) (model.Ref, result.Line) {
 	}
 	if r.checks.running && !r.together.hasEnded() {
 		return model.Ref{}, result.Line{Text: r.nameOfCheck() + " is still running"}
+	}
+	waiting := r.objects.Waiting()
+	if waiting != "" && !slices.ContainsFunc(r.members, func(m *member) bool { return !isReady(m) }) {
+		return model.Ref{}, result.Line{Text: "still " + waiting}
 	}
 	if len(r.members) == 1 {
 		return r.members[0].target.Ref, r.members[0].judge.Heartbeat(now)
@@ -265,14 +277,14 @@ func (r *Release) Result(stopped *result.Problem) result.Run {
 	if problem := r.together.problem; problem != nil {
 		run = run.Unless(problem.Reason, problem.Message)
 	}
-	if stopped != nil && r.awaitsChecks() {
+	if stopped != nil && (r.awaitsChecks() || r.objectsAwaited) {
 		run = run.Unless(stopped.Reason, stopped.Message)
 	}
 	if imageNeverCame && !tool.Failed {
 		run = run.Unless(result.UpdateNotSynced, r.images.complaint())
 	}
 	run.Warnings = append(run.Warnings, r.oldJobs.warnings()...)
-	return r.withAftermath(r.asRerun(run))
+	return r.withAftermath(r.asRerun(r.withObjects(run)))
 }
 
 // leadsTheResult reports whether a problem of the whole run says more than the workloads' own verdicts do.

@@ -146,6 +146,9 @@ func (g *GitHub) annotation(c cause, cluster, caveat string, lines []string) {
 // resultOutput is the JSON on one line, thinned out if it would be too long.
 func resultOutput(run result.Run) string {
 	run = shareWarnings(selfContained(run))
+	if len(encode(run, "")) > maxResultOutput {
+		run.Objects = slices.DeleteFunc(slices.Clone(run.Objects), func(o result.Object) bool { return o.State != result.NotReady })
+	}
 	for _, thin := range []func(*result.Rollout){
 		func(r *result.Rollout) { r.Timeline = []result.Moment{} },
 		func(r *result.Rollout) {

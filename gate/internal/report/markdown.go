@@ -98,6 +98,7 @@ func Markdown(run result.Run) []byte {
 		p.overview(touched(run.Rollouts))
 	}
 	p.field("Others", md(o.others))
+	p.objects(run)
 	for _, warning := range o.warnings {
 		p.warning(warning)
 	}

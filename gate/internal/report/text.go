@@ -32,6 +32,7 @@ func Text(run result.Run, style Style) []byte {
 		}
 	}
 	field(&b, "others", o.others)
+	textObjects(&b, run)
 	for _, warning := range o.warnings {
 		field(&b, "warning", warning)
 	}

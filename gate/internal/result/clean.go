@@ -14,6 +14,7 @@ func (r Run) Map(clean func(string) string) Run {
 	part := func(p *Part) { all(&p.What, &p.Detail) }
 	r.TakenBack, r.NotTakenBack = each(r.TakenBack, part), each(r.NotTakenBack, part)
 	r.Warnings = each(r.Warnings, func(w *Warning) { all(&w.Message) })
+	r.Objects = each(r.Objects, func(o *Object) { all(&o.Kind, &o.Namespace, &o.Name, &o.Message) })
 	r.Rollouts = each(r.Rollouts, func(o *Rollout) {
 		all(&o.Cluster, &o.Namespace, &o.Name, &o.Message, &o.Next, &o.Serving, &o.PodHash)
 		o.Images = each(o.Images, one)

@@ -48,6 +48,8 @@ type Run struct {
 	// Warnings are about the run as a whole, and not about one workload.
 	Warnings []Warning `json:"warnings"`
 	Rollouts []Rollout `json:"rollouts"`
+	// Objects are the release's other objects. Only a run that knows the whole release has any.
+	Objects []Object `json:"objects"`
 }
 
 // Rollout is the outcome for one workload, of any kind.

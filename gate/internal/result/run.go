@@ -65,5 +65,6 @@ func (r Run) Unless(reason Reason, message string) Run {
 	}
 	ended := Ended(reason, message)
 	ended.Undo, ended.Warnings, ended.Rollouts = r.Undo, r.Warnings, r.Rollouts
+	ended.Objects = r.Objects
 	return ended
 }

@@ -54,7 +54,13 @@ func (c *clusterConnection) watch(commands *commands) {
 	if c.host == nil {
 		return
 	}
-	c.host.Tell, c.host.Run = commands.tell, commands.run
+	c.host.Run = commands.run
+	c.host.Tell = func(change model.Change) {
+		for i := range change.Contents {
+			change.Contents[i].LeftOut = change.Op == model.OpContents && c.session.options.NarrowsRelease()
+		}
+		commands.tell(change)
+	}
 	commands.running.Go(func() { c.session.tool.Watch(commands.untilEnd) })
 }
 

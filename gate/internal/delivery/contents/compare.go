@@ -1,6 +1,7 @@
 package contents
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -19,7 +20,9 @@ func Compare(before, after *Contents) []model.ReleaseObject {
 	for _, o := range after.Objects {
 		described := model.ReleaseObject{ObjectRef: o.ObjectRef}
 		if before != nil {
-			described.Effect, described.DataChanged = effect(before.Find(o.ObjectRef), o)
+			old := before.Find(o.ObjectRef)
+			described.Effect, described.DataChanged = effect(old, o)
+			NoteChange(&described, cmp.Or(old, &Object{}).Body, o.Body)
 		}
 		objects = append(objects, described)
 	}
@@ -80,10 +83,7 @@ func (c *Contents) NoteReaders(objects []model.ReleaseObject) {
 }
 
 // IsWorkload reports whether the object is of a kind that the gate follows as a workload.
-func IsWorkload(ref model.ObjectRef) bool {
-	k, err := kind.Of(model.Kind(ref.Kind))
-	return err == nil && k.Resource.Group == ref.Group()
-}
+func IsWorkload(ref model.ObjectRef) bool { return kind.IsWorkload(ref) }
 
 // podTemplate returns a workload's template, from wherever a Rollout keeps it. It is nil for any other object.
 func (c *Contents) podTemplate(o Object) map[string]any {

@@ -63,6 +63,18 @@ func (c *Client) Glance(ctx context.Context, kind model.Kind, namespace, selecto
 	return matches
 }
 
+// CronJobs returns the names of those that a selector matches. Like Glance, it tries once, and returns nothing if that fails.
+func (c *Client) CronJobs(ctx context.Context, namespace, selector string) []string {
+	ctx, cancel := context.WithTimeout(ctx, evidenceTime)
+	defer cancel()
+	matches, _ := c.matches(ctx, access.Plan{Resource: access.CronJobs}, namespace, selector)
+	var names []string
+	for _, m := range matches {
+		names = append(names, m.Name)
+	}
+	return names
+}
+
 // similarNames returns the names that a missing workload's may be a mistyping of, if they may be listed.
 func (s *Source) similarNames(workload model.Ref) []string {
 	var names []string

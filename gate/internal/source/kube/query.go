@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/OWNER/rollout-gate/gate/internal/access"
@@ -103,7 +104,7 @@ func (s subscription) workloads() []model.Ref {
 	for _, workloads := range s.byName {
 		all = append(all, workloads...)
 	}
-	return all
+	return slices.Compact(all) // a group of other objects has many names
 }
 
 // recipients returns the workloads that an object may belong to.

@@ -20,6 +20,10 @@ var errLate = errors.New("no answer in time")
 
 // Read lists a workload afresh, and all that it needs.
 func (s *Source) Read(workload model.Ref) {
+	if sub, isGroup := s.otherObjects.Load(workload); isGroup {
+		s.readObjects(workload, sub.(subscription))
+		return
+	}
 	g := s.groupOf(workload)
 	if g == nil || len(g.workloads) < manyWorkloads {
 		s.readAlone(workload)

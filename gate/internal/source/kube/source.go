@@ -33,6 +33,9 @@ type Source struct {
 	// extraEvidenceTime is how much longer than evidenceTime optional lists have been found to need.
 	extraEvidenceTime atomic.Int64
 
+	// otherObjects holds the subscription of each group of other objects, by its model.Ref.
+	otherObjects sync.Map
+
 	mu     sync.Mutex
 	groups map[model.Ref]*watchGroup
 }

@@ -62,7 +62,6 @@ func (r *release) expect(ctx context.Context, query model.HelmQuery, reading *mo
 	if err != nil {
 		return result.Problemf(result.BadManifest, "%v", err)
 	}
-	set.Others = nil // they are judged as objects
 	if r.onlyAborts() {
 		set.LeftOut = nil
 	}

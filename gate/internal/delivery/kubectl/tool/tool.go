@@ -108,6 +108,7 @@ func (t *Tool) effects() []model.ReleaseObject {
 	described := make([]model.ReleaseObject, len(t.objects))
 	for i, o := range t.objects {
 		described[i] = model.ReleaseObject{ObjectRef: o.ref, Effect: o.effect, DataChanged: o.dataChanged()}
+		contents.NoteChange(&described[i], o.apply.Before, o.apply.After)
 	}
 	t.manifest.NoteReaders(described)
 	return described
