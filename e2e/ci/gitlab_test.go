@@ -44,24 +44,24 @@ func TestGitLabStopsAtAFailure(t *testing.T) {
 	p.metrics.Set("success-rate", 0.71)
 	// Unlike GitLab, gitlab-ci-local starts the next job after any exit code of a job that allows some.
 	log := p.pipeline(1)
-	wantText(t, log, "FAIL  gate")
+	wantText(t, log, "FAIL  deploy")
 	if strings.Contains(log, "> Revision 2") {
 		t.Error("a failed release was announced")
 	}
-	wantText(t, read(t, p.dir, ".gitlab-ci-local/artifacts/gate/rollout-gate.json"), `"reason": "AnalysisFailed"`)
+	wantText(t, read(t, p.dir, ".gitlab-ci-local/artifacts/deploy/rollout-gate.json"), `"reason": "AnalysisFailed"`)
 }
 
 func TestGitLabAllowsAPause(t *testing.T) {
 	t.Parallel()
 	p, commit := newPipeline(t, "basic.gitlab-ci.yml", "staged.yaml")
-	wantText(t, p.pipeline(0), "WARN  gate", "> Revision 2 waits for a person at 20%")
+	wantText(t, p.pipeline(0), "WARN  deploy", "> Revision 2 waits for a person at 20%")
 	p.wantState(state{wanted: commit, stable: "v1"})
 }
 
 func TestGitLabPromotesOnlyByTheManualJob(t *testing.T) {
 	t.Parallel()
 	p, commit := newPipeline(t, "staged.gitlab-ci.yml", "staged.yaml")
-	wantText(t, p.pipeline(0), "> the smoke test passed")
+	wantText(t, p.pipeline(0), "check: the smoke test passed")
 	p.wantState(state{wanted: commit, stable: "v1"})
 	p.pipeline(0, "production")
 	p.wantState(state{wanted: commit, stable: commit})
@@ -71,7 +71,7 @@ func TestGitLabAbortsAfterAFailedSmokeTest(t *testing.T) {
 	t.Parallel()
 	p, commit := newPipeline(t, "staged.gitlab-ci.yml", "staged.yaml")
 	p.failSmokeTest()
-	wantText(t, p.pipeline(1), "FAIL  smoke-test", "PASS  abort")
+	wantText(t, p.pipeline(1), "FAIL  canary", "CheckCommandFailed")
 	p.wantState(state{wanted: commit, stable: "v1", aborted: true})
 }
 

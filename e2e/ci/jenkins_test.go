@@ -13,7 +13,7 @@ type build struct {
 	project
 	env []string
 	// The commands, in the order of the file.
-	clean, canary, revisions, smokeTest, abort, production string
+	clean, setImage, canary, revisions, abort, production string
 }
 
 var jenkinsCommand = regexp.MustCompile(`(?:sh|gate|script:) (?:'''((?s).*?)'''|'([^']*)')`)
@@ -23,7 +23,7 @@ func newBuild(t *testing.T) *build {
 	t.Helper()
 	b := &build{project: newProject(t, "staged.yaml")}
 	b.env = append(b.shellEnv(), "IMAGE="+repository+":v2")
-	commands := []*string{&b.clean, &b.canary, &b.revisions, &b.smokeTest, &b.abort, &b.production}
+	commands := []*string{&b.clean, &b.setImage, &b.canary, &b.revisions, &b.abort, &b.production}
 	found := jenkinsCommand.FindAllStringSubmatch(b.example("jenkins/Jenkinsfile"), -1)
 	if len(found) != len(commands) {
 		t.Fatalf("the Jenkinsfile has %d shell commands, and this test runs %d: %q", len(found), len(commands), found)
@@ -32,9 +32,9 @@ func newBuild(t *testing.T) *build {
 		*commands[i] = strings.ReplaceAll(match[1]+match[2], "\\\n", "") // as Groovy joins lines
 	}
 	b.sh(b.clean, 0)
-	b.sh(b.canary, 0)
+	b.sh(b.setImage, 0)
+	wantText(t, b.sh(b.canary, 0), "the smoke test passed")
 	b.env = append(b.env, "REVISIONS="+strings.TrimSpace(b.sh(b.revisions, 0)))
-	b.sh(b.smokeTest, 0)
 	b.wantState(state{wanted: "v2", stable: "v1"})
 	return b
 }

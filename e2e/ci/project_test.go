@@ -39,8 +39,8 @@ func (p project) failSmokeTest() {
 func (p project) example(path string) string {
 	p.t.Helper()
 	return strings.NewReplacer(
-		"-n shop", "-n "+p.Name, "namespace: shop", "namespace: "+p.Name, "NAMESPACE: shop", "NAMESPACE: "+p.Name,
-		"soak 2m", "soak 2s", "soak: 2m", "soak: 2s",
+		"-n shop", "-n "+p.Name, "namespace: shop", "namespace: "+p.Name,
+		"soak 2m", "soak 2s", "soak: 2m", "soak: 2s", "SOAK: 2m", "SOAK: 2s",
 	).Replace(read(p.t, root, "examples", path))
 }
 

@@ -52,7 +52,7 @@ func TestExampleStagedWorkflowAbortsAfterAFailedSmokeTest(t *testing.T) {
 	p := newProject(t, "staged.yaml")
 	p.failSmokeTest()
 	commit, log := p.push(p.example("github/staged.yml"), 1)
-	wantText(t, log, "verdict=done")
+	wantText(t, log, "reason=CheckCommandFailed")
 	p.wantState(state{wanted: commit, stable: "v1", aborted: true})
 }
 
@@ -85,18 +85,18 @@ func TestExampleBasicWorkflow(t *testing.T) {
 	p.add("k8s/rollout.yaml", p.manifest("v3"))
 	_, log := p.push(p.example("github/basic.yml"), 1)
 	wantText(t, log, "| The release ended as failed. ")
-	p.wantState(state{wanted: "v3", stable: "v2", aborted: true})
+	p.wantState(state{wanted: "v2", stable: "v2"})
 }
 
 func TestExampleRollbackWorkflow(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, "canary.yaml")
+	p := newProject(t, "staged.yaml")
 	good, _ := p.push(p.example("github/rollback.yml"), 0)
 	p.wantState(state{wanted: good, stable: good})
 
 	p.failSmokeTest()
 	_, log := p.push(p.example("github/rollback.yml"), 1)
-	wantText(t, log, "verdict=passed", "verdict=done")
+	wantText(t, log, "reason=CheckCommandFailed")
 	p.wantState(state{wanted: good, stable: good})
 }
 
@@ -106,18 +106,21 @@ func TestExampleHelmWorkflow(t *testing.T) {
 	check(t, p.Delete(cluster.Rollout, "checkout"))
 	_, rollout, _ := strings.Cut(p.manifest("{{ .Values.image.tag }}"), "\n---\n")
 	p.add("chart/Chart.yaml", "apiVersion: v2\nname: shop\nversion: 0.1.0\n")
-	p.add("chart/templates/rollout.yaml", replaceOnce(t, rollout, "\nmetadata:\n", "\nmetadata:\n  labels: {app.kubernetes.io/instance: {{ .Release.Name }}}\n"))
+	p.add("chart/templates/rollout.yaml", rollout)
 	release := func() string {
 		t.Helper()
 		commit, _ := p.push(p.example("github/helm.yml"), 0)
 		p.wantState(state{wanted: commit, stable: commit})
 		return commit
 	}
-	installed := release()
 	release()
+	good := release()
 
-	// A rollback leaves the cluster at odds with Helm's record, which must not stop the next release.
-	mustRun(t, command(t, p.dir, p.shellEnv(), gate, "rollback", "checkout", "--revision=2", "--to-revision=1"))
-	p.wantState(state{wanted: installed, stable: installed})
+	p.metrics.Set("success-rate", 0.71)
+	_, log := p.push(p.example("github/helm.yml"), 1)
+	wantText(t, log, "reason=AnalysisFailed")
+	p.wantState(state{wanted: good, stable: good})
+
+	p.metrics.Set("success-rate", 0.99)
 	release()
 }

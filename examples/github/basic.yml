@@ -1,5 +1,5 @@
 # Apply the manifests, and pass only when their workloads have reached production
-# and stayed healthy there for two minutes. Undo those that did not.
+# and stayed healthy there for two minutes. Otherwise put back what they changed.
 name: deploy
 on:
   push:
@@ -21,10 +21,7 @@ jobs:
       - id: gate
         uses: OWNER/rollout-gate@main
         with:
-          strict: true
-          namespace: shop
-          filename: k8s/
-          # The gate runs this once it is watching, so it misses nothing.
+          command: run
           deploy: kubectl apply -n shop --recursive -f k8s/
           soak: 2m
           on-failure: rollback

@@ -1,5 +1,4 @@
-# Upgrade a chart, and gate every workload that has the release's label. The chart must
-# put that label on each of them, as a chart from "helm create" does.
+# Upgrade a chart, and gate the whole release. If it fails, go back with helm rollback.
 name: helm
 on:
   push:
@@ -19,12 +18,9 @@ jobs:
           CONFIG: ${{ secrets.KUBECONFIG }}
       - uses: OWNER/rollout-gate@main
         with:
-          command: install
-
-      # exec lets a cancel reach the gate. Give Helm no --wait: the gate does the waiting.
-      # Without --server-side=false, Helm 4 conflicts with the controller over the Rollout's
-      # fields. Helm 3 neither needs nor has that flag.
-      - run: |
-          exec rollout-gate wait -n shop -l app.kubernetes.io/instance=shop --strict \
-            --image "registry.example.com/checkout:$GITHUB_SHA" --soak 2m --on-failure rollback \
-            --deploy 'helm upgrade --install shop ./chart -n shop --server-side=false --set-string "image.tag=$GITHUB_SHA"'
+          command: run
+          # Without --server-side=false, Helm 4 conflicts with the controller over a Rollout's
+          # fields. Helm 3 neither needs nor has that flag.
+          deploy: helm upgrade --install shop ./chart -n shop --server-side=false --set-string "image.tag=$GITHUB_SHA"
+          soak: 2m
+          on-failure: rollback

@@ -1,4 +1,5 @@
-# Release to 100%, run a test of your own against production, and roll back if it fails.
+# Run a test of your own at each pause of a canary and after the release, and roll back if it fails.
+# It works for a plain Deployment too. For an approval by a person, see staged.yml.
 name: rollback
 on:
   push:
@@ -19,26 +20,12 @@ jobs:
         run: mkdir -p ~/.kube && (umask 077 && printenv CONFIG > ~/.kube/config)
         env:
           CONFIG: ${{ secrets.KUBECONFIG }}
-      - id: gate
-        uses: OWNER/rollout-gate@main
+      - run: sed -i "s|registry.example.com/checkout:.*|$IMAGE|" k8s/rollout.yaml
+      - uses: OWNER/rollout-gate@main
         with:
-          strict: true
-          rollout: checkout
-          namespace: shop
-          image: ${{ env.IMAGE }}
-          deploy: sed "s|registry.example.com/checkout:.*|$IMAGE|" k8s/rollout.yaml | kubectl apply -n shop -f -
+          command: run
+          deploy: kubectl apply -n shop -f k8s/
+          check: ./smoke-test.sh
+          on-pause: promote
+          soak: 2m
           on-failure: rollback
-
-      - id: smoke-test
-        run: ./smoke-test.sh
-
-      # A first deploy has no previous revision to go back to.
-      - if: failure() && steps.smoke-test.outcome == 'failure' && steps.gate.outputs.previous-revision
-        uses: OWNER/rollout-gate@main
-        with:
-          command: rollback
-          strict: true
-          rollout: checkout
-          namespace: shop
-          revision: ${{ steps.gate.outputs.revisions }}
-          to-revision: ${{ steps.gate.outputs.previous-revision }}

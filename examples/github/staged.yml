@@ -1,4 +1,5 @@
-# 20%, smoke test, approval, 100%, for a Rollout like ../rollouts/staged.yaml.
+# If a smoke test can decide, one step is enough: give it check and on-pause: promote, as rollback.yml does.
+# This workflow adds a person: 20%, smoke test, approval, 100%, for a Rollout like ../rollouts/staged.yaml.
 # Give the production environment required reviewers: that is the approval.
 # Give the canary environment none, or the abort would wait for them too.
 name: staged
@@ -25,17 +26,16 @@ jobs:
         run: mkdir -p ~/.kube && (umask 077 && printenv CONFIG > ~/.kube/config)
         env:
           CONFIG: ${{ secrets.KUBECONFIG }}
+      - run: sed -i "s|registry.example.com/checkout:.*|$IMAGE|" k8s/rollout.yaml
       - id: gate
         uses: OWNER/rollout-gate@main
         with:
-          strict: true
-          rollout: checkout
-          namespace: shop
-          image: ${{ env.IMAGE }}
-          deploy: sed "s|registry.example.com/checkout:.*|$IMAGE|" k8s/rollout.yaml | kubectl apply -n shop -f -
+          command: run
+          deploy: kubectl apply -n shop -f k8s/
+          check: ./smoke-test.sh
           until: weight=20
+          soak: 2m
           on-failure: abort
-      - run: ./smoke-test.sh
 
   production:
     needs: canary
@@ -58,7 +58,7 @@ jobs:
           soak: 2m
           on-failure: rollback
 
-  # After a failed smoke test or a refused approval, the update would stay at 20%.
+  # After a refused approval, the update would stay at 20%.
   # This aborts it. If another update has taken over, it changes nothing.
   abort:
     needs: [canary, production]

@@ -2,28 +2,23 @@
 include:
   - local: rollout-gate.yml
 
-stages: [deploy, gate, announce]
+stages: [deploy, announce]
 
 variables:
   IMAGE: registry.example.com/checkout:$CI_COMMIT_SHA
 
 deploy:
+  extends: .rollout-gate-run
   stage: deploy
-  image: registry.example.com/kubectl # any image with kubectl and a shell
-  script:
-    - sed "s|registry.example.com/checkout:.*|$IMAGE|" k8s/rollout.yaml | kubectl apply -n shop -f -
-
-gate:
-  extends: .rollout-gate
-  stage: gate
   variables:
-    ROLLOUT: checkout
-    ROLLOUT_GATE_NAMESPACE: shop
-    ROLLOUT_GATE_IMAGE: $IMAGE
+    ROLLOUT_GATE_DEPLOY: kubectl apply -n shop -f k8s/
+    ROLLOUT_GATE_SOAK: 2m
+  before_script:
+    - sed -i "s|registry.example.com/checkout:.*|$IMAGE|" k8s/rollout.yaml
 
 announce:
   stage: announce
-  needs: [gate]
+  needs: [deploy]
   script:
     - |
       case "$GATE_VERDICT" in

@@ -1,6 +1,8 @@
-# The job template. Copy it beside your .gitlab-ci.yml, include it and extend it.
+# The job templates. Copy this file beside your .gitlab-ci.yml, include it and extend one.
 # KUBECONFIG comes from a File variable, or from the GitLab agent; with the
-# agent, set ROLLOUT_GATE_CONTEXT too.
+# agent, set ROLLOUT_GATE_CONTEXT too, or for run give the context to the deploy command.
+
+# Follows a release that something else deploys.
 .rollout-gate:
   image:
     name: registry.example.com/rollout-gate # built from the Dockerfile
@@ -27,3 +29,13 @@
     reports:
       junit: rollout-gate.xml
       dotenv: rollout-gate.env
+
+# Runs the command in ROLLOUT_GATE_DEPLOY, and follows what it changes.
+.rollout-gate-run:
+  extends: .rollout-gate
+  image:
+    name: registry.example.com/deploy-tools # has helm or kubectl, and the gate: see docs/ci.md
+  variables:
+    GIT_STRATEGY: fetch
+  script:
+    - rollout-gate run || exit $?

@@ -21,12 +21,8 @@ import (
 //go:embed canary.yaml
 var canary string
 
-const rollout = "checkout"
-
-// deployScript stands for helm upgrade or kubectl apply.
-const deployScript = `#!/bin/sh
-kubectl patch rollout checkout --type json -p '[{"op":"replace","path":"/spec/template/spec/containers/0/image","value":"'"$1"'"}]'
-`
+// firstImage is the image in canary.yaml.
+const firstImage = "example.com/checkout:v1"
 
 type options struct {
 	controller, image string
@@ -85,29 +81,23 @@ func gateReleases(ctx context.Context, c *cluster.Cluster, server *metrics.Serve
 	if err != nil {
 		return err
 	}
-	ns, err := c.Namespace("default")
-	if err != nil {
+	if _, err := c.Namespace("default"); err != nil {
 		return err
 	}
 	server.Set("success-rate", 0.99)
-	fmt.Println("Deploying the first version of", rollout)
-	if err := ns.Apply(strings.ReplaceAll(canary, "METRIC_URL", server.URL("success-rate"))); err != nil {
-		return err
-	}
-	if _, err := ns.WaitFor(cluster.Rollout, rollout, cluster.Healthy); err != nil {
-		return err
-	}
-	if err := os.WriteFile(filepath.Join(c.Dir, "deploy.sh"), []byte(deployScript), 0o700); err != nil {
-		return err
-	}
-	for _, release := range []struct{ story, image, soak string }{
-		{"A good release.", "example.com/checkout:v2", "5s"},
-		{"A release that passes its analysis, and whose pods crash later.", image, "1m"},
+	manifest := strings.ReplaceAll(canary, "METRIC_URL", server.URL("success-rate"))
+	for _, release := range []struct{ story, image, flags string }{
+		{"The first version.", firstImage, "--soak 0"},
+		{"A good release.", "example.com/checkout:v2", "--soak 5s --on-failure rollback"},
+		{"A release that passes its analysis, and whose pods crash later.", image, "--soak 1m --on-failure rollback"},
 	} {
-		deploy := "./deploy.sh " + release.image
-		args := []string{"wait", rollout, "--strict", "--soak", release.soak, "--on-failure", "rollback", "--deploy"}
-		fmt.Printf("\n# %s\n$ rollout-gate %s '%s'\n", release.story, strings.Join(args, " "), deploy)
-		cmd := exec.CommandContext(ctx, gate, append(args, deploy)...)
+		edited := strings.ReplaceAll(manifest, firstImage, release.image)
+		if err := os.WriteFile(filepath.Join(c.Dir, "checkout.yaml"), []byte(edited), 0o600); err != nil {
+			return err
+		}
+		args := "run " + release.flags + " -- kubectl apply -f checkout.yaml"
+		fmt.Printf("\n# %s checkout.yaml has the image %s.\n$ rollout-gate %s\n", release.story, release.image, args)
+		cmd := exec.CommandContext(ctx, gate, strings.Fields(args)...)
 		cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // so that it still reports
 		cmd.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig, "PATH="+filepath.Dir(kubectl)+string(os.PathListSeparator)+os.Getenv("PATH"))
 		cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, os.Stdout, os.Stderr
