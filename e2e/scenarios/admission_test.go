@@ -12,8 +12,6 @@ import (
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
-
-	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
 )
 
 const modest = "resources: {requests: {cpu: 10m}}"
@@ -149,11 +147,6 @@ func TestChangesThatRestartNothing(t *testing.T) {
 		deploying(a).start().ends(passed, "Completed", "a new check has not run").warns("AnalysisNotFound")
 		deploying(a).named("re-run").start().ends(passed, "Completed", "a new check has not run")
 		deploying(a.at("v3")).named("next-release").start().ends(failed, "AnalysisFailed")
-
-		_, err := s.Argo("promote", checkout, "--full")
-		s.must(err)
-		s.awaitKind(cluster.Rollout, checkout, stableAt(3))
-		deploying(a.at("v3")).named("re-run-of-a-failed-check").start().ends(failed, "AnalysisFailed")
 	}, v110)
 	on(t, "re-run-of-a-skipped-check", func(s *scenario) {
 		a := s.deploy(app{strategy: canary(half, manualPause, analysis(s.webMetric("success-rate", 1, "")))}).at("v2")

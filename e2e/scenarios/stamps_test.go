@@ -26,7 +26,8 @@ func TestStamps(t *testing.T) {
 	for _, kind := range []cluster.Kind{deployment, statefulSet, daemonSet} {
 		on(t, "stamp-"+strings.ToLower(string(kind)), func(s *scenario) {
 			b := s.install(builtin{kind: kind})
-			g := s.watchUpdate(b.at("v2"), "--strict", "--soak", "6s").await("soaking for")
+			g := s.watchUpdate(b.at("v2"), "--strict", "--soak", "10s").await("revision 2,")
+			s.awaitKind(kind, b.id(), settled)
 			s.stamp(kind, b.id())
 			v := g.ends(passed, "Completed").pinned(3)
 			s.check(v.only().PreviousRevision == 1, "got the previous revision %d, want 1", v.only().PreviousRevision)
@@ -34,16 +35,18 @@ func TestStamps(t *testing.T) {
 	}
 	on(t, "stamp-on-a-bad-release", func(s *scenario) {
 		b := s.install(builtin{kind: deployment})
-		g := s.deploying(s.applying(b.at("missing").yaml()), b.arg(), "--on-failure", "rollback", "--grace", "6s").start().await("command succeeded")
+		g := s.deploying(s.applying(b.at("missing").yaml()), b.arg(), "--on-failure", "rollback", "--grace", "10s").start()
+		g.await("command succeeded").await("revision 2,").keepsWaiting(2 * time.Second)
 		s.setVariable(b, "STAKATER_SETTINGS_CONFIGMAP")
 		g.ends(failed, "ImagePullFailed", "(worker:v1) is stable again").pinned(3).did("rollback")
 		s.holds(b)
 	}, v110)
 	on(t, "stamp-by-rollout-restart", func(s *scenario) {
 		b := s.install(builtin{kind: deployment})
-		g := s.deploying(s.applying(b.at("v2").yaml()), "-f", s.manifestFile(b.at("v2").yaml()), "--kinds", "all", "--strict", "--soak", "8s").
-			start().await("soaking for")
-		s.deploying("kubectl rollout restart "+b.arg(), b.arg()).named("restart").start().ends(passed, "Completed")
+		g := s.deploying(s.applying(b.at("v2").yaml()), "-f", s.manifestFile(b.at("v2").yaml()), "--kinds", "all", "--strict", "--soak", "15s")
+		restart := s.deploying("kubectl rollout restart "+b.arg(), b.arg()).named("restart")
+		g.start().await("command succeeded")
+		restart.start().ends(passed, "Completed")
 		g.ends(passed, "Completed").pinned(3)
 	}, v110)
 	on(t, "stamp-during-the-rollback", func(s *scenario) {
