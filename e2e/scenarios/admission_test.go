@@ -14,7 +14,11 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 )
 
-const modest = "resources: {requests: {cpu: 10m}}"
+const (
+	modest = "resources: {requests: {cpu: 10m}}"
+	// retagged is a tag that the webhook of mutateTemplates replaces.
+	retagged = "floating"
+)
 
 // mutateTemplates installs a webhook that raises the CPU request of the namespace's workloads, and moves their images to a mirror.
 func (s *scenario) mutateTemplates() {
@@ -58,6 +62,7 @@ func raiseAndMirror(w http.ResponseWriter, r *http.Request) {
 	}
 	const mirror, container = "mirror.example.com/", "/spec/template/spec/containers/0"
 	image := mirror + strings.TrimPrefix(workload.Spec.Template.Spec.Containers[0].Image, mirror)
+	image = strings.Replace(image, ":"+retagged, ":pinned", 1)
 	review.Response = &admissionv1.AdmissionResponse{
 		UID: review.Request.UID, Allowed: true, PatchType: new(admissionv1.PatchTypeJSONPatch),
 		Patch: fmt.Appendf(nil, `[{"op":"add","path":"%[1]s/image","value":%[2]q},
@@ -91,6 +96,23 @@ func TestAdmission(t *testing.T) {
 		s.deploying(s.applying(b.at("v3").yaml()), expecting(b.at("v2"))...).named("another-tag").start().ends(timedOut, "UpdateNotSynced")
 		s.deployingFile(b.at("missing").yaml(), rollingBack...).named("bad-release").start().
 			ends(failed, "ImagePullFailed", "worker:v3) is stable again").did("rollback")
+	}, v110)
+	for _, mode := range applyModes {
+		on(t, "admission-under-run-"+mode.name, func(s *scenario) {
+			s.mutateTemplates()
+			b := builtin{kind: deployment, container: modest}
+			running := func(b builtin) *gate { return s.gating(applyRights, mode.command(s, b.yaml())) }
+			running(b).start().ends(passed, "Completed", raised, mirrored+"worker:v1, not worker:v1")
+			running(b).named("re-run").start().ends(passed, "Completed", raised)
+			running(b.at(retagged)).named("another-tag").start().ends(timedOut, "UpdateNotSynced", "worker:pinned, not worker:"+retagged)
+		}, v110)
+	}
+	on(t, "drift-is-not-admission", func(s *scenario) {
+		b := builtin{kind: deployment, container: modest}
+		s.runAsAdmin(clientSideApply.command(s, b.yaml())...)
+		s.runAsAdmin(s.kubectl("set", "resources", b.arg(), "--requests", "cpu=100m")...)
+		s.deploying("true", "-f", s.manifestFile(b.yaml()), "--kinds", "all", "--sync-timeout", "2s").start().
+			ends(timedOut, "UpdateNotSynced", raised)
 	}, v110)
 	on(t, "admission-changes-a-rollout", func(s *scenario) {
 		s.mutateTemplates()

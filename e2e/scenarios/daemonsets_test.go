@@ -29,7 +29,8 @@ func (s *scenario) taint(name, key string) {
 
 // agent is a DaemonSet for the scenario's pool.
 func (s *scenario) agent(spec string) builtin {
-	return builtin{kind: daemonSet, spec: spec, pod: fmt.Sprintf("nodeSelector: {pool: %s}, tolerations: [{key: pool, operator: Exists}]", s.name)}
+	placement := fmt.Sprintf("nodeSelector: {pool: %s}, tolerations: [{key: pool, operator: Exists}]", s.name)
+	return builtin{kind: daemonSet, spec: spec, pod: placement}
 }
 
 // awaitAvailable waits for the DaemonSet's counts, and then for the second to end: timestamps hold no less.

@@ -12,7 +12,8 @@ import (
 // stamp sets a pod annotation under a field manager of its own, as a config reloader does.
 func (s *scenario) stamp(kind cluster.Kind, name string) {
 	s.Helper()
-	s.must(s.Patch(kind, name, fmt.Sprintf(`{spec: {template: {metadata: {annotations: {example.com/reloaded: "%d"}}}}}`, time.Now().UnixNano())))
+	const patch = `{spec: {template: {metadata: {annotations: {example.com/reloaded: "%d"}}}}}`
+	s.must(s.Patch(kind, name, fmt.Sprintf(patch, time.Now().UnixNano())))
 }
 
 // setVariable gives the container one env variable, under a field manager of its own.

@@ -23,12 +23,20 @@ type Applied struct {
 	Synced bool
 }
 
-// to completes what is known with the record in the template.
+// to completes what is known with the record in the template. That record excuses only admission's changes to
+// the template: the command may have asked a GitOps tool to undo drift, or to change the strategy.
 func (a Applied) to(s *model.Snapshot) Applied {
-	if template, _ := s.Template(); a.By == "" && a.CommandSucceeded {
-		a.By = template.AppliedBy
+	if a.known() || !a.CommandSucceeded {
+		return a
 	}
-	return a
+	template, _ := s.Template()
+	recorded := Applied{By: template.AppliedBy}
+	drift, _ := recorded.sort(template.Altered)
+	strategyDiffers := s.Rollout() != nil && len(s.Rollout().StrategyUnmet) > 0
+	if len(drift) > 0 || strategyDiffers {
+		return a
+	}
+	return recorded
 }
 
 func (a Applied) known() bool { return a.Seen || a.Synced || a.By != "" }

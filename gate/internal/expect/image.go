@@ -145,6 +145,11 @@ func (i Image) FullName(t model.Template) string {
 	return Image{Container: i.Container, Ref: c.Image}.String()
 }
 
+// FullNameAdvice tells the user to give that answer of FullName.
+func FullNameAdvice(full string) string {
+	return "an image matches only by its full name: give `--image " + full + "`"
+}
+
 // NearMiss describes an image in the template that is so close to this one that
 // the flag is probably mistyped. It returns "" if there is none.
 func (i Image) NearMiss(t model.Template) string {

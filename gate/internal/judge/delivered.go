@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
@@ -60,13 +61,16 @@ func explainUnmet(look Look, sighting *pin.Input) {
 		sighting.Notes = append(slices.Clone(sighting.Notes), rule.Finding(string(look.Ref.Kind), look.Ref.Name, hint))
 	}
 	toolHasEnded := look.Delivered.FieldManager != ""
-	mistyped := look.Delivered.Wrote() && slices.ContainsFunc(sighting.Hints, func(w rule.Warning) bool { return w.Reason == result.NearMiss })
+	nearMiss := slices.ContainsFunc(sighting.Hints, func(w rule.Warning) bool { return w.Reason == result.NearMiss })
+	mistyped := nearMiss && look.Delivered.Wrote()
 	if (toolHasEnded || mistyped) && len(look.Awaited) == 0 {
 		sighting.ExpectedBy = look.Now.Run
+		sighting.Advice = "the deploy command has finished, so compare what you expect with what it deployed"
 	}
+	sighting.Advice = cmp.Or(look.AwaitedAdvice, sighting.Advice)
 	for _, image := range look.Expect.Images {
 		if full := image.FullName(sighting.Subject.Template); full != "" {
-			sighting.Advice = "an image matches only by its full name: give `--image " + full + "`"
+			sighting.Advice = expect.FullNameAdvice(full)
 		}
 	}
 }

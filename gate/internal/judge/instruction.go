@@ -14,6 +14,8 @@ type Instruction struct {
 	Expect expect.Update
 	// Awaited lists further reasons why that update cannot have come yet.
 	Awaited []string
+	// AwaitedAdvice is the next step if those reasons stay, when a better one than the usual is known.
+	AwaitedAdvice string
 	// ExpectedBy is when the wait for it ends; Never while the wait is for something that has its own limit.
 	ExpectedBy time.Duration
 	// AwaitWorkload makes a missing workload something to wait for, and not an error.

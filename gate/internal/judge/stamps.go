@@ -21,5 +21,6 @@ func (j *Judge) followStamp() {
 	}
 	j.pods, j.soak, j.stall.clock = pods.Health{}, soak.Soak{}, clock.Stall{}
 	j.proofs, j.troubles, j.beforeAbort = nil, nil, StateBeforeAbort{}
-	j.journal.Say(result.NoteLine, fmt.Sprintf("somebody has restarted revision %d by stamping its pod template; following the restart", p.Revision))
+	j.journal.Say(result.NoteLine,
+		fmt.Sprintf("somebody has restarted revision %d by stamping its pod template; following the restart", p.Revision))
 }

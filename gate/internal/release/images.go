@@ -74,16 +74,20 @@ func (i *images) expectations() []string {
 	return list
 }
 
+// complaint says which images no workload has, with the cure if that is known.
 func (i *images) complaint() string {
+	if i.fullName == "" {
+		return i.absence()
+	}
+	return i.absence() + "; " + expect.FullNameAdvice(i.fullName)
+}
+
+func (i *images) absence() string {
 	var names []string
 	for _, image := range i.unplaced {
 		names = append(names, image.String())
 	}
-	complaint := "no " + i.noun + " uses the repository of the expected image " + strings.Join(names, ", ")
-	if i.fullName != "" {
-		complaint += "; an image matches only by its full name: give --image " + i.fullName
-	}
-	return complaint
+	return "no " + i.noun + " uses the repository of the expected image " + strings.Join(names, ", ")
 }
 
 // deployedFullName returns the full name of an unplaced image that the deploy command has written with a registry in front, or "".

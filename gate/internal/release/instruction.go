@@ -27,7 +27,7 @@ func (r *Release) instructionFor(m *member) judge.Instruction {
 		i.ExpectedBy = judge.Never
 	}
 	if r.images.fullName != "" && m.imagesOnly() {
-		i.ExpectedBy = r.delivery.Status().EndedAt
+		i.ExpectedBy, i.AwaitedAdvice = r.delivery.Status().EndedAt, expect.FullNameAdvice(r.images.fullName)
 	}
 	switch {
 	case i.Unchanged && o.Run: // it is soaked too, since it may read configuration that has changed
@@ -62,7 +62,7 @@ func (r *Release) awaitedFor(m *member, progress delivery.Progress) []string {
 	waitsForSibling := r.siblings == judge.SiblingAwaited && !m.expect.Any() && r.options.Command == judge.Wait && !progress.ByCommand
 	switch {
 	case r.images.fullName != "" && m.imagesOnly():
-		awaited = []string{r.images.complaint()}
+		awaited = []string{r.images.absence()}
 	case r.images.awaited() && m.imagesOnly():
 		awaited = r.images.expectations()
 	case waitsForSibling:

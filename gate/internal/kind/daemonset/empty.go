@@ -88,6 +88,6 @@ func (e emptiness) judgeByEvents(v builtin.View, revision builtin.Revision, faul
 	case v.Snapshot.Readable(model.Events):
 		return nil, ""
 	}
-	return fault.Saying("revision %d selects no node, and nothing is left to show that the revision before had no pods either", revision.Number).
+	return fault.Saying("revision %d selects no node, and nothing shows that the revision before had no pods either", revision.Number).
 		Advising("if the node pool is empty, set revisionHistoryLimit to 1 or more, so that the gate can compare the two revisions"), ""
 }

@@ -15,8 +15,8 @@ import (
 )
 
 func podTemplate(image, cpu, password string) string {
-	return fmt.Sprintf(`{"spec":{"containers":[{"name":"app","image":%q,"resources":{"requests":{"cpu":%q}},"env":[{"name":"DSN","value":%q}]}]}}`,
-		image, cpu, password)
+	return fmt.Sprintf(`{"spec":{"containers":[{"name":"app","image":%q,"resources":{"requests":{"cpu":%q}},
+		"env":[{"name":"DSN","value":%q}]}]}}`, image, cpu, password)
 }
 
 // afterHelm judges a finished Deployment that holds the template, once Helm has applied web:v2 with 10m of CPU. cpuOwner owns that field.
@@ -56,7 +56,7 @@ func TestManifestThatAToolHasApplied(t *testing.T) {
 	}{
 		"as it was sent":       {podTemplate("web:v2", "10m", "first-secret"), "helm", result.Completed, "the manifest's pod template"},
 		"a digest was added":   {podTemplate("web:v2"+digest, "10m", "first-secret"), "helm", result.Completed, "the manifest's pod template"},
-		"another registry":     {podTemplate("m.example/web:v2", "10m", "first-secret"), "helm", result.Completed, "(m.example/web:v2, not web:v2)"},
+		"another registry":     {podTemplate("m.test/web:v2", "10m", "first-secret"), "helm", result.Completed, "(m.test/web:v2, not web:v2)"},
 		"a request was raised": {podTemplate("web:v2", "1", "first-secret"), "helm", result.Completed, "(1, not 10m)"},
 		"a variable changed":   {podTemplate("web:v2", "10m", "other-secret"), "helm", result.Completed, "env[DSN].value"},
 		"drift":                {podTemplate("web:v2", "1", "first-secret"), "kubectl-edit", result.NotProven, "set by kubectl-edit"},

@@ -67,9 +67,11 @@ func TestTimeThatAnUnreadyPodGets(t *testing.T) {
 		},
 		"old":                           {"", "old", running, result.PodStuck, time.Minute},
 		"old, within its startup probe": {halfAnHour, "old", running, result.PodStuck, 31 * time.Minute},
-		"old, and killed by that probe": {halfAnHour, "old", model.ContainerState{Running: true, Started: epoch, Restarts: 2}, result.PodStuck, time.Minute},
-		"old, and in a crash loop":      {halfAnHour, "old", model.ContainerState{Waiting: "CrashLoopBackOff"}, result.PodStuck, time.Minute},
-		"old, and still pulling":        {"", "old", model.ContainerState{Waiting: "ContainerCreating"}, result.PodStuck, 10 * time.Minute},
+		"old, and killed by that probe": {
+			halfAnHour, "old", model.ContainerState{Running: true, Started: epoch, Restarts: 2}, result.PodStuck, time.Minute,
+		},
+		"old, and in a crash loop": {halfAnHour, "old", model.ContainerState{Waiting: "CrashLoopBackOff"}, result.PodStuck, time.Minute},
+		"old, and still pulling":   {"", "old", model.ContainerState{Waiting: "ContainerCreating"}, result.PodStuck, 10 * time.Minute},
 	} {
 		if reason, after := verdictTime(t, c.probe, c.revision, c.container); reason != c.reason || after != c.after {
 			t.Errorf("%s: got %s after %s, want %s after %s", name, reason, after, c.reason, c.after)
