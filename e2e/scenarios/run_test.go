@@ -62,6 +62,26 @@ func (v verdict) warningsOf(name string) string {
 	return strings.Join(reasons, " ")
 }
 
+// kubectl has made all its writes when it exits, so the gate does not wait --sync-timeout for an image.
+func TestRunWithAnExpectedImage(t *testing.T) {
+	t.Parallel()
+	on(t, "run-expected-image", func(s *scenario) {
+		a := app{replicas: "2", strategy: canary(half, manualPause)}
+		release := func(a app, image string) *gate {
+			return s.gating(applyRights, clientSideApply.command(s, a.yaml()), "--image", image, "--on-pause", "promote", "--on-failure", "rollback")
+		}
+		leftAlone := func(v verdict) {
+			s.check(len(v.only().Actions) == 0, "the gate acted on a release that is not the expected one: %v", v.only().Actions)
+			s.check(!strings.Contains(v.stdout.String(), "--sync-timeout"), "the advice is to wait longer")
+		}
+		release(a, a.image()).named("is-there").start().ends(passed, "Completed")
+		v := release(a.at("v2"), a.at("v3").image()).named("has-another-tag").start().ends(timedOut, "UpdateNotSynced", "checkout:v3")
+		leftAlone(v)
+		v = release(a.at("v4"), "cart:v4").named("is-in-no-workload").start().ends(timedOut, "UpdateNotSynced", "cart:v4")
+		leftAlone(v)
+	}, v110)
+}
+
 func TestRunAnyCommand(t *testing.T) {
 	t.Parallel()
 	const nothingRestarted = "nothing was restarted"

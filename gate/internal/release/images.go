@@ -144,7 +144,7 @@ func (r *Release) endImageWait() {
 	}
 	if r.images.surveyed && !r.images.warned && r.options.Command == judge.Wait {
 		r.images.warned, r.images.fullName = true, r.deployedFullName()
-		if r.images.fullName == "" {
+		if r.images.fullName == "" && !r.delivery.Status().Synchronous {
 			r.say(model.Ref{}, result.Line{Kind: result.WarningLine, Text: r.images.complaint() + "; waiting for one that does"})
 		}
 	}
@@ -154,6 +154,19 @@ func (r *Release) endImageWait() {
 		r.images.expired = true
 		r.updateSiblings()
 		r.wakeImageWaiters()
+		r.refuseOtherRelease()
+	}
+}
+
+// refuseOtherRelease ends the run if the tool has applied a release that lacks an expected image.
+// Each workload matches its manifest, and would go on to be promoted in a run that can no longer pass.
+func (r *Release) refuseOtherRelease() {
+	tool := r.delivery.Status()
+	if !tool.Synchronous || tool.Failed {
+		return
+	}
+	for _, m := range r.members {
+		r.stop(m, result.Problem{Reason: result.UpdateNotSynced, Message: r.images.complaint()})
 	}
 }
 

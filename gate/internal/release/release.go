@@ -283,8 +283,25 @@ func (r *Release) Result(stopped *result.Problem) result.Run {
 	if imageNeverCame && !tool.Failed {
 		run = run.Unless(result.UpdateNotSynced, r.images.complaint())
 	}
+	if tool.Synchronous {
+		run = withoutAdviceToWait(run)
+	}
 	run.Warnings = append(run.Warnings, r.oldJobs.warnings()...)
 	return r.withAftermath(r.asRerun(r.withObjects(run)))
+}
+
+// withoutAdviceToWait replaces the usual advice for an update that has not come: after this tool, no wait would bring it.
+func withoutAdviceToWait(run result.Run) result.Run {
+	replace := func(next *string) {
+		if *next == result.UpdateNotSynced.Next() {
+			*next = "check that the command deploys what you expect, and that nothing else rewrites the workload"
+		}
+	}
+	replace(&run.Next)
+	for i := range run.Rollouts {
+		replace(&run.Rollouts[i].Next)
+	}
+	return run
 }
 
 // leadsTheResult reports whether a problem of the whole run says more than the workloads' own verdicts do.
