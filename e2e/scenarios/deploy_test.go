@@ -56,7 +56,8 @@ func TestDeploy(t *testing.T) {
 	on(t, "deploy-fails-beside-another-pipeline", func(s *scenario) {
 		worker := s.install(builtin{kind: deployment})
 		flags := []string{worker.arg(), "--image", worker.at("v3").image(), "--on-failure", "rollback", "--strict"}
-		s.deploying("exit 1", flags...).named("alone").start().ends(failed, "DeployFailed", "nothing to undo").acted(0, "rollback?")
+		alone := s.deploying("exit 1", flags...).named("alone").start().ends(failed, "DeployFailed").acted(0, "rollback?")
+		s.check(strings.Contains(alone.stdout.String(), "not touched by this release"), "the report blames the workload")
 
 		otherPipeline := s.applying(worker.at("v2").yaml())
 		v := s.deploying(otherPipeline+"; exit 1", flags...).start().ends(failed, "DeployFailed").acted(0, "rollback?")

@@ -108,8 +108,11 @@ func TestHelmHooks(t *testing.T) {
 	forBothHelms(t, "hook-fails-and-is-deleted", func(h *helmUser) {
 		h.established(helmWorker.yaml())
 		hook := helmHook("pre-upgrade", "hook-failed").at("fail-1s")
-		h.running(rollingBack, h.chart(helmWorker.at("v2").yaml(), hook.yaml())).start().
-			ends(failed, "HookFailed", node.JobFailedLine).helmRollback(false, "applied nothing")
+		v := h.running(rollingBack, h.chart(helmWorker.at("v2").yaml(), hook.yaml())).start().ends(failed, "HookFailed", node.JobFailedLine)
+		v.helmRollback(false, "applied nothing")
+		report := v.stdout.String()
+		h.check(strings.Count(report, "FAILED ") == 1 && strings.Contains(v.Message, node.JobFailedLine), "the cause is not told once")
+		h.check(strings.Contains(report, "revision 1 (worker:v1) on 1 pod"), "the report does not say what is serving")
 		h.hasHistory("deployed", "failed")
 	})
 	withHelm4(t, "post-hook-fails", func(h *helmUser) {

@@ -198,7 +198,7 @@ func TestKubectlRollback(t *testing.T) {
 		pruning.Verbs = []string{"*"}
 		s.gating(append(applyRights[:1:1], pruning), command, rollingBack...).start().
 			ends(failed, "ImagePullFailed", "ConfigMap settings is gone").confirmsRollback(false).
-			leaves("ConfigMap settings-2", "configmap/settings", s.name+"/deployment/worker")
+			leaves("ConfigMap settings-2", "configmap/settings")
 	}, v110)
 	on(t, "undo-after-partial-apply", func(s *scenario) {
 		established(s, clientSideApply, release(worker, "one")...)

@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -21,6 +22,16 @@ func TestRollbackOfStages(t *testing.T) {
 			s.command("rollback", slices.Concat(wholeShop, lists)...).named(situation).start().ends(passed, "Restored").
 				reasons(map[string]string{checkout: "Restored", "worker": "Restored", "added": "LeftAlone"})
 		}
+		s.await(stableAt(3), mentions("spec.template", web.image()))
+		s.holds(worker)
+	}, v110)
+	on(t, "advised-rollback-is-pasted", func(s *scenario) {
+		web, worker := s.deploy(app{strategy: canary(half, manualPause)}), s.install(builtin{kind: deployment})
+		release := s.applying(web.at("v2").yaml(), worker.at("missing").yaml())
+		v := s.deploying(release, checkout, worker.arg(), "--together", "--grace", "2s").start().ends(failed, "ImagePullFailed")
+		advice := strings.Fields(strings.Split(v.Next, "`")[1])
+		s.check(slices.Contains(advice, "--context"), "the advice %q names no context", v.Next)
+		s.command(advice[1], advice[2:]...).named("pasted").start().ends(passed, "Restored")
 		s.await(stableAt(3), mentions("spec.template", web.image()))
 		s.holds(worker)
 	}, v110)

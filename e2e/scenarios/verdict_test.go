@@ -31,6 +31,7 @@ type verdict struct {
 	ExitCode int
 	Reason   string
 	Message  string
+	Next     string
 	Rollouts []rolloutResult
 	Objects  []struct{ Kind, Namespace, Name, State, Message string }
 }

@@ -94,9 +94,6 @@ func statusOf(ref model.Ref, s *Subject) rule.Evidence {
 // situation returns what the advice depends on. r is nil if nothing was to be undone.
 func situation(look Look, s *Subject, c *conclusion, r *recovery.Recovery) result.Situation {
 	advice := result.Situation{Ref: look.Ref, Revision: c.undoes, ThroughArgoCD: look.Options.NoKubeconfig, Own: c.verdict.Next}
-	if s != nil && s.Hook && c.verdict.Reason == result.JobFailed {
-		advice.Own = cmp.Or(advice.Own, "fix what the Job's log shows, and deploy again")
-	}
 	p := look.Pin
 	if p == nil || s == nil {
 		return advice

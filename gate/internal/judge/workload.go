@@ -112,8 +112,6 @@ type Subject struct {
 	Abortable, Aborted bool
 	// Irreversible says why --on-failure can do nothing for this kind, and what a person should do.
 	Irreversible string
-	// Hook is set for a Job that its tool replaces at each release.
-	Hook bool
 	// FinishedAt is when a Job ended, well or badly; zero if it has not.
 	FinishedAt time.Time
 	// Health is zero for a kind that runs to an end.

@@ -18,21 +18,46 @@ const recently = 10 * time.Second
 // outcomeOf returns a member's verdict, with what it is serving at the end of the run.
 func (r *Release) outcomeOf(m *member) result.Rollout {
 	outcome := m.Result()
-	outcome.Serving = m.judge.Serving(&m.snapshot)
-	unseenFor := r.at.Now - m.doneAt
-	switch {
-	case outcome.Serving == "":
-	case r.at.Blind:
-		outcome.Serving += " (when the cluster last answered)"
-	case r.Ignores(m.target.Ref) && m.doneAt > 0 && unseenFor > recently:
-		outcome.Serving += fmt.Sprintf(" (last seen %s ago)", result.Duration(unseenFor))
+	outcome.Serving = r.servedBy(m, r.Ignores(m.target.Ref))
+	if m.target.Hook && outcome.Reason == result.JobFailed && outcome.Situation.Own == "" {
+		outcome.Situation.Own = "fix what the Job's log shows, and deploy again" // its tool replaces it
+		outcome.Next = outcome.Reason.Advise(outcome.Situation)
 	}
 	return outcome
+}
+
+// servedBy says what a member is serving, and how old that knowledge is if the run has left off watching it.
+func (r *Release) servedBy(m *member, leftOff bool) string {
+	serving, unseenFor := m.judge.Serving(&m.snapshot), r.at.Now-m.doneAt
+	switch {
+	case serving == "":
+	case r.at.Blind:
+		serving += " (when the cluster last answered)"
+	case leftOff && m.doneAt > 0 && unseenFor > recently:
+		serving += fmt.Sprintf(" (last seen %s ago)", result.Duration(unseenFor))
+	}
+	return serving
+}
+
+// stillServing covers a tool that failed before it applied anything. Its release is then empty, and the earlier one serves.
+func (r *Release) stillServing(run result.Run) []result.Part {
+	toolFailedEarly := r.delivery.Status().Failed && !slices.ContainsFunc(run.Rollouts, func(o result.Rollout) bool { return o.Serving != "" })
+	if !toolFailedEarly {
+		return nil
+	}
+	var parts []result.Part
+	for _, m := range r.dropped {
+		if serving := r.servedBy(m, true); serving != "" {
+			parts = append(parts, result.Part{What: m.target.Ref.String(), Detail: serving})
+		}
+	}
+	return parts
 }
 
 // withAftermath adds what was and was not taken back, and how to take back the rest.
 func (r *Release) withAftermath(run result.Run) result.Run {
 	r.listUndone(&run)
+	run.StillServing = r.stillServing(run)
 	isOneRelease := len(r.members) > 1 && (r.options.Together || r.options.Deploy)
 	switch {
 	case !recovery.Applies(run.Reason) && run.Reason != result.NotProven && run.Verdict != result.Timeout:
@@ -70,16 +95,21 @@ func (r *Release) listUndone(run *result.Run) {
 		m := r.byRef[o.Ref()]
 		undo, tried := o.LastUndo()
 		undoWasTried = undoWasTried || tried
-		part := result.Part{What: o.ID(), Detail: undo.Message, Unconfirmed: undo.Unfinished}
+		part := result.Part{What: o.ID(), Detail: undo.Message}
 		switch {
 		case o.Untouched && !undo.Confirmed:
 		case m != nil && m.RunsOnce():
 			if m.Pinned() && !o.Bystander && !listsJob(run.NotTakenBack, o.Name) {
 				jobs = append(jobs, result.Part{What: o.ID(), Detail: "a Job's work cannot be undone"})
 			}
+		case tried && !undo.Confirmed && (undo.Unfinished || toolWentBack):
+			run.NotConfirmed = append(run.NotConfirmed, part)
 		case tried && !undo.Confirmed:
-			alreadySaid := func(p result.Part) bool { return p.Detail != "" && strings.Contains(undo.Message, p.Detail) }
-			if !slices.ContainsFunc(ofTool, alreadySaid) {
+			saysTheSame := func(p result.Part) bool {
+				isToolsOwnEntry := m == nil && p.Detail != ""
+				return p.Detail == undo.Message || (isToolsOwnEntry && strings.Contains(undo.Message, p.Detail))
+			}
+			if !slices.ContainsFunc(ofTool, saysTheSame) {
 				run.NotTakenBack = append(run.NotTakenBack, part)
 			}
 		case toolWentBack:

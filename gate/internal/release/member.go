@@ -27,7 +27,7 @@ type member struct {
 	// othersUnderWay and undo are what its last instruction said.
 	othersUnderWay bool
 	undo           judge.ToolUndo
-	// doneAt is when its judge was last done.
+	// doneAt is when its judge was last done, or it was dropped.
 	doneAt time.Duration
 	// needsPods is set if the deploy command must wait for its pods to be listed, to know whether it was broken before.
 	needsPods bool
@@ -55,7 +55,12 @@ func (r *Release) setMembers(targets []model.Target, whyDropped string) {
 		}
 	}
 	for _, m := range former {
-		if r.byRef[m.target.Ref] == nil && whyDropped != "" {
+		if r.byRef[m.target.Ref] != nil {
+			continue
+		}
+		m.doneAt = r.at.Now
+		r.dropped = append(r.dropped, m)
+		if whyDropped != "" {
 			r.say(m.target.Ref, result.Line{Text: whyDropped})
 		}
 	}

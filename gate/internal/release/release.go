@@ -29,6 +29,8 @@ type Release struct {
 	views   []delivery.Member
 	byRef   map[model.Ref]*member
 	open    int
+	// dropped are the former members.
+	dropped []*member
 
 	images   images
 	siblings judge.SiblingIdentity

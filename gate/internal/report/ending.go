@@ -1,8 +1,8 @@
 package report
 
 import (
+	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
@@ -23,23 +23,18 @@ func servingLines(run result.Run) []string {
 	for i, r := range rollouts {
 		lines[i] = r.ID() + ": " + r.Serving
 	}
+	for _, p := range run.StillServing {
+		lines = append(lines, p.What+": "+p.Detail)
+	}
 	return capped(lines)
 }
 
 // undoLines says what was and was not taken back. Commands in them are in backquotes.
 func undoLines(run result.Run) []string {
-	var taken, left []string
-	for _, p := range run.TakenBack {
-		taken = append(taken, "taken back: "+describePart(run, p))
-	}
-	for _, p := range run.NotTakenBack {
-		label := "not taken back: "
-		if p.Unconfirmed {
-			label = "not confirmed: "
-		}
-		left = append(left, label+describePart(run, p))
-	}
-	lines := slices.Concat(capped(taken), capped(left))
+	lines := slices.Concat(
+		describeParts("taken back", run.TakenBack, run.Message),
+		describeParts("not taken back", run.NotTakenBack, run.Message),
+		describeParts("not confirmed", run.NotConfirmed, run.Message))
 	leftReleaseBehind := run.ExitCode != 0 && run.Verdict != result.Paused && len(run.Rollouts) > 0
 	switch {
 	case run.UndoNotReplayed:
@@ -53,13 +48,17 @@ func undoLines(run result.Run) []string {
 	return lines
 }
 
-// describePart leaves out a detail that is the run's whole message, as for the commands abort and rollback.
-func describePart(run result.Run, p result.Part) string {
-	switch {
-	case p.Detail == "" || p.Detail == run.Message:
-		return p.What
-	case strings.HasPrefix(p.Detail, "to "):
-		return p.What + ", " + p.Detail
+// describeParts gives one line to the parts that have the same detail. It leaves out
+// a detail that is the run's whole message, as for the commands abort and rollback.
+func describeParts(fate string, parts []result.Part, message string) []string {
+	var details grouping
+	for _, p := range parts {
+		details.add(p.Detail, p.What)
 	}
-	return p.What + ": " + p.Detail
+	return capped(details.lines(mostParts, func(detail, names string) string {
+		if detail == "" || detail == message {
+			return fate + ": " + names
+		}
+		return fmt.Sprintf("%s: %s (%s)", fate, names, detail)
+	}))
 }

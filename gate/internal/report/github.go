@@ -121,7 +121,7 @@ func unknownProofs(rollouts []result.Rollout) []string {
 			unknown.add(fmt.Sprintf("%s %s", p.Name, describeProof(p)), r.ID())
 		}
 	}
-	return capped(unknown.lines(func(proof, names string) string { return names + ": " + proof }))
+	return capped(unknown.lines(mostNames, func(proof, names string) string { return names + ": " + proof }))
 }
 
 func (g *GitHub) annotation(c cause, cluster, caveat string, lines []string) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -12,6 +13,7 @@ import (
 const (
 	mostCauses = 10
 	mostNames  = 6
+	mostParts  = 30
 	mostLines  = 10
 )
 
@@ -56,6 +58,7 @@ func splitCauses(run result.Run) (causes []cause, rest []result.Rollout) {
 		speaksForRun := len(run.Rollouts) == 1 && r.Reason == run.Reason
 		same := slices.IndexFunc(causes, func(c cause) bool { return c.Reason == r.Reason && c.Message == r.Message })
 		switch {
+		case r.Retold && r.Reason != run.Reason:
 		case r.CalledOff, wentWell(r.Verdict) && !speaksForRun:
 			rest = append(rest, r)
 		case same >= 0 && r.Verdict != result.Paused: // each pause has its own command to go on
@@ -110,14 +113,14 @@ func describeOthers(run result.Run, rest []result.Rollout) string {
 		switch {
 		case r.Untouched:
 			fates.add("not touched by this release", r.ID())
-		case listed:
+		case listed, r.CalledOff && r.Kind == model.KindHelm: // Helm's entry is the release itself
 		case r.CalledOff:
 			fates.add("called off", r.ID())
 		default:
 			fates.add(string(r.Verdict), r.ID())
 		}
 	}
-	return strings.Join(fates.lines(func(fate, names string) string { return fate + ": " + names }), "; ")
+	return strings.Join(fates.lines(mostNames, func(fate, names string) string { return fate + ": " + names }), "; ")
 }
 
 // hasTable reports whether the report lists the workloads one by one. After a failure that would bury the cause.
@@ -140,7 +143,7 @@ func warningsOfOthers(rest []result.Rollout) []string {
 			messages.add(w.Message, r.ID())
 		}
 	}
-	return capped(messages.lines(func(message, names string) string { return names + ": " + message }))
+	return capped(messages.lines(mostNames, func(message, names string) string { return names + ": " + message }))
 }
 
 // grouping collects names under keys, and keeps the order in which the keys first came.
@@ -159,10 +162,10 @@ func (g *grouping) add(key, name string) {
 	g.names[key] = append(g.names[key], name)
 }
 
-func (g *grouping) lines(word func(key, names string) string) []string {
+func (g *grouping) lines(most int, word func(key, names string) string) []string {
 	lines := make([]string, len(g.keys))
 	for i, key := range g.keys {
-		lines[i] = word(key, result.List(slices.Compact(g.names[key]), mostNames))
+		lines[i] = word(key, result.List(slices.Compact(g.names[key]), most))
 	}
 	return lines
 }

@@ -48,8 +48,8 @@ func withLog(message string, evidence []result.Evidence) string {
 // withoutLog is the reverse, for a report that shows the log itself just below.
 func withoutLog(message string, evidence []result.Evidence) string {
 	for _, e := range evidence {
-		if len(e.Log) > quotedLines {
-			message = strings.TrimSuffix(message, ": "+strings.Join(e.Log[len(e.Log)-quotedLines:], " | "))
+		for quoted := min(len(e.Log), quotedLines); quoted > 0; quoted-- {
+			message = strings.TrimSuffix(message, ": "+strings.Join(e.Log[len(e.Log)-quoted:], " | "))
 		}
 	}
 	return message

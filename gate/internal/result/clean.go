@@ -12,7 +12,8 @@ func (r Run) Map(clean func(string) string) Run {
 	one := func(text *string) { all(text) }
 	all(&r.Message, &r.Next, &r.UndoArguments)
 	part := func(p *Part) { all(&p.What, &p.Detail) }
-	r.TakenBack, r.NotTakenBack = each(r.TakenBack, part), each(r.NotTakenBack, part)
+	r.TakenBack, r.NotTakenBack, r.NotConfirmed = each(r.TakenBack, part), each(r.NotTakenBack, part), each(r.NotConfirmed, part)
+	r.StillServing = each(r.StillServing, part)
 	r.Warnings = each(r.Warnings, func(w *Warning) { all(&w.Message) })
 	r.Objects = each(r.Objects, func(o *Object) { all(&o.Kind, &o.Namespace, &o.Name, &o.Message) })
 	r.Rollouts = each(r.Rollouts, func(o *Rollout) {

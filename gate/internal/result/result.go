@@ -45,6 +45,8 @@ type Run struct {
 	Message       string  `json:"message"`
 	Next          string  `json:"next"`
 	Undo
+	// StillServing says what the workloads serve that were followed at first, and are no part of the release.
+	StillServing []Part `json:"-"`
 	// Warnings are about the run as a whole, and not about one workload.
 	Warnings []Warning `json:"warnings"`
 	Rollouts []Rollout `json:"rollouts"`
@@ -87,6 +89,8 @@ type Rollout struct {
 	Untouched bool `json:"-"`
 	// CalledOff is set if the verdict is the whole release's, and the workload has no fault of its own.
 	CalledOff bool `json:"-"`
+	// Retold is set if the entry of its release tells its cause, with the evidence.
+	Retold bool `json:"-"`
 	// Situation is what Next follows from.
 	Situation Situation `json:"-"`
 }

@@ -66,5 +66,6 @@ func (r Run) Unless(reason Reason, message string) Run {
 	ended := Ended(reason, message)
 	ended.Undo, ended.Warnings, ended.Rollouts = r.Undo, r.Warnings, r.Rollouts
 	ended.Objects = r.Objects
+	ended.StillServing = r.StillServing
 	return ended
 }

@@ -4,6 +4,8 @@ package result
 type Undo struct {
 	TakenBack    []Part `json:"takenBack,omitempty"`
 	NotTakenBack []Part `json:"notTakenBack,omitempty"`
+	// NotConfirmed are the parts that have gone back, or may yet, and were not seen to work again.
+	NotConfirmed []Part `json:"notConfirmed,omitempty"`
 	// UndoArguments follow "rollout-gate rollback" in the command that takes the whole release back, as in
 	// "helm/shop -n shop --to-revision 6". A delivery sets them, so that no advice undoes one workload behind its tool's back.
 	UndoArguments string `json:"-"`
@@ -25,6 +27,4 @@ type Part struct {
 	What string `json:"what"`
 	// Detail says where it went, as in "to revision 6", or why it stays, as in "it has already run". It may be "".
 	Detail string `json:"detail"`
-	// Unconfirmed is set for a part that may have gone back after the gate stopped waiting.
-	Unconfirmed bool `json:"-"`
 }

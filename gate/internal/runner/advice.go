@@ -15,7 +15,7 @@ import (
 type address struct{ kubeconfig, context, server string }
 
 // clusterCommand matches a command in advice that is about one namespace of the cluster.
-var clusterCommand = regexp.MustCompile("`(rollout-gate|kubectl|helm) [^`]* -n [^`]*`")
+var clusterCommand = regexp.MustCompile("`(rollout-gate|kubectl|helm) [^`]* (-n |--namespace)[^`]*`")
 
 // addressOfRecording takes the recorded name of the cluster for a context, unless it is a server's URL.
 func addressOfRecording(cluster string) address {

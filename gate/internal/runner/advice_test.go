@@ -11,6 +11,7 @@ func TestAdvisedCommandsReachTheSameCluster(t *testing.T) {
 		"`helm history shop -n shop`": "`helm history shop -n shop --kubeconfig '/ci/kube config' " +
 			"--kube-context arn:aws:eks:eu-west-1:1:cluster/prod`",
 		"`helm history shop -n shop --kubeconfig a --kube-context b`": "`helm history shop -n shop --kubeconfig a --kube-context b`",
+		"`kubectl get pods --namespace=shop`":                         "`kubectl get pods --namespace=shop" + flags + "`",
 		"see `rollout-gate --help`, and give -n to `kubectl`":         "see `rollout-gate --help`, and give -n to `kubectl`",
 	} {
 		if got := a.complete(advice); got != want {

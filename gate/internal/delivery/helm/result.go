@@ -53,7 +53,7 @@ func (d *Releases) outcomeOf(e *entry) result.Rollout {
 	outcome := result.Rollout{
 		Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name, Verdict: v.Reason.Verdict(), Reason: v.Reason, Message: v.Message,
 		Next: cmp.Or(v.Next, v.Reason.Next()), Revision: e.mine, PreviousRevision: e.undo.to,
-		Seconds: result.Seconds{Total: int(e.endedAt.Round(time.Second) / time.Second)},
+		Seconds: result.Seconds{Total: int(e.endedAt.Round(time.Second) / time.Second)}, CalledOff: v.Reason == result.CalledOff,
 	}
 	if !e.own && e.mine > 0 && d.deploys {
 		outcome.PreviousRevision = e.mine // the command stored no revision, so there is nothing to undo
@@ -85,6 +85,10 @@ func (d *Releases) testify(e *entry, outcome *result.Rollout, workloads []result
 			outcome.Evidence = slices.Insert(outcome.Evidence, 0, t.Evidence.Evidence)
 		case !tellsAsMuch(workloads[at].Evidence, t):
 			workloads[at].Evidence = []result.Evidence{t.Evidence.Evidence}
+		}
+		if at >= 0 && isCause && outcome.Reason == result.HookFailed && !workloads[at].Retold {
+			workloads[at].Retold = true
+			outcome.Evidence = slices.Concat(workloads[at].Evidence, outcome.Evidence)
 		}
 	}
 }

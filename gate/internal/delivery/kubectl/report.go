@@ -23,7 +23,7 @@ func (a *Apply) withUndo(run result.Run) result.Run {
 		stays(everything, a.undo.forgone)
 	case a.undo.running():
 		const why = "the run ended while the gate was putting it back, so some of it may be left"
-		run.NotTakenBack = append(run.NotTakenBack, result.Part{What: everything, Detail: why, Unconfirmed: true})
+		run.NotConfirmed = append(run.NotConfirmed, result.Part{What: everything, Detail: why})
 	}
 	if !a.undo.ended {
 		return run

@@ -50,7 +50,7 @@ func Warnings(settled *model.Settlement) []rule.Warning {
 	}
 	message := "only the pod template went back: other fields and objects, such as ConfigMaps, are as the release left them"
 	if name := settled.HelmRelease; name != "" {
-		message += fmt.Sprintf("; Helm still records that release, so take it back whole with the target helm/%s", name)
+		message += fmt.Sprintf("; Helm still records that release, and only a rollback of helm/%s takes it back whole", name)
 	}
 	if settled.StillOwned != "" {
 		message += "; the next server-side apply needs --force-conflicts, because the fields could not be handed back: " + settled.StillOwned

@@ -65,7 +65,6 @@ func (w *workload) Describe(s *model.Snapshot) *judge.Subject {
 		Irreversible: "a Job's work cannot be undone",
 	}
 	subject.Deleting = b.Deleting && !finished(b) // a TTL deletes it after either ending
-	subject.Hook = w.target.Hook
 	if c, failed := failure(b); failed {
 		subject.FinishedAt = c.Changed
 	}

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
 	"github.com/OWNER/rollout-gate/gate/internal/kind/inservice"
@@ -24,6 +25,9 @@ func (*Follower) Serving(s *model.Snapshot) string {
 		revision := inservice.Revision{Number: rs.Revision, Images: rs.Template.Images()}
 		if share, getsTraffic := routing.Of(s, clock.Time{}, rs.Hash).Share(); getsTraffic {
 			revision.Ready, revision.Remark = readyPods(s, rs), share
+		}
+		if r.Status.Abort && !r.Promoted() && rs.Hash == r.Status.Hash {
+			revision.Remark = strings.TrimSpace(revision.Remark + " until the abort has taken effect")
 		}
 		all = append(all, revision)
 	}
