@@ -109,6 +109,7 @@ func (None) Result(run result.Run) result.Run { return run }
 
 // Undoer is a Delivery whose tool can take the release back. If the run may roll back, the release waits
 // until the undo is offered and every unpromoted Rollout is aborted. It then calls BeginUndo or ForgoUndo, once.
+// It calls neither after a verdict that --on-failure does not act on.
 // Status must not be Done from BeginUndo until the undo has ended.
 type Undoer interface {
 	// Undo says how the undo stands for one member. For the zero ref it says whether any is offered, with none undecided.

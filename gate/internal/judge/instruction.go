@@ -34,8 +34,6 @@ type Instruction struct {
 	Soak    time.Duration
 
 	Writes Writes
-	// Undo says whether a tool takes the release back, and how far that has come.
-	Undo ToolUndo
 
 	// Prerequisite is another workload of the release, which this one's pods may be waiting for.
 	Prerequisite pods.Prerequisite
@@ -59,6 +57,8 @@ type Writes struct {
 	OnFailure OnFailure
 	// Command allows the writes of abort, retry or rollback.
 	Command bool
+	// ByTool says whether a tool takes the release back. That allows the abort before it, and the promotion of what it has put back.
+	ByTool ToolUndo
 	// Withheld keeps promotions and OnFailure from being made, though they were asked for.
 	Withheld Withholding
 }

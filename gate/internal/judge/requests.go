@@ -31,7 +31,7 @@ func (r *requests) receive(c model.Change) (wrote *model.Wrote, ours bool) {
 }
 
 // confirm reports whether the present snapshot was freshly read for the claim,
-// and asks for such a read if not. Every verdict and every write goes through here.
+// and asks for such a read if not. A verdict or a write is acted on only once this returns true.
 func (r *requests) confirm(claim rule.Claim) bool {
 	if r.confirmed == claim {
 		return true

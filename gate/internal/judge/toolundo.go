@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"slices"
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
@@ -18,6 +19,8 @@ type ToolUndo struct {
 	State UndoState
 	// Message says why it failed or was refused.
 	Message string
+	// Imminent is set when the tool is about to begin. Each judge then reads its workload afresh, and may still object.
+	Imminent bool
 }
 
 // UndoState is how far the tool's undo has come.
@@ -60,30 +63,34 @@ type toolUndo struct {
 	failed string
 	// objection says why the tool must not run, or is "".
 	objection string
+	// confirmed is set once the read for an imminent undo has been answered.
+	confirmed bool
 	// restored stands in for the pin once the tool has run.
 	restored *pin.Pin
 }
 
 // ReadyForTool reports whether the judge waits for the tool to take the release back. It may object to that.
+// Once the undo is imminent, it is ready only after a fresh read.
 func (j *Judge) ReadyForTool() (ready bool, objection string) {
-	return j.tool.phase == awaitingTool, j.tool.objection
+	unconfirmed := j.instruction.Writes.ByTool.Imminent && !j.tool.confirmed
+	return j.tool.phase == awaitingTool && !unconfirmed, j.tool.objection
 }
 
 // toolMakesFirstWrite reports whether the tool is putting the earlier template back, or has, and the judge has yet to follow that up.
 func (j *Judge) toolMakesFirstWrite() bool {
-	state := j.instruction.Undo.State
+	state := j.instruction.Writes.ByTool.State
 	return j.tool.phase == awaitingTool && (state == UndoRunning || state == UndoDone)
 }
 
 // undoneByTool reports whether it is for the tool to take this workload back. A Job has nothing that could go back.
 func (j *Judge) undoneByTool() bool {
-	return j.instruction.Undo.State != UndoByTemplates && !j.RunsOnce()
+	return j.instruction.Writes.ByTool.State != UndoByTemplates && !j.RunsOnce()
 }
 
 // beginToolUndo aborts the update, if the order is due and an abort would help.
 func (j *Judge) beginToolUndo(order recovery.Order, due bool) {
 	j.tool = toolUndo{phase: awaitingTool, reason: order.Reason}
-	s, state := j.subject, j.instruction.Undo.State
+	s, state := j.subject, j.instruction.Writes.ByTool.State
 	if s == nil || (state != UndoUndecided && state != UndoOffered) {
 		return
 	}
@@ -106,8 +113,11 @@ func (j *Judge) followToolUndo(in Input) (wake time.Duration, over bool) {
 	if j.tool.phase == followingTool {
 		return j.takeBack(in)
 	}
-	switch undo := j.instruction.Undo; {
+	switch undo := j.instruction.Writes.ByTool; {
 	case undo.Pending():
+		if undo.Imminent && !j.tool.confirmed && !in.Blind {
+			j.tool.confirmed = j.requests.confirm(rule.Claim{Topic: rule.ClaimUndo, About: "by the tool"})
+		}
 		j.tool.objection = j.objectionToTool()
 		if undo.State != UndoRunning && j.tool.objection == "" && j.subject != nil {
 			j.tool.failed = j.subject.Template.Digest // a reloader may have stamped it
@@ -129,11 +139,11 @@ func (j *Judge) followToolUndo(in Input) (wake time.Duration, over bool) {
 func (j *Judge) objectionToTool() string {
 	p, pinned := j.pin.Pin()
 	s := j.subject
-	replaced := s != nil && s.TemplateKnown && j.tool.failed != "" && s.Template.Digest != j.tool.failed
+	replaced := pinned && s != nil && (s.UID != p.UID || (!p.HeldBy(&s.Subject) && !p.StampedIn(&s.Subject)))
 	overruled := j.recovery != nil && j.recovery.Last().Overruled
 	promotedByPerson := j.conclusion != nil && j.conclusion.verdict.ByPerson
 	switch {
-	case pinned && replaced && !p.StampedIn(&s.Subject):
+	case replaced:
 		return "a newer update has taken over"
 	case overruled || promotedByPerson:
 		return "somebody promoted this update, and the gate does not overrule that"
@@ -187,6 +197,24 @@ func (j *Judge) followWhatToolLeft(in Input) (wake time.Duration, over bool) {
 	j.tool.phase, j.tool.restored = followingTool, &p
 	j.recovery = recovery.AfterTool(j.now, j.tool.reason, s.Template.Digest)
 	return j.takeBack(in)
+}
+
+// guardToolsTemplate keeps the gate from promoting an update that somebody else made just after the tool's undo.
+// The step must come from a fresh status, which says whose revision the template is.
+func (j *Judge) guardToolsTemplate(step recovery.Step, history []recovery.Revision) recovery.Step {
+	if j.tool.restored == nil || step.Write == nil {
+		return step
+	}
+	s := j.subject
+	isEarlier := s.RollbackTo != "" || s.Hash == j.tool.restored.Previous.Hash
+	// A reloader stamps the earlier template if the configuration has gone back too.
+	isEarlierButStamped := len(s.Template.Stamps) > 0 && slices.ContainsFunc(history, func(r recovery.Revision) bool {
+		return r.Hash != s.Hash && slices.Equal(r.Template.Images(), s.Template.Images())
+	})
+	if isEarlier || isEarlierButStamped {
+		return step
+	}
+	return recovery.Step{Report: "the template is not that of an earlier revision, so it was left to go through its steps" + s.Running(), Overtaken: true}
 }
 
 func (j *Judge) endRecovery(step recovery.Step) {

@@ -58,7 +58,7 @@ func (u *undoer) warningsAtStart(f facts) []rule.Warning {
 }
 
 func (u *undoer) act(j *Judge, in Input, f facts) time.Duration {
-	switch state := f.look.Undo.State; {
+	switch state := f.look.Writes.ByTool.State; {
 	case !j.undoneByTool():
 	case state == UndoUndecided:
 		return clock.Never
@@ -167,7 +167,7 @@ func (u *undoer) conclude(j *Judge) {
 	if j.recovery != nil {
 		last = j.recovery.Last()
 	}
-	status, undo := statusOf(j.ref, j.subject), j.instruction.Undo
+	status, undo := statusOf(j.ref, j.subject), j.instruction.Writes.ByTool
 	var v *rule.Verdict
 	switch {
 	case j.tool.phase == awaitingTool && (undo.State == UndoFailed || undo.State == UndoRefused):

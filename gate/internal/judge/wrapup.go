@@ -77,10 +77,13 @@ func (j *Judge) recover(in Input) time.Duration {
 			j.recovery.SawAbort()
 		}
 		var refusal *recovery.Step
-		if look.Pin.Previous, refusal = j.recovery.Target(look.Pin, j.workload.History(in.Snapshot)); refusal != nil {
+		history := j.workload.History(in.Snapshot)
+		look.Pin.Previous, refusal = j.recovery.Target(look.Pin, history)
+		if refusal != nil {
 			step = *refusal
 		} else {
 			step = j.recovery.Settle(state, j.workload.Undo(look, j.recovery.Progress()), j.subject.Abortable)
+			step = j.guardToolsTemplate(step, history)
 		}
 	}
 	j.recovery.Take(step)

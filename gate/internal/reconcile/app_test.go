@@ -28,6 +28,8 @@ type app struct {
 	editPod func(*model.ReplicaSet, *model.Pod)
 	// controllerDown keeps the controller from acting on the gate's writes.
 	controllerDown bool
+	// watchLags drops the watch events of this Rollout alone.
+	watchLags bool
 	// inManifest is set if the user gave the Rollout with -f.
 	inManifest bool
 	// listDelay holds back each of its first lists.

@@ -22,8 +22,10 @@ type tool struct {
 	state judge.ToolUndo
 	// outcome is how its undo ends. Only UndoDone changes the cluster.
 	outcome judge.ToolUndo
-	beganAt time.Duration
-	forgone string
+	// meanwhile, if set, happens just before the undo ends.
+	meanwhile func()
+	beganAt   time.Duration
+	forgone   string
 }
 
 func (c *cluster) withTool() *tool {
@@ -54,6 +56,9 @@ func (t *tool) BeginUndo() {
 			if t.outcome.State == judge.UndoDone && a.rollout.Template.Digest != "v1" {
 				a.putBack("v1")
 			}
+		}
+		if t.meanwhile != nil {
+			t.meanwhile()
 		}
 		t.state = t.outcome
 		t.c.emit(model.Change{})
@@ -161,4 +166,25 @@ func TestRollbackFinishesWhatAToolHasPutBack(t *testing.T) {
 	c.options.Command, c.options.OnFailure = judge.Rollback, judge.FailureNone
 	c.canary("web", setWeight(50), manualPause).deploy("v2").complete().deploy("v1").goTo(0)
 	c.run().ends(result.Restored).verbs(model.PromoteFull)
+}
+
+func TestAToolIsNotRunOverAnUpdateThatOnlyAFreshReadShows(t *testing.T) {
+	c, tool := failingRelease(t)
+	cart := c.apps[1]
+	c.answers = []answer{{before: func() {
+		cart.deploy("v3")
+		cart.watchLags = true
+	}}}
+	if o := c.run(); tool.beganAt > 0 || !strings.Contains(tool.forgone, "cart") {
+		o.failf("the tool began at %s, or was told %q", tool.beganAt, tool.forgone)
+	}
+}
+
+func TestAnUpdateThatComesJustAfterTheToolIsNotPromoted(t *testing.T) {
+	c, tool := failingRelease(t)
+	tool.meanwhile = func() { c.apps[1].putBack("v3") }
+	o := c.run().verbs(model.Abort, model.Abort)
+	if actions := o.Rollouts[1].Actions; len(actions) != 1 || actions[0].Confirmed {
+		o.failf("it has the actions %+v", actions)
+	}
 }

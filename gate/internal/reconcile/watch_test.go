@@ -109,7 +109,7 @@ func (a *app) publish() {
 func (a *app) notify(op model.Op, collection model.Collection, object reflect.Value) {
 	a.c.version++
 	meta(object).Version = a.c.version
-	if !a.watched[collection] || a.c.watchesStale || slices.Contains(a.c.forbidden, collection) {
+	if !a.watched[collection] || (a.c.watchesStale || a.watchLags) || slices.Contains(a.c.forbidden, collection) {
 		return
 	}
 	batch := model.Batch{Collection: collection}

@@ -15,7 +15,7 @@ func (r *Release) instructionFor(m *member) judge.Instruction {
 		Expect: m.expect, Awaited: r.awaitedFor(m, progress), ExpectedBy: r.expectedBy(), Siblings: r.siblings,
 		Delivered: progress.Delivered, Unchanged: isUnchanged(m, progress),
 		OnPause: o.OnPause, Until: o.Until, Soak: o.Soak,
-		Writes: r.writesFor(m, progress), Undo: r.undo.stateFor(m.target.Ref),
+		Writes:   r.writesFor(m, progress),
 		Together: o.Together, Hold: r.holdFor(), CheckProof: r.checkProof(),
 		OthersUnderWay: m.othersUnderWay, Ending: r.endingFor(m, progress),
 		Prerequisite: r.prerequisites.of(m),

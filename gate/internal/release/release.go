@@ -40,7 +40,7 @@ type Release struct {
 	objects  *objects.Set
 	// objectsAwaited is set while every workload is done, and the other objects have yet to allow the pass.
 	objectsAwaited bool
-	undo           toolUndo
+	undo           undoDecision
 	interruption   interruption
 	// stopped is set once the whole run has been ended from outside.
 	stopped       bool
@@ -57,7 +57,7 @@ func New(targets []model.Target, options Options) *Release {
 	r.objects = objects.New(objects.Options{Grace: options.Grace, Deadline: options.ProgressDeadline, Timeout: options.Timeout})
 	var workloads []model.Target
 	r.delivery, workloads = chooseDelivery(port{r}, targets, options)
-	r.undo = newToolUndo(r.delivery, options)
+	r.undo = newUndoDecision(r.delivery, options)
 	// A check tests every workload at once, and a tool takes them all back at once.
 	_, toolUndoes := r.delivery.(delivery.Undoer)
 	if options.Checks > 0 || (toolUndoes && options.OnFailure == judge.FailureRollback) {
@@ -155,7 +155,7 @@ func (r *Release) instruct(m *member) {
 	wasDone := m.Done()
 	m.othersUnderWay = m.RunsOnce() && r.underWayBeside(m)
 	instruction := r.instructionFor(m)
-	m.undo = instruction.Undo
+	m.undo = instruction.Writes.ByTool
 	m.judge.Instruct(instruction)
 	if wasDone && !m.Done() {
 		r.open++

@@ -10,32 +10,36 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// toolUndo is the release's part in an undo by the tool that delivered it.
-type toolUndo struct {
+// undoDecision is the release's part in an undo by the tool that delivered it.
+type undoDecision struct {
 	// tool is nil unless the run may roll back, and its delivery can do that.
 	tool delivery.Undoer
+	// imminent is set once every judge has done what comes before the undo.
+	imminent bool
 	// decided is set once the tool has been told to begin, or not to. forgone is set in the second case, and why may say more.
 	decided, forgone bool
 	why              string
 }
 
-func newToolUndo(d delivery.Delivery, o Options) toolUndo {
+func newUndoDecision(d delivery.Delivery, o Options) undoDecision {
 	tool, _ := d.(delivery.Undoer)
 	if o.Command != judge.Rollback && (o.OnFailure != judge.FailureRollback || o.ReadOnly) {
-		return toolUndo{}
+		return undoDecision{}
 	}
-	return toolUndo{tool: tool}
+	return undoDecision{tool: tool}
 }
 
 // stateFor returns how the undo stands for a member.
-func (u *toolUndo) stateFor(ref model.Ref) judge.ToolUndo {
+func (u *undoDecision) stateFor(ref model.Ref) judge.ToolUndo {
 	switch {
 	case u.tool == nil:
 		return judge.ToolUndo{}
 	case u.forgone:
 		return judge.ToolUndo{State: judge.UndoRefused, Message: u.why}
 	}
-	return u.tool.Undo(ref)
+	state := u.tool.Undo(ref)
+	state.Imminent = u.imminent
+	return state
 }
 
 // coordinateUndo has the tool take the release back once every judge has done what comes first.
@@ -44,7 +48,7 @@ func (r *Release) coordinateUndo() {
 	if u.tool == nil || r.stopped && !r.Finishing() {
 		return
 	}
-	if !u.decided && !r.stopped && u.tool.Undo(model.Ref{}).State == judge.UndoOffered {
+	if !u.decided && !r.stopped && !r.at.Blind && u.tool.Undo(model.Ref{}).State == judge.UndoOffered {
 		r.decideUndo()
 	}
 	for _, m := range r.members {
@@ -59,25 +63,28 @@ func (r *Release) decideUndo() {
 	if r.options.Command != judge.Rollback && failure == "" {
 		return
 	}
-	objection := ""
+	objection, anyWaits := "", false
 	for _, m := range r.members {
 		ready, ofJudge := m.judge.ReadyForTool()
 		restoresItself := u.tool.Undo(m.target.Ref).State == judge.UndoByTemplates
 		if !ready && !m.Done() && !restoresItself {
 			return
 		}
+		anyWaits = anyWaits || ready
 		if why := r.objectionToUndo(m, ofJudge); why != "" && objection == "" {
 			objection = fmt.Sprintf("nothing was changed, because of %s: %s", m.target.Ref, why)
 		}
 	}
-	u.decided = true
 	switch {
 	case failure != "" && !recovery.Applies(failure):
-		u.forgone = true
+		u.decided, u.forgone = true, true
 	case objection != "":
-		u.forgone, u.why = true, objection
+		u.decided, u.forgone, u.why = true, true, objection
 		u.tool.ForgoUndo(objection)
+	case anyWaits && !u.imminent:
+		u.imminent = true // the aborts may have taken a while, and a watch may lag
 	default:
+		u.decided = true
 		u.tool.BeginUndo()
 	}
 }
@@ -97,7 +104,9 @@ func (r *Release) failure() result.Reason {
 // The tool takes everything back at once, so one such member stops all of it.
 func (r *Release) objectionToUndo(m *member, ofJudge string) string {
 	reason := m.judge.Reason()
-	changedToSomethingElse := r.delivery.Progress(m.target).Changed && m.expect.Named() && !m.Pinned()
+	progress, s := r.delivery.Progress(m.target), m.Subject()
+	changedSinceCommand := s != nil && !s.Template.Same(progress.Left) && !s.Template.Restamps(progress.Left)
+	changedToSomethingElse := progress.Changed && !m.Pinned() && (m.expect.Named() || changedSinceCommand)
 	commandFailed := r.options.Command == judge.Rollback && reason != "" && !reason.Succeeds()
 	switch {
 	case m.RunsOnce():

@@ -6,10 +6,10 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/judge/recovery"
 )
 
-// writesFor is the one answer to "may this workload be written to now?".
+// writesFor is the one answer to "may this workload be written to now?". When the tool itself may write is decided in undo.go.
 func (r *Release) writesFor(m *member, progress delivery.Progress) judge.Writes {
 	o, sure := r.options, r.isSureOfUpdate(m, progress)
-	writes := judge.Writes{OnFailure: judge.FailureNone}
+	writes := judge.Writes{OnFailure: judge.FailureNone, ByTool: r.undo.stateFor(m.target.Ref)}
 	// A retry makes its write before it pins, and only to an update that matches in full.
 	writes.Command = m.expect.Any() && (sure || o.Command == judge.Retry)
 	switch {
