@@ -33,8 +33,10 @@ var (
 // applyRights are what kubectl apply needs for the scenarios' objects, beside the gate's Role.
 var applyRights = []rbacv1.PolicyRule{{
 	APIGroups: []string{"", "apps", "argoproj.io"},
-	Resources: []string{"configmaps", "secrets", "services", "persistentvolumeclaims", "deployments", "statefulsets", "daemonsets", "rollouts"},
-	Verbs:     []string{"get", "create", "patch"},
+	Resources: []string{
+		"configmaps", "secrets", "services", "persistentvolumeclaims", "deployments", "statefulsets", "daemonsets", "rollouts",
+	},
+	Verbs: []string{"get", "create", "patch"},
 }}
 
 // kubectl returns a command line of the real kubectl.

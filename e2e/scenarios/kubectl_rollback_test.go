@@ -54,7 +54,8 @@ func TestKubectlRollback(t *testing.T) {
 			}
 			a := app{strategy: canaryWith("stableService: front", half, manualPause), container: variables("KEPT")}
 			service := func(port int) string {
-				const text = "{apiVersion: v1, kind: Service, metadata: {name: front}, spec: {selector: {app: checkout}, type: %s, ports: [{port: %d}]}}\n"
+				const text = "{apiVersion: v1, kind: Service, metadata: {name: front}, " +
+					"spec: {selector: {app: checkout}, type: %s, ports: [{port: %d}]}}\n"
 				return fmt.Sprintf(text, map[int]string{80: "ClusterIP", 81: "NodePort"}[port], port)
 			}
 			established(s, mode, release(worker, "one", a.yaml(), service(80))...)
@@ -123,8 +124,8 @@ func TestKubectlRollback(t *testing.T) {
 	on(t, "undo-is-wider-than-the-targets", func(s *scenario) {
 		other := builtin{kind: daemonSet, name: "agent"}
 		established(s, serverSideApply, release(worker, "one", other.yaml())...)
-		s.gating(applyRights, serverSideApply.command(s, release(broken, "two", other.at("v2").yaml())...), append(rollingBack, worker.arg())...).
-			start().ends(failed, "ImagePullFailed").did("rollback").leaves("Pods of DaemonSet agent")
+		command := serverSideApply.command(s, release(broken, "two", other.at("v2").yaml())...)
+		s.gating(applyRights, command, append(rollingBack, worker.arg())...).start().ends(failed, "ImagePullFailed").did("rollback").leaves("Pods of DaemonSet agent")
 		s.holds(other)
 	}, v110)
 	on(t, "undo-through-workload-ref", func(s *scenario) {
@@ -156,7 +157,8 @@ func TestKubectlRollback(t *testing.T) {
 		established(s, clientSideApply, release(worker, "one", db.yaml())...)
 		s.awaitKind(statefulSet, "db", settled)
 		db.replicas, grown.replicas = "2", "2"
-		claim := "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}\n"
+		claim := "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, " +
+			"spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}\n"
 		g := badRelease(s, clientSideApply, release(grown, "two", db.yaml(), claim)...)
 		resume := g.awaitUndo(0)
 		s.runAsAdmin(s.kubectl("scale", worker.arg(), "--replicas", "3")...)
@@ -202,7 +204,8 @@ func TestKubectlRollback(t *testing.T) {
 	}, v110)
 	on(t, "undo-after-partial-apply", func(s *scenario) {
 		established(s, clientSideApply, release(worker, "one")...)
-		badRelease(s, clientSideApply, release(worker.at("v2").withSpec("minReadySeconds: -1"), "two")...).start().ends(failed, "DeployFailed").leaves()
+		badRelease(s, clientSideApply, release(worker.at("v2").withSpec("minReadySeconds: -1"), "two")...).start().
+			ends(failed, "DeployFailed").leaves()
 		s.hasField(configMap, "settings", "data.mode", "one")
 		s.holds(worker)
 	}, v110)

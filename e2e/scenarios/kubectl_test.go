@@ -39,7 +39,8 @@ func TestKubectlApply(t *testing.T) {
 	for _, mode := range applyModes {
 		on(t, "kubectl-install-"+mode.name, func(s *scenario) {
 			command := mode.command(s, shopV1.documents()...)
-			s.gating(applyRights, command).start().ends(passed, "Completed").kinds(map[string]string{"rollout/checkout": "Completed", "deployment/worker": "Completed"})
+			s.gating(applyRights, command).start().ends(passed, "Completed").
+				kinds(map[string]string{"rollout/checkout": "Completed", "deployment/worker": "Completed"})
 			s.gating(applyRights, command).named("again").start().ends(passed, "Completed").warnsOfRun("ConfigUntried", false)
 		}, v110)
 	}
@@ -53,7 +54,8 @@ func TestKubectlApply(t *testing.T) {
 			"a/worker.yaml":   worker.yaml() + "---\n" + settingsOf("settings", "mode: one"),
 			"a/b/broken.yaml": builtin{kind: deployment, name: "broken", tag: "missing"}.yaml(),
 		})
-		s.gatingApply("-Rf", dir, "-l", "part-of=shop").start().ends(passed, "Completed").kinds(map[string]string{"deployment/worker": "Completed"})
+		s.gatingApply("-Rf", dir, "-l", "part-of=shop").start().ends(passed, "Completed").
+			kinds(map[string]string{"deployment/worker": "Completed"})
 	}, v110)
 	on(t, "kubectl-kustomize", func(s *scenario) {
 		dir := s.folder(map[string]string{
@@ -61,7 +63,8 @@ func TestKubectlApply(t *testing.T) {
 			"kustomization.yaml": "resources: [worker.yaml]\nnamePrefix: eu-\nimages: [{name: worker, newTag: v7}]\n" +
 				"configMapGenerator: [{name: settings, literals: [mode=one]}]\n",
 		})
-		s.gatingApply("-k", dir).start().ends(passed, "Completed").recorded("worker:v7").kinds(map[string]string{"deployment/eu-worker": "Completed"})
+		s.gatingApply("-k", dir).start().ends(passed, "Completed").recorded("worker:v7").
+			kinds(map[string]string{"deployment/eu-worker": "Completed"})
 	}, v110)
 	on(t, "kubectl-config-untried", func(s *scenario) {
 		release := func(b builtin, mode string) *gate {
@@ -87,7 +90,8 @@ func TestKubectlApply(t *testing.T) {
 	on(t, "kubectl-conflict", func(s *scenario) {
 		b := s.install(builtin{kind: deployment})
 		s.gating(applyRights, serverSideApply.command(s, b.at("v2").yaml()), rollingBack...).start().
-			ends(failed, "DeployFailed", `exited with code 1: error: Apply failed with 1 conflict: conflict with "e2e"`, "give kubectl --force-conflicts")
+			ends(failed, "DeployFailed", `exited with code 1: error: Apply failed with 1 conflict: conflict with "e2e"`,
+				"give kubectl --force-conflicts")
 		s.hasField(deployment, "worker", "metadata.generation", "1")
 	}, v110)
 	on(t, "kubectl-bad-input", func(s *scenario) {

@@ -67,7 +67,8 @@ func (v shopVersion) documents() []string {
 	}
 	labels := "labels: {" + v.labels + "}"
 	// Without resources the controller would add that field, and a server-side apply of any later version would conflict with it.
-	container := fmt.Sprintf("resources: {requests: {cpu: 1m}}, envFrom: [{configMapRef: {name: settings}}, {secretRef: {name: keys}}], env: [%s], %s",
+	container := fmt.Sprintf("resources: {requests: {cpu: 1m}}, "+
+		"envFrom: [{configMapRef: {name: settings}}, {secretRef: {name: keys}}], env: [%s], %s",
 		v.env, v.container)
 	return []string{
 		fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, %s}, data: {%s}}\n", labels, v.settings),

@@ -17,7 +17,8 @@ import (
 func object(t *testing.T, spec string, owners ...string) map[string]any {
 	t.Helper()
 	var body map[string]any
-	text := fmt.Sprintf("{apiVersion: v1, kind: Thing, metadata: {name: x, managedFields: [%s]}, spec: {%s}}", strings.Join(owners, ", "), spec)
+	const format = "{apiVersion: v1, kind: Thing, metadata: {name: x, managedFields: [%s]}, spec: {%s}}"
+	text := fmt.Sprintf(format, strings.Join(owners, ", "), spec)
 	if err := kubeyaml.Unmarshal([]byte(text), &body); err != nil {
 		t.Fatal(err)
 	}
@@ -100,8 +101,11 @@ func TestReverse(t *testing.T) {
 			want:  "env: [{name: B}]", changedSince: []string{`spec.env[name="A"]`},
 		},
 		"an empty map is a value": {
-			apply: Apply{Before: o("from: [{pods: {}}], all: {}", tool("from", "all")), After: o("from: [{spaces: {}}], all: {a: b}", tool("from", "all/a"))},
-			want:  "from: [{pods: {}}], all: {}",
+			apply: Apply{
+				Before: o("from: [{pods: {}}], all: {}", tool("from", "all")),
+				After:  o("from: [{spaces: {}}], all: {a: b}", tool("from", "all/a")),
+			},
+			want: "from: [{pods: {}}], all: {}",
 		},
 		"a field that must stay": {
 			apply: Apply{Before: o("replicas: 1, b: 1"), After: o("replicas: 3, b: 2"), Keep: []Path{{"spec", "replicas"}}},
@@ -186,7 +190,8 @@ func TestHandBack(t *testing.T) {
 	mark := model.Restoration{Of: 4, Hash: "abc"}
 	restore := owns(mark.Manager()+" Update", "c/=app/image", "c/=app/env/=A/.", "c/=app/env/=A/name", "c/=proxy/image")
 	injector := owns("injector Apply", "c/=proxy/.", "c/=proxy/name")
-	kept := strings.Replace(owns(mark.Manager()+" Update"), "fieldsV1: {}", `fieldsV1: {"f:metadata": {"f:annotations": {"f:rollout-gate/restored": {}}}}`, 1)
+	kept := strings.Replace(owns(mark.Manager()+" Update"), "fieldsV1: {}",
+		`fieldsV1: {"f:metadata": {"f:annotations": {"f:rollout-gate/restored": {}}}}`, 1)
 
 	applied := object(t, "", tool("selector", "c/=app/.", "c/=app/name"), injector, restore, owns("rollout-gate-restore/2/old Update", "x"))
 	heir := tool("selector", "x", "c/=app/.", "c/=app/name", "c/=app/image", "c/=app/env/=A/.", "c/=app/env/=A/name")

@@ -91,7 +91,8 @@ func (c *Contents) podTemplate(o Object) map[string]any {
 		return nil
 	}
 	ref, _, _ := unstructured.NestedStringMap(o.Body, "spec", "workloadRef")
-	if holder := c.Find(model.ObjectRef{APIVersion: ref["apiVersion"], Kind: ref["kind"], Namespace: o.Namespace, Name: ref["name"]}); holder != nil {
+	holder := c.Find(model.ObjectRef{APIVersion: ref["apiVersion"], Kind: ref["kind"], Namespace: o.Namespace, Name: ref["name"]})
+	if holder != nil {
 		o = *holder
 	}
 	field, _, _ := unstructured.NestedFieldNoCopy(o.Body, decode.TemplatePath(o.Kind)...)

@@ -74,7 +74,8 @@ func (c *Contents) Add(body map[string]any) {
 	if u.GetKind() == "" {
 		return
 	}
-	ref := model.ObjectRef{APIVersion: u.GetAPIVersion(), Kind: u.GetKind(), Namespace: cmp.Or(u.GetNamespace(), c.namespace), Name: u.GetName()}
+	namespace := cmp.Or(u.GetNamespace(), c.namespace)
+	ref := model.ObjectRef{APIVersion: u.GetAPIVersion(), Kind: u.GetKind(), Namespace: namespace, Name: u.GetName()}
 	if earlier := c.Find(ref); earlier != nil && ref.Name != "" {
 		*earlier = Object{ref, body}
 		return

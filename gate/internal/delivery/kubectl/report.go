@@ -53,7 +53,8 @@ func (a *Apply) withUndo(run result.Run) result.Run {
 			stays(someOf(r.Kept)+" of "+name, "going back could destroy data")
 		}
 		if len(r.Needs.Unseen) > 0 {
-			run.Warnings = append(run.Warnings, result.Warning{Reason: result.ConfigUnseen, Message: name + ": " + recovery.UnseenConfig(r.Needs.Unseen)})
+			message := name + ": " + recovery.UnseenConfig(r.Needs.Unseen)
+			run.Warnings = append(run.Warnings, result.Warning{Reason: result.ConfigUnseen, Message: message})
 		}
 	}
 	for _, o := range a.objects {

@@ -40,7 +40,8 @@ func GoneConfig(gone []string) string {
 
 // UnseenConfig warns that the gate could not look for what restored pods need.
 func UnseenConfig(unseen []string) string {
-	return fmt.Sprintf("the restored pods need %s; the gate may not read that, so it did not look whether it is still there", strings.Join(unseen, ", "))
+	return fmt.Sprintf("the restored pods need %s; the gate may not read that, so it did not look whether it is still there",
+		strings.Join(unseen, ", "))
 }
 
 // Warnings tells what a restore of the template has left undone.

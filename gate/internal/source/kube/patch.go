@@ -59,7 +59,9 @@ func edits(prefix string, from, to map[string]any) []patchOperation {
 }
 
 // Apply makes a server-side apply that overrides other managers, and returns the object as that leaves it.
-func (c *Client) Apply(ctx context.Context, ref model.ObjectRef, manager string, manifest map[string]any, dryRun bool) (map[string]any, error) {
+func (c *Client) Apply(
+	ctx context.Context, ref model.ObjectRef, manager string, manifest map[string]any, dryRun bool,
+) (map[string]any, error) {
 	path, err := c.objectPath(ctx, ref)
 	if err != nil {
 		return nil, err

@@ -17,9 +17,9 @@ func parse(t *testing.T, line string, env ...string) (*Tool, error) {
 
 func TestListingRepeatsWhatChoosesTheObjects(t *testing.T) {
 	for line, want := range map[string]string{
-		"kubectl apply -f a.yaml -f b.yaml --server-side --force-conflicts -o yaml": "--filename=a.yaml --filename=b.yaml",
-		"/bin/kubectl -n apply --context=prod apply -Rf dir -l a=b -v 9":            "--namespace=apply --context=prod --recursive=true --filename=dir --selector=a=b",
-		"kubectl.exe apply -k overlay --dry-run=none --validate -s https://x":       "--kustomize=overlay --server=https://x",
+		"kubectl apply -f a.yaml -f b.yaml --server-side -o yaml":             "--filename=a.yaml --filename=b.yaml",
+		"/bin/kubectl -n apply --user=ci apply -Rf dir -l a=b -v 9":           "--namespace=apply --user=ci --recursive=true --filename=dir --selector=a=b",
+		"kubectl.exe apply -k overlay --dry-run=none --validate -s https://x": "--kustomize=overlay --server=https://x",
 	} {
 		tool, err := parse(t, line)
 		if tool == nil || err != nil {

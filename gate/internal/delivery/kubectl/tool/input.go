@@ -90,14 +90,15 @@ func (t *Tool) listObjects(ctx context.Context) (*contents.Contents, error) {
 	}
 	for _, o := range objects.Objects {
 		if o.Name == "" {
-			return nil, result.Problemf(result.BadManifest, "nothing was applied, because a %s has no metadata.name, which kubectl apply needs", o.Kind)
+			return nil, result.Problemf(result.BadManifest, "nothing was applied, because a %s has no metadata.name", o.Kind)
 		}
 	}
 	return objects, nil
 }
 
 // quotedContent is where kubectl's complaint about a document goes on to quote from it.
-var quotedContent = regexp.MustCompile(`(?s)(is missing in|invalid map key|unknown anchor|document separator|cannot decode|literal source|error found in).*`)
+var quotedContent = regexp.MustCompile(
+	`(?s)(is missing in|invalid map key|unknown anchor|document separator|cannot decode|literal source|error found in).*`)
 
 // complaint returns what kubectl says of input that it cannot read. The secrets in that input are not known, so no part of it is repeated.
 func complaint(err error) string {

@@ -150,7 +150,8 @@ func (t *Tool) revert(ctx context.Context, o *object, now map[string]any) model.
 		}
 		return t.lookForConfig(ctx, o, now, &report)
 	}
-	err := backoff.Retry(try, backoff.NewExponentialBackOff(backoff.WithInitialInterval(50*time.Millisecond), backoff.WithMaxElapsedTime(writeTime)))
+	delays := backoff.NewExponentialBackOff(backoff.WithInitialInterval(50*time.Millisecond), backoff.WithMaxElapsedTime(writeTime))
+	err := backoff.Retry(try, delays)
 	switch {
 	case errors.Is(err, errOvertaken):
 		return model.Reverted{ObjectRef: o.ref, Outcome: model.RevertOvertaken, Detail: err.Error()}
