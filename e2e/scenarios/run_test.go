@@ -93,11 +93,13 @@ func TestRunAnyCommand(t *testing.T) {
 		day := func(name string, web app, args ...string) *gate {
 			return s.runningScript([]string{web.yaml(), worker.yaml()}, append(args, "--soak", "1s")...).named(name).start()
 		}
-		v := day("first-install", web, shop()...).ends(passed, "Completed").reasons(map[string]string{"web": "Completed", "worker": "Completed"})
+		v := day("first-install", web, shop()...).ends(passed, "Completed").
+			reasons(map[string]string{"web": "Completed", "worker": "Completed"})
 		v.hides(scriptPassword)
 		s.check(strings.Contains(v.stderr.String(), "logging in with ***"), "the command's output is not in the log")
 
-		v = day("one-changes", web.at("v2"), shop()...).ends(passed, "Completed").reasons(map[string]string{"web": "Completed", "worker": "Unchanged"})
+		v = day("one-changes", web.at("v2"), shop()...).ends(passed, "Completed").
+			reasons(map[string]string{"web": "Completed", "worker": "Unchanged"})
 		s.check(!strings.Contains(v.Message, nothingRestarted) && v.warningsOf("worker") == "", "got %q and %q", v.Message, v.warningsOf("worker"))
 
 		// The gate and the command both read the manifests from standard input.
@@ -124,7 +126,8 @@ func TestRunAnyCommand(t *testing.T) {
 	on(t, "run-again-stays-red", func(s *scenario) {
 		s.install(worker)
 		again := func(name string) *gate {
-			return s.runningScript([]string{worker.at("v2").yaml()}, "-f-", "--soak", "80s", "--grace", "2s", "--progress-deadline", "8s").named(name).start()
+			return s.runningScript([]string{worker.at("v2").yaml()}, "-f-", "--soak", "80s", "--grace", "2s", "--progress-deadline", "8s").
+				named(name).start()
 		}
 		g := again("first").await("soaking for")
 		s.makeUnready(s.podsOfImage(worker.at("v2").image())[0])

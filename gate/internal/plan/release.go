@@ -40,7 +40,8 @@ func (p *Planner) ForRelease(ctx context.Context, client *kube.Client, targets *
 	}
 	narrows := !besideHelm && (p.options.Selector != "" || len(targets.workloads) > 0)
 	if narrows {
-		c.workloads = slices.DeleteFunc(c.workloads, func(w manifest.Workload) bool { return !targets.has(w.Ref) && !p.isNamed(w.Ref) })
+		isLeftOut := func(w manifest.Workload) bool { return !targets.has(w.Ref) && !p.isNamed(w.Ref) }
+		c.workloads = slices.DeleteFunc(c.workloads, isLeftOut)
 		c.leftOut = nil
 	}
 	if narrows && release.Whole {

@@ -97,7 +97,8 @@ func (s *Session) nameCluster(client *kube.Client) {
 	if overrides.ClusterInfo.Server != "" || overrides.Context.Cluster != "" {
 		s.cluster = client.Server() // the context's name would mislead
 	}
-	s.Note(result.NoteLine, fmt.Sprintf("cluster %s, context %s, namespace %s", client.Server(), cmp.Or(client.Context, "none"), client.Namespace))
+	contextName := cmp.Or(client.Context, "none")
+	s.Note(result.NoteLine, fmt.Sprintf("cluster %s, context %s, namespace %s", client.Server(), contextName, client.Namespace))
 }
 
 func (c *clusterConnection) open(ctx context.Context) (liveSource, []model.Target) {

@@ -72,7 +72,8 @@ func TestLongLineKeepsItsEndInTheLog(t *testing.T) {
 func TestCommandLeaksNoSecretThatItsCIWouldMask(t *testing.T) {
 	const line = `echo "::add-mask::$(echo rehsaM-7 | tr 7 8)"; echo ::add-mask::x7; set -x; echo rehsaM-8 "$REGISTRY_PASSWORD"`
 	_, log := runCheck(t, line, model.Command{}, "REGISTRY_PASSWORD=plum-Tart7")
-	if strings.Contains(log, "rehsaM") || strings.Contains(log, "x7") || strings.Contains(log, "plum") || !strings.Contains(log, "check: *** ***") {
+	leaks := strings.Contains(log, "rehsaM") || strings.Contains(log, "x7") || strings.Contains(log, "plum")
+	if leaks || !strings.Contains(log, "check: *** ***") {
 		t.Errorf("the log is\n%s", log)
 	}
 

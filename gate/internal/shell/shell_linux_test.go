@@ -83,7 +83,8 @@ func TestChildInTheBackgroundMayPrintUntilTheGateEnds(t *testing.T) {
 	t.Parallel()
 	signal := filepath.Join(t.TempDir(), "go-on")
 	lines := make(chan string, 10)
-	_, failure := runLine(t.Context(), t, `(until [ -e `+signal+` ]; do sleep 0.1; done; echo late; echo alive) &`, func(text string) { lines <- text })
+	line := `(until [ -e ` + signal + ` ]; do sleep 0.1; done; echo late; echo alive) &`
+	_, failure := runLine(t.Context(), t, line, func(text string) { lines <- text })
 	if err := os.WriteFile(signal, nil, 0o600); err != nil || failure != "" {
 		t.Fatal(err, failure)
 	}
@@ -115,7 +116,8 @@ func TestChildThatWritesToAFileGetsItsTimeAfterASignal(t *testing.T) {
 func TestEndsChildren(t *testing.T) {
 	var pid string
 	p := &Processes{}
-	exit := p.Run(t.Context(), Command{Line: `sleep 600 & echo $!`, Env: os.Environ(), EndsChildren: true, Say: func(text string) { pid = text }})
+	say := func(text string) { pid = text }
+	exit := p.Run(t.Context(), Command{Line: `sleep 600 & echo $!`, Env: os.Environ(), EndsChildren: true, Say: say})
 	if exit.Failure != "" || pid == "" {
 		t.Fatalf("got %+v and the pid %q", exit, pid)
 	}

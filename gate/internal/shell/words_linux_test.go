@@ -38,7 +38,9 @@ func TestSplitTakesAssignmentsAndCRLF(t *testing.T) {
 }
 
 func TestSplitLeavesToTheShellWhatNeedsOne(t *testing.T) {
-	for _, line := range []string{"a | b", "a && b", "a; b", "a\nb", "a <file", "a &", "! a", `a "$(b)"`, "a `b`", "X=$(b) a", "(a)", "a ${X:-$(b)}"} {
+	for _, line := range []string{
+		"a | b", "a && b", "a; b", "a\nb", "a <file", "a &", "! a", `a "$(b)"`, "a `b`", "X=$(b) a", "(a)", "a ${X:-$(b)}",
+	} {
 		got, err := Split(line, someEnv)
 		if err != nil || got.Args != nil || got.Line != line {
 			t.Errorf("%q: got %+v, %v", line, got, err)
