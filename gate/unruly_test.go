@@ -202,7 +202,7 @@ func (u *unruly) Read(key model.Ref) {
 		model.Runs, model.Experiments, model.Events, model.Statuses, model.Pods, model.PodEvents)}
 	for _, e := range past {
 		if e.Target == key && e.App != nil {
-			read.App = e.App
+			read.App, read.Owners = e.App, e.Owners
 		}
 	}
 	u.answer(read)

@@ -268,7 +268,8 @@ func argoCDChildren(t *testing.T) {
 
 		o.commit(files{
 			"apps/manual.yaml": o.appManifest(application{
-				name: manual, source: o.withImages("manual", o.imageOf("manual", "v1")), policy: byHand,
+				name: manual, source: o.withImages("manual", o.imageOf("manual", "v1")),
+				policy: "syncOptions: [Validate=true]", // Argo CD drops an empty list, which would leave the parent out of sync
 			}),
 			"apps/hidden.yaml": o.child(hidden, "hidden", "v1"),
 		})
