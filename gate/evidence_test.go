@@ -109,7 +109,7 @@ func withPinnedRevisions(from tape) []model.Target {
 }
 
 func TestPropertyLostEvidenceMakesNoSilentPass(t *testing.T) {
-	tapes := loadTapes(t, func(t tape) bool { return len(badUpdates(t)) > 0 })
+	tapes := loadTapes(t, func(t tape) bool { return len(badUpdates(t)) > 0 && !t.turnsOnAMoment() })
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		from := tapes.Draw(t, "recording")

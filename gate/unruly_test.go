@@ -189,14 +189,32 @@ func (u *unruly) Next(_ context.Context, wake time.Duration) (model.Change, time
 
 const roundTrip = 50
 
-func (u *unruly) answer(c model.Change) {
-	e := recording.Entry{Millis: u.now.Milliseconds() + roundTrip, Change: c}
+func (u *unruly) answer(c model.Change) { u.answerAt(u.now.Milliseconds()+roundTrip, c) }
+
+func (u *unruly) answerAt(millis int64, c model.Change) {
+	e := recording.Entry{Millis: millis, Change: c}
 	at, _ := slices.BinarySearchFunc(u.queue, e, byTime)
 	u.queue = slices.Insert(u.queue, at, e)
 }
 
+// readTime returns when a read is answered. While the recorded gate was waiting for one too, the recording may not hold the truth yet.
+func (u *unruly) readTime(key model.Ref) int64 {
+	soonest, asked := u.now.Milliseconds()+roundTrip, false
+	for _, e := range u.truth {
+		switch {
+		case e.Target != key:
+		case e.Op == model.OpAsk:
+			asked = e.Millis <= soonest
+		case e.Op == model.OpRead && asked && e.Millis > soonest:
+			return e.Millis
+		}
+	}
+	return soonest
+}
+
 func (u *unruly) Read(key model.Ref) {
-	past := slices.DeleteFunc(slices.Clone(u.truth), func(e recording.Entry) bool { return e.Millis > u.now.Milliseconds()+roundTrip })
+	at := u.readTime(key)
+	past := slices.DeleteFunc(slices.Clone(u.truth), func(e recording.Entry) bool { return e.Millis > at })
 	read := model.Change{Op: model.OpRead, Target: key, Batches: listed(past, key,
 		model.Rollouts, model.Builtins, model.Revisions, model.Workloads, model.ReplicaSets, model.Services,
 		model.Runs, model.Experiments, model.Events, model.Statuses, model.Pods, model.PodEvents)}
@@ -205,7 +223,7 @@ func (u *unruly) Read(key model.Ref) {
 			read.App, read.Owners = e.App, e.Owners
 		}
 	}
-	u.answer(read)
+	u.answerAt(at, read)
 }
 
 func (u *unruly) Write(key model.Ref, w model.Write) {
