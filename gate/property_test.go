@@ -56,9 +56,10 @@ func (t tape) asksCommands() bool {
 }
 
 // turnsOnAMoment reports whether the verdict rests on something that leaves no trace, so that a watch which drops it changes
-// the verdict: a person resuming an experiment, or the state of a pod just before its workload was scaled to zero.
+// the verdict: a person resuming an experiment, a ReplicaSet in its scale-down delay, or a pod just before a scale to zero.
 func (t tape) turnsOnAMoment() bool {
-	return t.name == "experiment-repeated-and-resumed" || strings.Contains(t.name, "-scaled-to-zero")
+	wentBackInDelay := strings.HasPrefix(t.name, "rollback-in-scale-down-delay") && strings.HasSuffix(t.name, ".going-back")
+	return t.name == "experiment-repeated-and-resumed" || wentBackInDelay || strings.Contains(t.name, "-scaled-to-zero")
 }
 
 func (t tape) throughArgoCD() bool {
@@ -134,7 +135,10 @@ func TestPropertyBadWatchesSpoilNoPass(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		from := tapes.Draw(t, "recording")
 		from.config.Options.ProgressDeadline = usualDeadline
-		if run := reconcile.Run(t.Context(), disturb(t, from), from.config); run.Verdict != from.run.Verdict {
+		run := reconcile.Run(t.Context(), disturb(t, from), from.config)
+		// A gate that hears late of a pod's recovery begins its soak late, and the recording may end before that does.
+		stillSoaking := run.Reason == result.RecordingEnded && from.config.Options.Soak > 0
+		if run.Verdict != from.run.Verdict && !stillSoaking {
 			t.Fatalf("%s ended %s: %s", from, run.Reason, run.Message)
 		}
 	})

@@ -105,7 +105,8 @@ func (v verdict) objects(want ...string) verdict {
 	for _, o := range v.Objects {
 		got = append(got, o.Kind+"="+o.State)
 	}
-	v.check(slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))), "got the objects %+v, want %v", v.Objects, want)
+	slices.Sort(got)
+	v.check(slices.Equal(got, slices.Sorted(slices.Values(want))), "got the objects %+v, want %v", v.Objects, want)
 	return v
 }
 

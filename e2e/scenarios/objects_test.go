@@ -66,14 +66,16 @@ func objectCases() map[string]objectCase {
 		},
 		"certificate-keeps-its-old-status": {
 			before: []string{certificateFor("a.test")}, after: []string{certificateFor("b.test")}, earlier: issued,
-			code: stalled, reason: "ObjectNotReady", cause: "is at generation 2, and its status is about 1", objects: []string{"Certificate=notReady"},
+			code: stalled, reason: "ObjectNotReady", cause: "is at generation 2, and its status is about 1",
+			objects: []string{"Certificate=notReady"},
 		},
 		"certificate-is-refused": {
 			before: []string{certificateFor("a.test")}, after: []string{certificateFor("b.test")}, earlier: issued,
 			meanwhile: func(s *scenario) {
 				s.reports(cluster.Certificate, 2, conditionsOf(outdated, statusCondition("Issuing", "True", 2, "RequestChanged", "")))
 				time.Sleep(operatorLag)
-				s.reports(cluster.Certificate, 2, conditionsOf(outdated, statusCondition("Issuing", "False", 2, "Failed", "the authority refuses b.test")))
+				refused := statusCondition("Issuing", "False", 2, "Failed", "the authority refuses b.test")
+				s.reports(cluster.Certificate, 2, conditionsOf(outdated, refused))
 			},
 			code: failed, reason: "ObjectFailed", cause: "the authority refuses b.test", objects: []string{"Certificate=notReady"},
 		},
@@ -104,7 +106,8 @@ func objectCases() map[string]objectCase {
 		},
 		"load-balancer-gets-no-address": {
 			after: []string{loadBalancer}, meanwhile: func(s *scenario) { s.refuseAddress("the quota of addresses is used up") },
-			code: stalled, reason: "ObjectNotReady", cause: "SyncLoadBalancerFailed: the quota of addresses is used up", objects: []string{"Service=notReady"},
+			code: stalled, reason: "ObjectNotReady", cause: "SyncLoadBalancerFailed: the quota of addresses is used up",
+			objects: []string{"Service=notReady"},
 		},
 		"claim-of-a-cronjob": {
 			after:   []string{unusedClaim, cronJobOf(newWorker.image(), "volumes: [{name: out, persistentVolumeClaim: {claimName: reports}}]")},
@@ -120,7 +123,8 @@ func objectCases() map[string]objectCase {
 			meanwhile: func(s *scenario) {
 				s.reports(cluster.ExternalSecret, 2, "")
 				time.Sleep(operatorLag)
-				s.reports(cluster.ExternalSecret, 2, conditionsOf(statusCondition("Ready", "False", 0, "SecretSyncedError", "the provider has no such entry")))
+				missing := statusCondition("Ready", "False", 0, "SecretSyncedError", "the provider has no such entry")
+				s.reports(cluster.ExternalSecret, 2, conditionsOf(missing))
 			},
 			code: stalled, reason: "ObjectNotReady", cause: "the provider has no such entry", objects: []string{"ExternalSecret=notReady"},
 		},
@@ -212,7 +216,8 @@ func TestObjectsAndTheRelease(t *testing.T) {
 	}
 	on(t, "object-stalls-and-is-rolled-back", func(s *scenario) {
 		h, chart := objectCase{after: []string{loadBalancer}}.begin(s)
-		h.gateOn(chart, "--on-failure", "rollback").start().ends(stalled, "ObjectNotReady", "no address").objects("Service=notReady").confirmsRollback(true)
+		h.gateOn(chart, "--on-failure", "rollback").start().ends(stalled, "ObjectNotReady", "no address").
+			objects("Service=notReady").confirmsRollback(true)
 		s.holds(oldWorker)
 	}, cluster.NoArgo)
 	on(t, "object-stalls-a-rerun", func(s *scenario) {
@@ -248,7 +253,8 @@ func TestObjectsAndTheRelease(t *testing.T) {
 		s.apply(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: spare}, spec: {storageClassName: spare,
 capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /spare}}}`)
 		claim := strings.Replace(unusedClaim, "storageClassName: none", "storageClassName: spare", 1)
-		applying(s, []string{oldWorker.yaml(), claim}, "--soak", "5s").start().ends(passed, "Completed").objects("PersistentVolumeClaim=ready").warnsOfObjects()
+		applying(s, []string{oldWorker.yaml(), claim}, "--soak", "5s").start().ends(passed, "Completed").
+			objects("PersistentVolumeClaim=ready").warnsOfObjects()
 	}, cluster.NoArgo)
 	for name, c := range map[string]struct {
 		kind         cluster.Kind
@@ -289,7 +295,8 @@ func manyObjects(each int) []string {
 		"policy/v1, kind: PodDisruptionBudget, spec: {minAvailable: 0}",
 		"networking.k8s.io/v1, kind: NetworkPolicy, spec: {podSelector: {}}",
 		"networking.k8s.io/v1, kind: Ingress, spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}",
-		"autoscaling/v2, kind: HorizontalPodAutoscaler, spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: other}}",
+		`autoscaling/v2, kind: HorizontalPodAutoscaler,
+spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: other}}`,
 		`batch/v1, kind: CronJob, spec: {schedule: "0 0 30 2 *",
 jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: app, image: "worker:v1"}]}}}}}`,
 	)
@@ -320,7 +327,8 @@ func TestObjectsCostRequestsByKind(t *testing.T) {
 		const groupVersions, kindsWithARule = 8, 10
 		v, reads := readsOf(s, manyObjects(25))
 		s.Logf("%d objects cost %d reads", len(v.Objects), len(reads))
-		s.check(len(v.Objects) == 500 && len(reads) <= groupVersions+kindsWithARule, "%d objects cost %d reads: %v", len(v.Objects), len(reads), reads)
+		s.check(len(v.Objects) == 500, "got %d objects, want 500", len(v.Objects))
+		s.check(len(reads) <= groupVersions+kindsWithARule, "got %d reads: %v", len(reads), reads)
 	}, cluster.NoArgo)
 	on(t, "only-services-and-configmaps", func(s *scenario) {
 		v, reads := readsOf(s, []string{plainService, helmSettings("fast")})

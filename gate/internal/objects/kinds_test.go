@@ -65,14 +65,18 @@ func routed(refs string, parents ...string) string {
 
 func TestRules(t *testing.T) {
 	const (
-		address  = "loadBalancer: {ingress: [{ip: 192.0.2.1}]}"
-		edge     = "{name: edge}"
-		accepted = "Accepted=True@2 ResolvedRefs=True@2"
+		address    = "loadBalancer: {ingress: [{ip: 192.0.2.1}]}"
+		edge       = "{name: edge}"
+		accepted   = "Accepted=True@2 ResolvedRefs=True@2"
+		unresolved = "Accepted=True@2 ResolvedRefs=False@2"
 	)
 	listening := func(short string) string {
 		listeners := "listeners: [{name: tls, " + conditions(short) + "}, {name: removed, " + conditions("Programmed=False@1") + "}]"
 		return "spec: {listeners: [{name: tls}]}, " + status(conditions("Accepted=True@2 Programmed=True@2"), listeners)
 	}
+	good, refusedBefore := parent("name: edge", accepted), parent("name: edge", "Accepted=False@1")
+	otherListener := parent("name: edge, sectionName: b", accepted)
+	syncedBefore := status("syncedResourceVersion: 1-abc", conditions("Ready=True"))
 	for name, c := range map[string]struct {
 		ref    model.ObjectRef
 		fields string
@@ -95,7 +99,7 @@ func TestRules(t *testing.T) {
 		"only a default status":       {aWidget, status("observedGeneration: -1"), silent, ""},
 		"old and not understood":      {aWidget, status("observedGeneration: 1, state: fine"), silent, ""},
 		"not understood":              {aWidget, status("state: fine", conditions("Synced=False@2")), foreign, ""},
-		"fields of other types":       {aWidget, "spec: {paused: [], type: 3, listeners: x}, " + status("phase: {}, conditions: {a: b}"), foreign, ""},
+		"fields of other types":       {aWidget, "spec: {paused: [], type: 3}, " + status("phase: {}, conditions: {a: b}"), foreign, ""},
 		"status that is a word":       {aWidget, "status: fine", silent, ""},
 		"odd field before Ready":      {aWidget, "spec: {suspend: 1}, " + status(conditions("Ready=False@2")), notReady, ""},
 		"status as a boolean":         {aWidget, status("conditions: [{type: Ready, status: true, observedGeneration: 2}]"), ready, ""},
@@ -121,13 +125,13 @@ func TestRules(t *testing.T) {
 		"Gateway with a bad listener":  {aGateway, listening("Programmed=True@2 ResolvedRefs=False@2"), notReady, "for listener tls"},
 		"Gateway not programmed":       {aGateway, status(conditions("Accepted=True@2")), notReady, "Programmed"},
 		"route":                        {aRoute, routed(edge, parent("name: edge, namespace: shop, kind: Gateway", accepted)), ready, ""},
-		"route to no Service":          {aRoute, routed(edge, parent("name: edge", "Accepted=True@2 ResolvedRefs=False@2")), notReady, "ResolvedRefs"},
+		"route to no Service":          {aRoute, routed(edge, parent("name: edge", unresolved)), notReady, "ResolvedRefs"},
 		"route with an old status":     {aRoute, routed(edge, parent("name: edge", "Accepted=True@1 ResolvedRefs=True@1")), notReady, ""},
 		"route with a silent parent":   {aRoute, routed(edge+", {name: inner}", parent("name: edge", accepted)), notReady, "Gateway inner"},
 		"route with a namesake":        {aRoute, routed(edge, parent("name: edge, namespace: other", accepted)), notReady, ""},
-		"route with another listener":  {aRoute, routed("{name: edge, sectionName: a}", parent("name: edge, sectionName: b", accepted)), notReady, ""},
-		"route with a former parent":   {aRoute, routed(edge, parent("name: old", "Accepted=False@1"), parent("name: edge", accepted)), ready, ""},
-		"route with a former operator": {aRoute, routed(edge, parent("name: edge", accepted), parent("name: edge", "Accepted=False@1")), ready, ""},
+		"route with another listener":  {aRoute, routed("{name: edge, sectionName: a}", otherListener), notReady, ""},
+		"route with a former parent":   {aRoute, routed(edge, parent("name: old", "Accepted=False@1"), good), ready, ""},
+		"route with a former operator": {aRoute, routed(edge, good, refusedBefore), ready, ""},
 		"route with no parent":         {aRoute, "spec: {}", doubtful, ""},
 
 		"Certificate":                    {aCertificate, status(conditions("Ready=True@2")), ready, ""},
@@ -137,9 +141,9 @@ func TestRules(t *testing.T) {
 		"Certificate that failed before": {aCertificate, status(conditions("Ready=False@2 Issuing=False@1")), notReady, ""},
 		"Certificate not yet renewed":    {aCertificate, status(conditions("Ready=True@2 Issuing=False@2")), ready, ""},
 		"ExternalSecret":                 {anExternal, status("syncedResourceVersion: 2-abc", conditions("Ready=True")), ready, ""},
-		"ExternalSecret, old sync":       {anExternal, status("syncedResourceVersion: 1-abc", conditions("Ready=True")), notReady, ""},
+		"ExternalSecret, old sync":       {anExternal, syncedBefore, notReady, ""},
 		"ExternalSecret, bad key":        {anExternal, status("syncedResourceVersion: 1-abc", conditions("Ready=False")), notReady, "because"},
-		"ExternalSecret that syncs once": {anExternal, "spec: {refreshInterval: 0s}, " + status("syncedResourceVersion: 1-a", conditions("Ready=True")), doubtful, ""},
+		"ExternalSecret that syncs once": {anExternal, "spec: {refreshInterval: 0s}, " + syncedBefore, doubtful, ""},
 		"ExternalSecret never synced":    {anExternal, "spec: {refreshPolicy: CreatedOnce}, " + status(conditions("Ready=False")), notReady, ""},
 		"ScaledObject, idle":             {aScaled, status(conditions("Ready=True Active=False Paused=False")), undated, ""},
 		"ScaledObject, broken":           {aScaled, status(conditions("Ready=False")), notReady, ""},

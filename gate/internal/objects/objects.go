@@ -265,7 +265,8 @@ func (s *Set) Confirm() bool {
 	return false
 }
 
-// End stops the judging, because the release has its verdict. The report then shows how the objects stood, and not what a rollback made of them.
+// End stops the judging, because the release has its verdict.
+// The report then shows how the objects stood, and not what a rollback made of them.
 func (s *Set) End() { s.ended = true }
 
 // Problem returns why an object ends the release, and that object. It returns nil if none does.

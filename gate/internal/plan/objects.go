@@ -8,7 +8,8 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// NarrowsRelease reports whether the user's targets choose among the workloads that a deploy tool delivers. Its other objects are then left out.
+// NarrowsRelease reports whether the user's targets choose among the workloads that a deploy tool delivers.
+// Its other objects are then left out.
 func (o *Options) NarrowsRelease() bool {
 	return o.HasTargets() && len(NamedHelmReleases(o.Arguments)) == 0
 }
