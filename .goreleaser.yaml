@@ -6,6 +6,8 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     flags: [-trimpath]
+    # Not inlining our own functions makes the binary half a megabyte smaller. The run time goes into waiting for the cluster.
+    gcflags: ["./...=-l"]
     ldflags: ["-s -w -X main.version=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 

@@ -10,7 +10,7 @@ COPY *.go ./
 COPY gate gate
 ARG TARGETOS TARGETARCH VERSION=devel
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
-    go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /rollout-gate .
+    go build -trimpath -gcflags=./...=-l -ldflags "-s -w -X main.version=$VERSION" -o /rollout-gate .
 
 FROM $RUNTIME_IMAGE
 # Jenkins finds the process to abort with options that BusyBox's ps lacks.

@@ -84,5 +84,5 @@ gitlab-test: tools ## Run the GitLab examples (needs gitlab-ci-local, rsync, mic
 cross: ## Build for every release platform, into dist/
 	@set -e; for platform in $(PLATFORMS); do \
 		echo "$$platform"; \
-		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -ldflags '-s -w' -o "dist/$${platform/\//_}/" .; \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -gcflags=./...=-l -ldflags '-s -w' -o "dist/$${platform/\//_}/" .; \
 	done

@@ -80,7 +80,7 @@ build() {
   # The job's own Go settings are for its own code.
   (cd "$root" && CGO_ENABLED=0 GOOS=$os GOARCH=$arch GOAMD64=v1 GOARM64=v8.0 GOEXPERIMENT='' \
     GOFLAGS=-mod=readonly GO111MODULE=on GOWORK=off GOTOOLCHAIN=auto \
-    "$go" build -trimpath -buildvcs=false -ldflags "-s -w -X main.version=$1" -o "$fresh" . >&2) || fail 'the build failed'
+    "$go" build -trimpath -buildvcs=false -gcflags=./...=-l -ldflags "-s -w -X main.version=$1" -o "$fresh" . >&2) || fail 'the build failed'
 }
 
 # The ref after the @ cannot tell the version: it may be a SHA or a branch, or missing.

@@ -37,6 +37,6 @@ func Build(ctx context.Context, folder, output string) (string, error) {
 	if output, err = filepath.Abs(output); err != nil {
 		return "", err
 	}
-	_, err = runGo(ctx, filepath.Join(root, folder), "build", "-trimpath", "-ldflags=-s -w", "-o", output, ".")
+	_, err = runGo(ctx, filepath.Join(root, folder), "build", "-trimpath", "-gcflags=./...=-l", "-ldflags=-s -w", "-o", output, ".")
 	return output, err
 }
