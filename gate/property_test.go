@@ -146,7 +146,8 @@ func TestPropertyBadWatchesSpoilNoPass(t *testing.T) {
 
 func TestPropertyLongerPauseIsNoStall(t *testing.T) {
 	tapes := loadTapes(t, func(t tape) bool {
-		return t.pausedAt > 0 && t.config.Options.OnPause == judge.PauseWait && t.run.Verdict != result.Stalled && t.run.Verdict != result.Error && t.sawAll()
+		waitsAtPause := t.pausedAt > 0 && t.config.Options.OnPause == judge.PauseWait && !t.config.Options.Command.Undoes()
+		return waitsAtPause && t.run.Verdict != result.Stalled && t.run.Verdict != result.Error && t.sawAll()
 	})
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {

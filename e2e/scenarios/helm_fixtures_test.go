@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
@@ -47,7 +48,15 @@ func (s *scenario) using(setup helmSetup) *helmUser {
 	s.Helper()
 	path, err := setup.program.Path(s.Context())
 	s.must(err)
+	s.Timeout = 3 * time.Minute // one run starts Helm many times, which is slow on a busy machine
 	return &helmUser{s, setup, path}
+}
+
+// command returns the command line that deploys these documents.
+func (setup helmSetup) command(s *scenario, documents ...string) []string {
+	s.Helper()
+	h := s.using(setup)
+	return append([]string{h.path}, h.upgradeArgs(h.chart(documents...))...)
 }
 
 // chart saves a chart with these templates, and returns its folder.

@@ -34,9 +34,10 @@ func TestHelmRollback(t *testing.T) {
 	forBothHelms(t, "rollback", func(h *helmUser) {
 		dropped, added := builtin{kind: deployment, name: "dropped"}, builtin{kind: deployment, name: "added"}
 		h.established(web.yaml(), helmWorker.yaml(), dropped.yaml(), helmSettings("a"))
-		bad := h.chart(web.at("v2").yaml(), helmWorker.at("crashafter-10s").yaml(), added.yaml(), helmSettings("b"))
-		h.running(append([]string{"--on-pause", "promote", "--soak", "40s"}, rollingBack...), bad).start().
-			ends(failed, "SoakFailed").helmRollback(true, "revision 1")
+		bad := h.chart(web.at("v2").yaml(), helmWorker.at("v2").yaml(), added.yaml(), helmSettings("b"))
+		failsOncePromoted := []string{"--on-pause", "promote", "--check", `test "$GATE_WEIGHT" != 100`}
+		h.running(append(failsOncePromoted, rollingBack...), bad).start().
+			ends(failed, "CheckCommandFailed").helmRollback(true, "revision 1")
 		h.serves(web)
 		h.holds(helmWorker)
 		h.holds(dropped)
@@ -68,6 +69,14 @@ func TestHelmRollback(t *testing.T) {
 		h.hasHistory("superseded", "deployed")
 		h.upgrade(helmWorker.at("v3").yaml(), helmClaim)
 		h.awaitKind(deployment, "worker", mentions("spec.template", "worker:v3"), settled)
+	})
+	withHelm4(t, "claim-survives-a-later-job", func(h *helmUser) {
+		h.established(helmWorker.yaml())
+		h.established(helmWorker.at("v2").yaml(), helmClaim)
+		v := h.writing("rollback", shopRelease, "--revision", "2").start().ends(stalled, "NotUndone", "PersistentVolumeClaim uploads")
+		h.check(!strings.Contains(v.stdout.String(), "with the target helm/shop"), "the report advises what has just been refused")
+		h.holds(helmWorker)
+		h.hasHistory("superseded", "deployed")
 	})
 	withHelm4(t, "kept-claim", func(h *helmUser) {
 		h.established(helmWorker.yaml())
@@ -126,6 +135,13 @@ func TestHelmRollbackDisturbed(t *testing.T) {
 		h.holds(helmWorker)
 		h.hasSettings("a")
 		h.running(nil, h.chart(helmWorker.at("v3").yaml(), helmSettings("c"))).named("next").start().ends(passed, "Completed")
+	})
+	withHelm4(t, "rollback-hook-fails", func(h *helmUser) {
+		h.established(helmWorker.yaml(), helmHook("pre-rollback", keepHook).at("fail-1s").yaml())
+		h.running(rollingBack, h.chart(helmWorker.at("missing").yaml())).start().
+			ends(failed, "ImagePullFailed").helmRollback(false, "--no-hooks")
+		h.must(h.asAdmin("rollback", "shop", "1", "--no-hooks").Run())
+		h.awaitKind(deployment, "worker", mentions("spec.template", "worker:v1"), settled)
 	})
 	withHelm4(t, "rollback-signalled", func(h *helmUser) {
 		g, resume := stopHalfway(h)

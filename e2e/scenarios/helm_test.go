@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,6 +47,11 @@ func TestHelmRun(t *testing.T) {
 		h.check(len(v.Rollouts) == 3, "got %d entries, want none for the hook that did not run", len(v.Rollouts))
 		h.check(v.helmEntry().Revision == 2 && v.helmEntry().PreviousRevision == 1, "got %+v", v.helmEntry())
 	})
+	withHelm4(t, "new-namespace", func(h *helmUser) {
+		g := h.running(nil, h.chart(helmWorker.yaml()), "-n", h.Namespace.Name+"-made", "--create-namespace")
+		g.access.Token = h.Admin().Token
+		g.start().ends(passed, "Completed")
+	})
 	withHelm4(t, "random-values", func(h *helmUser) {
 		random := helmWorker.running(`env: [{name: NONCE, value: "{{ randAlpha 12 }}"}]`)
 		h.established(random.yaml(), builtin{kind: deployment, name: "dropped"}.yaml())
@@ -77,7 +83,7 @@ func TestHelmRun(t *testing.T) {
 		on(t, "helm"+setup.name+"-goes-back-itself", func(s *scenario) {
 			h := s.using(*setup)
 			h.established(helmWorker.yaml())
-			v := h.running(rollingBack, h.chart(helmWorker.at("missing").yaml()), flag, "--timeout", "8s").start()
+			v := h.running(rollingBack, h.chart(helmWorker.at("missing").yaml()), flag, "--timeout", "20s").start()
 			v.ends(failed, "DeployFailed", "worker:missing", "gone back by itself")
 			h.hasHistory("superseded", "failed", "to 1")
 		}, v110)
@@ -122,6 +128,12 @@ func TestHelmHooks(t *testing.T) {
 			ends(failed, "HookFailed", node.JobFailedLine).helmRollback(true, "revision 1")
 		h.holds(helmWorker)
 		h.hasHistory("superseded", "failed", "to 1")
+	})
+	withHelm4(t, "hook-outlasts-the-run", func(h *helmUser) {
+		hook := helmHook("pre-upgrade", keepHook).at("missing")
+		h.established(helmWorker.yaml())
+		h.running([]string{"--timeout", "20s"}, h.chart(helmWorker.yaml(), hook.yaml())).start().ends(timedOut, "TimedOut", "migrate:missing")
+		h.hasHistory("deployed", "failed")
 	})
 	withHelm4(t, "hook-cannot-start", func(h *helmUser) {
 		hook := helmHook("pre-install", "hook-failed").at("missing")
@@ -179,6 +191,44 @@ func TestHelmTarget(t *testing.T) {
 		h.writing("run", shopRelease, "--on-failure", "rollback", "--grace", "2s", "--", "sh", "-c", script).start().
 			ends(failed, "ImagePullFailed").helmRollback(true, "revision 1")
 		h.holds(helmWorker)
+	})
+	withHelm4(t, "two-releases", func(h *helmUser) {
+		cart := builtin{kind: deployment, name: "cart"}
+		both := func(worker, cart builtin) string {
+			return "helm upgrade --install shop " + h.chart(worker.yaml()) + " && helm upgrade --install cart " + h.chart(cart.yaml())
+		}
+		run := func(script string) *gate {
+			return h.writing("run", slices.Concat([]string{shopRelease, "helm/cart", "--soak", "0"}, rollingBack, []string{"--", "sh", "-c", script})...)
+		}
+		run(both(helmWorker, cart)).named("install").start().ends(passed, "Completed")
+		run(both(helmWorker.at("v2"), cart.at("missing"))).start().ends(failed, "ImagePullFailed").helmRollback(true, "revision 1")
+		h.holds(helmWorker)
+		h.holds(cart)
+		h.hasHistory("superseded", "superseded", "to 1")
+	})
+	withHelm4(t, "narrowed", func(h *helmUser) {
+		web := app{strategy: canary(half, manualPause)}
+		h.established(web.yaml(), helmWorker.yaml())
+		narrowed := append([]string{helmWorker.arg()}, rollingBack...)
+		h.running(narrowed, h.chart(web.at("v2").yaml(), helmWorker.at("missing").yaml())).start().
+			ends(failed, "ImagePullFailed").helmRollback(true, "revision 1").
+			kinds(map[string]string{"helm/shop": "CalledOff", "deployment/worker": "ImagePullFailed"})
+		h.serves(web)
+	})
+	withHelm4(t, "no-workloads", func(h *helmUser) {
+		h.running(nil, h.chart(helmSettings("a"))).start().ends(passed, "Completed")
+		h.running(failingCheck, h.chart(helmSettings("b"))).named("check-fails").start().
+			ends(failed, "CheckCommandFailed").helmRollback(true, "revision 1")
+		h.hasSettings("a")
+	})
+	withHelm4(t, "abort", func(h *helmUser) {
+		web := app{strategy: canary(half, manualPause)}
+		h.established(web.yaml(), helmWorker.yaml())
+		h.upgrade(web.at("v2").yaml(), helmWorker.at("v2").yaml())
+		h.await(paused)
+		h.following("abort", shopRelease, "--revision", "1").named("too-late").start().ends(superseded, "NewerUpdate")
+		h.following("abort", shopRelease, "--revision", "2").start().ends(passed, "UpdateAborted")
+		h.await(aborted)
 	})
 	withHelm4(t, "unreadable", func(h *helmUser) {
 		h.upgrade(helmWorker.yaml())

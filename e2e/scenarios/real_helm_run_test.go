@@ -57,7 +57,7 @@ func TestRealHelmRun(t *testing.T) {
 			s.push(web.at("late").image())
 			again := h.running(append(flags, "--grace", "30s"), chart).named("again").start()
 			if onFailure == "abort" {
-				again.ends(failed, "Aborted", "rollout-gate retry")
+				again.ends(failed, "ImagePullFailed", "rollout-gate retry")
 				again = h.writing("retry", shopRelease).named("retried").start()
 			}
 			again.ends(passed, "Completed")

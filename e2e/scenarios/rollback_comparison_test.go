@@ -26,6 +26,9 @@ type deployTool struct {
 var deployTools = []deployTool{
 	{"kubectl-client-side", applyRights, clientSideApply.command},
 	{"kubectl-server-side", applyRights, serverSideApply.command},
+	{"helm3", helmRights, helm3.command},
+	{"helm4-server-side", helmRights, helm4.command},
+	{"helm4-client-side", helmRights, helm4ClientSide.command},
 }
 
 // shopVersion is one version of a release of four objects. Its text fields hold flow-style YAML.

@@ -90,6 +90,7 @@ func (j *Judge) answered(w model.Wrote, ours bool) {
 		if line := j.recovery.Answered(j.now, w); line != "" {
 			j.journal.Say(result.ActionLine, line)
 		}
-		j.journal.Warn(recovery.Warnings(w.Settled)...)
+		toolDeclined := j.instruction.Writes.ByTool.Message != ""
+		j.journal.Warn(recovery.Warnings(w.Settled, toolDeclined)...)
 	}
 }

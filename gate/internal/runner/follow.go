@@ -31,7 +31,7 @@ func (s *Session) Follow(ctx context.Context, source reconcile.Source, targets [
 	if s.recorder != nil {
 		config.Record = s.recorder.Add
 	}
-	if len(targets) > 1 || s.options.ChoosesAgain() {
+	if len(targets) > 1 || s.options.ChoosesAgain() || plan.HasHelmRelease(targets) {
 		s.progress.NameEachLine()
 	}
 	if fold := s.progress.Style.Fold; fold != nil {

@@ -122,18 +122,15 @@ func (d *Releases) beginFollowing(e *entry) {
 	}
 }
 
-// end gives a release a verdict that its workloads have no part in. They may hold another's update, so they leave the run.
+// end gives a release a verdict that its workloads have no part in. If they are not being judged yet, they leave
+// the run, since they may hold another's update.
 func (d *Releases) end(e *entry, v *rule.Verdict) {
 	e.conclude(v, d.now())
 	if e.stage < following {
 		d.setWorkloads(e, nil)
 		return
 	}
-	for _, m := range d.membersOf(e) {
-		if !m.Decided() {
-			d.release.AbandonQuietly(m.Target().Ref, result.Problem{Reason: v.Reason, Message: "not followed to its end: " + v.Message})
-		}
-	}
+	d.release.End(v)
 }
 
 // review goes by what the judges have made of a release's workloads, and keeps an eye on Helm's history meanwhile.
@@ -142,7 +139,7 @@ func (d *Releases) review(e *entry) {
 		return
 	}
 	now, members := d.now(), d.membersOf(e)
-	failed := slices.IndexFunc(members, func(m delivery.Member) bool { return endsRelease(m.Reason()) })
+	failed := slices.ContainsFunc(members, func(m delivery.Member) bool { return endsRelease(m.Reason()) })
 	allDone := e.stage == following && !slices.ContainsFunc(members, func(m delivery.Member) bool { return !m.Done() })
 	switch problem := d.Delivery.Status().Problem; {
 	case e.stage < following && problem != nil:
@@ -151,12 +148,8 @@ func (d *Releases) review(e *entry) {
 		d.end(e, rule.End(result.TimedOut, "--timeout %s ran out: %s", result.Duration(d.options.Timeout), cmp.Or(e.awaited, "Helm did not answer")))
 	case e.stage == following && d.options.Command == judge.Rollback:
 		d.reviewRollback(e, allDone)
-	case e.stage == following && failed >= 0:
-		m := members[failed]
-		e.conclude(rule.End(result.CalledOff, "%s of Helm's revision %d ended as %s (%s)",
-			m.Target().KindAndName(), e.mine, m.Reason().Verdict(), m.Reason()), now)
-	case e.stage == following && e.undo.decided:
-		e.conclude(rule.End(result.CalledOff, "the release was called off"), now)
+	case e.stage == following && (failed || e.undo.decided):
+		e.conclude(rule.End(result.CalledOff, "Helm has applied revision %d, and the release was then called off", e.mine), now)
 	case e.stage == following && e.replaced() != nil:
 		d.end(e, e.replaced())
 	case allDone && e.confirmed:

@@ -46,13 +46,13 @@ func (e *entry) explainCommand(f commandFailure, now time.Duration) *rule.Verdic
 	case latest.Status.Pending():
 		v = v.Saying("%s; %s", v.Message, e.describePending(now)).Advising(e.howToFree())
 	case e.output.ConflictWith != "":
-		v = v.Saying("the server-side apply conflicts with the field manager %q: %s", e.output.ConflictWith, f.helmError()).
+		v = v.Saying("Helm's server-side apply conflicts with the field manager %q", e.output.ConflictWith).
 			Advising("give Helm --force-conflicts to take those fields over, or leave them out of the chart if they are that manager's to set")
 	case len(stored) > 0 && slices.Contains(e.output.Quoted, stored[0].Number):
 		v = e.blameHook(v, stored[0].Number)
 	}
-	if len(stored) == 2 && slices.Contains(e.output.Quoted, stored[0].Number) && latest.RollbackTo > 0 && latest.Applied() {
-		v = v.Saying("%s; Helm has gone back by itself, to revision %d", v.Message, latest.RollbackTo)
+	if to := e.wentBackByItself(); to > 0 {
+		v = v.Saying("%s; Helm has gone back by itself, to revision %d", v.Message, to)
 	}
 	if len(f.output) > quotedLines {
 		output := rule.Finding("Command", "", "the last lines of its output")
@@ -60,6 +60,15 @@ func (e *entry) explainCommand(f commandFailure, now time.Duration) *rule.Verdic
 		v = v.WithAll(output)
 	}
 	return v
+}
+
+// wentBackByItself returns the revision that the command's own --rollback-on-failure has gone back to, or 0.
+func (e *entry) wentBackByItself() int {
+	stored := e.newRevisions()
+	if len(stored) != 2 || !slices.Contains(e.output.Quoted, stored[0].Number) || !stored[1].Applied() {
+		return 0
+	}
+	return stored[1].RollbackTo
 }
 
 // explainRevision is the verdict on a revision that somebody else's Helm has marked as failed.

@@ -53,7 +53,8 @@ func (d *Releases) outcomeOf(e *entry) result.Rollout {
 	outcome := result.Rollout{
 		Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name, Verdict: v.Reason.Verdict(), Reason: v.Reason, Message: v.Message,
 		Next: cmp.Or(v.Next, v.Reason.Next()), Revision: e.mine, PreviousRevision: e.undo.to,
-		Seconds: result.Seconds{Total: int(e.endedAt.Round(time.Second) / time.Second)}, CalledOff: v.Reason == result.CalledOff,
+		CalledOff: v.Reason == result.CalledOff,
+		Seconds:   result.Seconds{Total: int(e.endedAt.Round(time.Second) / time.Second)},
 	}
 	if !e.own && e.mine > 0 && d.deploys {
 		outcome.PreviousRevision = e.mine // the command stored no revision, so there is nothing to undo
@@ -81,7 +82,7 @@ func (d *Releases) testify(e *entry, outcome *result.Rollout, workloads []result
 		}
 		at := slices.IndexFunc(workloads, func(w result.Rollout) bool { return w.Ref() == t.workload })
 		switch {
-		case at < 0:
+		case at < 0 || workloads[at].CalledOff && !t.isHook:
 			outcome.Evidence = slices.Insert(outcome.Evidence, 0, t.Evidence.Evidence)
 		case !tellsAsMuch(workloads[at].Evidence, t):
 			workloads[at].Evidence = []result.Evidence{t.Evidence.Evidence}
@@ -105,16 +106,23 @@ func (e *entry) listUndone(list *result.Undo) {
 			list.NotTakenBack = append(list.NotTakenBack, result.Part{What: o.String(), Detail: why})
 		}
 	}
-	switch {
-	case e.undo.is(judge.UndoDone):
-		list.TakenBack = append(list.TakenBack, result.Part{What: release, Detail: fmt.Sprintf("to revision %d", e.undo.to)})
-		if e.undo.plan != nil {
-			stays(e.undo.plan.Keeps, "it is new, and its resource policy is keep")
-		}
-	case e.undo.is(judge.UndoByTemplates):
-		list.NotTakenBack = append(list.NotTakenBack, result.Part{What: release, Detail: e.undo.message})
-	default:
+	if to := e.wentBackByItself(); to > 0 {
+		list.TakenBack = append(list.TakenBack, result.Part{What: release, Detail: fmt.Sprintf("to revision %d, by Helm itself", to)})
+	}
+	if !e.undo.decided {
 		return
+	}
+	if e.undo.is(judge.UndoDone) {
+		list.TakenBack = append(list.TakenBack, result.Part{What: release, Detail: fmt.Sprintf("to revision %d", e.undo.to)})
+		stays(e.undo.kept(), "it is new, and its resource policy is keep")
+	}
+	if action := e.undo.action(); !action.Confirmed {
+		part := result.Part{What: release, Detail: action.Message}
+		if e.undo.is(judge.UndoDone) || e.undo.is(judge.UndoFailed) {
+			list.NotConfirmed = append(list.NotConfirmed, part)
+		} else {
+			list.NotTakenBack = append(list.NotTakenBack, part)
+		}
 	}
 	for _, hook := range e.contents[e.mine].Hooks {
 		if hook.Phase != "" && (hook.Kind == string(model.KindJob) || hook.Kind == "Pod") {
@@ -131,7 +139,7 @@ func (d *Releases) undoArguments() string {
 		if len(d.entries) > 1 {
 			prefix = target + "="
 		}
-		if e.stage < following || len(e.candidates()) == 0 {
+		if e.stage < following || len(e.candidates()) == 0 || e.nothingToUndo() != "" {
 			continue
 		}
 		targets, from = append(targets, target), append(from, fmt.Sprint(prefix, e.mine))

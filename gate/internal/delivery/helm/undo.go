@@ -53,10 +53,8 @@ func (d *Releases) Undo(member model.Ref) judge.ToolUndo {
 		return judge.ToolUndo{State: judge.UndoByTemplates}
 	case !e.undo.decided:
 		return judge.ToolUndo{State: judge.UndoRefused}
-	case e.undo.state == judge.UndoRefused, e.undo.state == judge.UndoFailed:
-		return judge.ToolUndo{State: e.undo.state, Message: "Helm has not taken the release back"}
 	}
-	return judge.ToolUndo{State: e.undo.state}
+	return judge.ToolUndo{State: e.undo.state, Message: e.undo.message}
 }
 
 func (e *entry) offersUndo() bool {
@@ -174,7 +172,12 @@ func (d *Releases) rollbackEnded(answer model.CommandResult, logs []model.Log) {
 		e.undo.become(judge.UndoRefused, fmt.Sprintf("nothing was changed: Helm's revision %d has followed revision %d", latest.Number, e.mine))
 	default:
 		message := "helm rollback " + answer.Failure + ": " + commandFailure{output: linesOf(logs)}.helmError()
-		e.undo.become(judge.UndoFailed, strings.TrimSuffix(message, ": "))
+		message = strings.TrimSuffix(message, ": ")
+		if latest.Status.Pending() { // a hook has failed
+			message += fmt.Sprintf("; revision %d stays %s, which blocks every upgrade; to go back without the hooks, run `%s --no-hooks`",
+				latest.Number, latest.Status, e.undo.plan.Line)
+		}
+		e.undo.become(judge.UndoFailed, message)
 	}
 	e.journal.Say(result.ActionLine, e.undo.message)
 }
@@ -299,5 +302,17 @@ func (u undo) action() result.Action {
 	case u.doubt != "":
 		return result.Action{Action: rollback, Message: fmt.Sprintf("Helm has gone back to revision %d, but not %s", u.to, u.doubt)}
 	}
-	return result.Action{Action: rollback, Confirmed: true, Message: fmt.Sprintf("Helm has gone back to revision %d, and that is serving", u.to)}
+	message := fmt.Sprintf("Helm has gone back to revision %d, and that is serving", u.to)
+	if len(u.kept()) > 0 {
+		message += "; it has kept " + names(u.kept())
+	}
+	return result.Action{Action: rollback, Confirmed: true, Message: message}
+}
+
+// kept lists the new objects that Helm leaves in place.
+func (u undo) kept() []model.ObjectName {
+	if u.plan == nil {
+		return nil
+	}
+	return u.plan.Keeps
 }

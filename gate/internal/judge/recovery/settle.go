@@ -44,14 +44,14 @@ func UnseenConfig(unseen []string) string {
 		strings.Join(unseen, ", "))
 }
 
-// Warnings tells what a restore of the template has left undone.
-func Warnings(settled *model.Settlement) []rule.Warning {
+// Warnings tells what a restore of the template has left undone. toolDeclined is set if the run has already said why no tool did more.
+func Warnings(settled *model.Settlement, toolDeclined bool) []rule.Warning {
 	if settled == nil {
 		return nil
 	}
 	message := "only the pod template went back: other fields and objects, such as ConfigMaps, are as the release left them"
-	if name := settled.HelmRelease; name != "" {
-		message += fmt.Sprintf("; Helm still records that release, and only a rollback of helm/%s takes it back whole", name)
+	if settled.HelmRelease != "" && !toolDeclined {
+		message += fmt.Sprintf("; Helm still records that release, so take it back whole with the target helm/%s", settled.HelmRelease)
 	}
 	if settled.StillOwned != "" {
 		message += "; the next server-side apply needs --force-conflicts, because the fields could not be handed back: " + settled.StillOwned

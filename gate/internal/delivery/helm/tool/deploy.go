@@ -31,7 +31,8 @@ func (t *Tool) Deploy(ctx context.Context, command shell.Command) (shell.Exit, *
 	polling, stopPolling := context.WithCancel(ctx)
 	var background sync.WaitGroup
 	background.Go(func() { t.poll(polling, output) })
-	background.Go(func() { t.warnOfWait(polling) })
+	warned := false
+	background.Go(func() { warned = t.awaitsInVain(polling) })
 	background.Go(func() { t.catchHooks(polling) })
 	exit := t.host.Run(ctx, command)
 	stopPolling()
@@ -48,6 +49,9 @@ func (t *Tool) Deploy(ctx context.Context, command shell.Command) (shell.Exit, *
 		output.release(output.held())
 	} else {
 		t.host.Note("the rest of the command's output is not shown, since the secrets to mask in it could not be read")
+	}
+	if !warned && exit.Failure != "" && t.command.waitsForStatus() { // Helm gave up before it had answered
+		t.warnOfWait(ctx)
 	}
 	for i, r := range t.releases {
 		r.tell(readings[i])
@@ -125,27 +129,34 @@ func (t *Tool) catchHooks(ctx context.Context) {
 	})
 }
 
-// warnOfWait says at once that Helm 4 is going to wait in vain: it does not understand a Rollout's status.
-func (t *Tool) warnOfWait(ctx context.Context) {
+// awaitsInVain calls warnOfWait as soon as the new revision has been read, and reports whether that warned.
+func (t *Tool) awaitsInVain(ctx context.Context) bool {
 	if !t.command.waitsForStatus() {
-		return
+		return false
 	}
-	r := t.releases[slices.Index(t.names, t.command.release)]
-	for !r.hasNewRevision() {
+	for !t.releaseNamed(t.command.release).hasNewRevision() {
 		select {
 		case <-ctx.Done():
-			return
+			return false
 		case <-time.After(quickPoll):
 		}
 	}
+	return t.warnOfWait(ctx)
+}
+
+// warnOfWait warns if Helm 4 waits for a Rollout, whose status it does not understand. It reports whether it did.
+func (t *Tool) warnOfWait(ctx context.Context) bool {
+	r := t.releaseNamed(t.command.release)
 	stored := r.known(r.lastHistory().Latest().Number)
 	hasRollout := stored != nil && slices.ContainsFunc(stored.manifest.Objects, func(o contents.Object) bool {
 		return contents.IsWorkload(o.ObjectRef) && o.Kind == string(model.KindRollout)
 	})
-	if hasRollout && r.helm.isVersion4(ctx) {
-		t.host.Warn(result.Warning{Reason: result.HelmWaitsInVain, Message: "Helm 4 does not understand a Rollout's status, " +
-			"so it is likely to wait until its timeout and then fail; leave out --wait and --rollback-on-failure, whose work the gate does"})
+	if !hasRollout || !r.hasNewRevision() || !r.helm.isVersion4(ctx) {
+		return false
 	}
+	t.host.Warn(result.Warning{Reason: result.HelmWaitsInVain, Message: "Helm 4 does not understand a Rollout's status, so its own " +
+		"wait is likely to time out and fail the upgrade; leave out --wait and --rollback-on-failure, whose work the gate does"})
+	return true
 }
 
 // heldOutput keeps the command's lines back until the secrets in them can be masked.

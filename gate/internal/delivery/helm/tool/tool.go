@@ -94,15 +94,13 @@ func (t *Tool) Watch(ctx context.Context) {
 
 // Read implements deployer.Reader.
 func (t *Tool) Read(ctx context.Context, request model.Command) {
-	t.releaseOf(request).answer(ctx, *request.Helm, request.Revision)
+	t.releaseNamed(request.Release.Name).answer(ctx, *request.Helm, request.Revision)
 }
 
 // Undo implements deployer.Tool.
 func (t *Tool) Undo(ctx context.Context, request model.Command) shell.Exit {
-	return t.releaseOf(request).rollBack(ctx, request.Helm.Undo, request.Revision)
+	return t.releaseNamed(request.Release.Name).rollBack(ctx, request.Helm.Undo, request.Revision)
 }
 
-// releaseOf relies on the judging half, whose entries are made from the same names.
-func (t *Tool) releaseOf(request model.Command) *release {
-	return t.releases[slices.Index(t.names, request.Release.Name)]
-}
+// releaseNamed takes one of t.names, from which the judging half's entries are made too.
+func (t *Tool) releaseNamed(name string) *release { return t.releases[slices.Index(t.names, name)] }
