@@ -91,7 +91,8 @@ func TestPinning(t *testing.T) {
 		a := s.deploy(app{strategy: canary(half, analysis(s.webMetric("first", 1, "")), analysis(s.webMetric("second", 0, "")))}).at("v2")
 		s.release(a).ends(failed, "AnalysisFailed", "rollout-gate retry checkout")
 		s.measure("second", 1)
-		s.release(a).named("applied-again").beside().ends(failed, "AnalysisFailed", "deploying it again does not clear the abort").reached(3, 50)
+		s.release(a).named("applied-again").beside().
+			ends(failed, "AnalysisFailed", "deploying it again does not clear the abort").reached(3, 50)
 		g := s.prepare(checkout).named("retried")
 		s.must(s.Retry(checkout))
 		g.start().beside().ends(passed, "Completed").pinned(2).metrics("first=passed", "second=passed").warns("NotProven")

@@ -110,7 +110,8 @@ func TestTrafficProof(t *testing.T) {
 		a := s.deploy(app{strategy: canaryWith(s.twoServices()+"trafficRouting: {}", half, manualPause)}).at("v2")
 		s.patchLoosely(rolloutPath(s, a), "{spec: {strategy: {canary: {trafficRouting: {notARouter: {}}}}}}")
 		s.release(a, "--until", "weight=50").ends(passed, "TargetReached", "no weight was applied").warns("NoRouter")
-		s.gate(checkout, "--image", a.image(), "--until", "weight=50", "--strict").named("strict").ends(unverified, "NotProven", "cannot show that it gets the traffic")
+		s.gate(checkout, "--image", a.image(), "--until", "weight=50", "--strict").named("strict").
+			ends(unverified, "NotProven", "cannot show that it gets the traffic")
 	}, v110)
 	on(t, "stable-pod-blocks-istio", func(s *scenario) {
 		s.needsAtLeast(v19, "the Istio subset switch that waits for the stable pods")

@@ -15,7 +15,8 @@ import (
 // secretive returns a Deployment with two secret values of its own, which the gate must mask.
 func secretive(number int) string {
 	return fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: app-%[1]d, labels: {bench: "yes"}}, spec: {replicas: 1,
-	  selector: {matchLabels: {app: app-%[1]d}}, template: {metadata: {labels: {app: app-%[1]d}}, spec: {containers: [{name: app, image: "app:v1",
+	  selector: {matchLabels: {app: app-%[1]d}}, template: {metadata: {labels: {app: app-%[1]d}},
+	  spec: {containers: [{name: app, image: "app:v1",
 	  env: [{name: DB_PASSWORD, value: plum-%[1]d-tart}, {name: API_TOKEN, value: fig-%[1]d-roll}]}]}}}}`, number)
 }
 

@@ -97,3 +97,15 @@ func TestAbortByTheControllerLeavesTheTemplateInPlace(t *testing.T) {
 	c.at(minute, web.acknowledgeAbort)
 	c.run().ends(result.Aborted).undid("", "shop/web").advises("rollout-gate retry")
 }
+
+func TestAProofFromBeforeTheSoakSaysSo(t *testing.T) {
+	c, web := soaking(t)
+	c.at(minute, func() { web.setAvailable(0) })
+	c.run().ends(result.SoakFailed).proves(result.ProofPods, result.Proven, "available when the soak began")
+
+	c, _ = soaking(t)
+	o := c.run().ends(result.Completed)
+	if slices.ContainsFunc(o.Rollouts[0].Proofs, func(p result.Proof) bool { return strings.Contains(p.Message, "when the soak began") }) {
+		o.failf("a proof that still holds is dated: %+v", o.Rollouts[0].Proofs)
+	}
+}

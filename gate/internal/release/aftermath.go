@@ -41,8 +41,8 @@ func (r *Release) servedBy(m *member, leftOff bool) string {
 
 // stillServing covers a tool that failed before it applied anything. Its release is then empty, and the earlier one serves.
 func (r *Release) stillServing(run result.Run) []result.Part {
-	toolFailedEarly := r.delivery.Status().Failed && !slices.ContainsFunc(run.Rollouts, func(o result.Rollout) bool { return o.Serving != "" })
-	if !toolFailedEarly {
+	someMemberServes := slices.ContainsFunc(run.Rollouts, func(o result.Rollout) bool { return o.Serving != "" })
+	if !r.delivery.Status().Failed || someMemberServes {
 		return nil
 	}
 	var parts []result.Part
@@ -117,7 +117,8 @@ func (r *Release) listUndone(run *result.Run) {
 			run.TakenBack = append(run.TakenBack, part)
 		case o.Situation.Aborted:
 			run.NotTakenBack = append(run.NotTakenBack, result.Part{
-				What: o.ID(), Detail: fmt.Sprintf("the update is aborted, but the spec still has the pod template of revision %d", o.Revision),
+				What:   o.ID(),
+				Detail: fmt.Sprintf("the update is aborted, but the spec still has the pod template of revision %d", o.Revision),
 			})
 		}
 	}

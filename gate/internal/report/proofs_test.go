@@ -39,11 +39,12 @@ func wantInReports(t *testing.T, run result.Run, want map[string][]string) {
 
 func TestPassWithAnUnknownProofSaysSo(t *testing.T) {
 	wantInReports(t, cleaned(pass("web", provenPods, unknownChecks)), map[string][]string{
-		"text":        {"PASSED  shop/web revision 2: Completed (not proven: checks)\n", "  proofs   [x] pods      2 of 2 are available\n           [?] checks    unknown: its run was pruned\n"},
-		"Markdown":    {"Passed: shop/web revision 2 (not proven: checks)\n", "- ✅ **pods** 2 of 2 are available\n- ⚠️ **checks** unknown: its run was pruned\n"},
-		"JUnit":       {`failures="0" errors="0" skipped="1"`, `name="proof checks"`, "[x] pods"},
-		"JSON":        {`"name": "checks"`, `"state": "unknown"`},
-		"annotations": {"::warning title=shop/web passed (Completed) (not proven%3A checks)::it is stable%0Ashop/web: checks unknown: its run was pruned\n"},
+		"text":     {"PASSED  shop/web revision 2: Completed (not proven: checks)\n", "  proofs   [x] pods      2 of 2 are available\n           [?] checks    unknown: its run was pruned\n"},
+		"Markdown": {"Passed: shop/web revision 2 (not proven: checks)\n", "- ✅ **pods** 2 of 2 are available\n- ⚠️ **checks** unknown: its run was pruned\n"},
+		"JUnit":    {`failures="0" errors="0" skipped="1"`, `name="proof checks"`, "[x] pods"},
+		"JSON":     {`"name": "checks"`, `"state": "unknown"`},
+		"annotations": {"::warning title=shop/web passed (Completed) (not proven%3A checks)::" +
+			"it is stable%0Ashop/web: checks unknown: its run was pruned\n"},
 	})
 }
 

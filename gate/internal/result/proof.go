@@ -45,8 +45,9 @@ func ProofNames() []ProofName {
 // Claim completes "it is proven that", in the words of a reader who does not know the proofs by name.
 func (n ProofName) Claim() string {
 	return map[ProofName]string{
-		ProofIdentity: "this is your update", ProofPromoted: "it is rolled out", ProofPods: "its pods are up", ProofTraffic: "it gets the traffic",
-		ProofChecks: "its analyses and hooks passed", ProofSoak: "it stayed healthy", ProofCommand: "the check passed",
+		ProofIdentity: "this is your update", ProofPromoted: "it is rolled out", ProofPods: "its pods are up",
+		ProofTraffic: "it gets the traffic", ProofChecks: "its analyses and hooks passed",
+		ProofSoak: "it stayed healthy", ProofCommand: "the check passed",
 	}[n]
 }
 

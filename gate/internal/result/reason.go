@@ -86,7 +86,8 @@ var (
 	AnalysisWithoutTraffic = reasonWith(orRollback, "AnalysisWithoutTraffic", Unverified, "treat this release as unchecked: verify it another way")
 	WeightSkipped          = reasonWith(orRollback, "WeightSkipped", Unverified, "treat this release as untried at that weight: verify it another way")
 	AnalysisInconclusive   = reasonWith(orAbort, "AnalysisInconclusive", Unverified, "judge the measurements yourself, and promote by hand if they are good")
-	NotProven              = reason("NotProven", Unverified, "give the gate what it lacks and run it again, or verify the release another way")
+	NotProven              = reason("NotProven", Unverified,
+		"give the gate what it lacks and run it again, or verify the release another way")
 
 	NewerUpdate = reason("NewerUpdate", Superseded, "gate the newer update instead")
 	RolledBack  = reason("RolledBack", Superseded, "find out who rolled it back and why")

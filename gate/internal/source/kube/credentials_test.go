@@ -34,14 +34,16 @@ func TestRotatedTokenFileIsReadAgainAfterA401(t *testing.T) {
 	rotate := func(token string) { valid.Store(token); write(tokenFile, token+"\n") }
 	rotate("plum-Tart7")
 	write(kubeconfig, fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c, user: u}}],
-  clusters: [{name: c, cluster: {server: %q, insecure-skip-tls-verify: true}}], users: [{name: u, user: {tokenFile: %q}}]}`, api.URL, tokenFile))
+  clusters: [{name: c, cluster: {server: %q, insecure-skip-tls-verify: true}}],
+  users: [{name: u, user: {tokenFile: %q}}]}`, api.URL, tokenFile))
 	secrets := &sanitize.Secrets{}
 	client, err := Connect(Config{Kubeconfig: kubeconfig, Secrets: secrets, Plugins: &Plugins{}, RequestTimeout: time.Minute})
 	if err != nil {
 		t.Fatal(err)
 	}
 	list := func() error {
-		_, err := client.list(t.Context(), request{method: http.MethodGet, path: "/api/v1/pods"}, func(decode.Head, []byte) error { return nil })
+		pods := request{method: http.MethodGet, path: "/api/v1/pods"}
+		_, err := client.list(t.Context(), pods, func(decode.Head, []byte) error { return nil })
 		return err
 	}
 	if err := list(); err != nil {

@@ -94,7 +94,8 @@ func TestManyReadsUnderARoleThatNamesEachWorkload(t *testing.T) {
 			if c.resource != "rollouts" || c.URL.Query().Has("fieldSelector") {
 				return nil, nil
 			}
-			return reply(http.StatusForbidden, "application/json", `{"kind":"Status","status":"Failure","reason":"Forbidden","code":403}`), nil
+			const refusal = `{"kind":"Status","status":"Failure","reason":"Forbidden","code":403}`
+			return reply(http.StatusForbidden, "application/json", refusal), nil
 		})
 		source := s.follow(t, s.rollouts...)
 		changesUntil(t, source, time.Second)
