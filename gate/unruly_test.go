@@ -222,6 +222,9 @@ func (u *unruly) Read(key model.Ref) {
 		if e.Target == key && e.App != nil {
 			read.App, read.Owners = e.App, e.Owners
 		}
+		if e.Target == key && !e.ServerTime.IsZero() { // every answer of an API server gives its time
+			read.ServerTime = e.ServerTime.Add(time.Duration(at-e.Millis) * time.Millisecond)
+		}
 	}
 	u.answerAt(at, read)
 }
