@@ -5,9 +5,12 @@ package scenarios
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
 	"github.com/OWNER/rollout-gate/e2e/internal/registry"
@@ -61,6 +64,12 @@ func TestRealPrerequisites(t *testing.T) {
 		v := release(s, needy(s), migration(s, slowly), "--together", "--on-failure", "rollback").
 			await("may be waiting for job/migrate").ends(passed, "Completed")
 		s.check(len(v.patches()) == 0, "the gate wrote")
+	})
+	onRealNode(t, "run-waits-for-the-migration", func(s *scenario) {
+		mayApplyJobs := rbacv1.PolicyRule{APIGroups: []string{"batch"}, Resources: []string{"jobs"}, Verbs: []string{"get", "create", "patch"}}
+		command := clientSideApply.command(s, needy(s).yaml(), migration(s, slowly).yaml())
+		s.gating(append(slices.Clone(applyRights), mayApplyJobs), command, "--soak", "5s", "--on-failure", "rollback").start().
+			await("may be waiting for job/migrate").await("soaking for").ends(passed, "Completed")
 	})
 	onRealNode(t, "app-waits-for-its-database", func(s *scenario) {
 		db := s.sharing(s.real(builtin{kind: statefulSet, name: "db"}), quickProbe+", "+shell(slowly+"; "+registry.Serve))
