@@ -141,6 +141,6 @@ func podsInput(f facts, progress Progress, newStage bool) pods.Input {
 	return pods.Input{
 		Now: look.Now, Grace: look.Options.Grace, SkipRetry: look.Options.OldRecording, NewStage: newStage,
 		Pods: progress.Pods, Unreadable: progress.PodsUnreadable, Events: look.Snapshot.PodEvents, ClaimEvents: look.Snapshot.ClaimEvents,
-		Prerequisite: look.Prerequisite, Deadline: progressDeadline(look.Options, f.subject),
+		Demand: progress.Demand, Prerequisite: look.Prerequisite, Deadline: progressDeadline(look.Options, f.subject),
 	}
 }

@@ -144,6 +144,7 @@ type Progress struct {
 	// Pods are the update's own. PodsUnreadable says why they cannot be seen, or is "".
 	Pods           *model.PodSet
 	PodsUnreadable string
+	Demand         pods.Demand
 	Place          promotion.Place
 }
 

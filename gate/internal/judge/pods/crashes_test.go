@@ -116,3 +116,25 @@ func TestOldEvictionSaysNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestScaleToZeroThatOutrunsTheWatchOfPods(t *testing.T) {
+	terminating := func(c model.ContainerState) *model.PodSet { return model.NewPodSet(podOf("a", c)) }
+	for name, c := range map[string]struct {
+		before   Input
+		last     *model.PodSet
+		doubtful bool
+	}{
+		"no pod was ever wanted":         {Input{}, nil, false},
+		"no pod was seen":                {Input{Demand: Demand{Wanted: 1}}, nil, true},
+		"the controller counted one":     {Input{Demand: Demand{Wanted: 1, Available: 1}}, nil, false},
+		"a pod was starting":             {Input{Demand: Demand{Wanted: 1}, Pods: terminating(creating)}, terminating(creating), false},
+		"only a terminating pod says so": {Input{Demand: Demand{Wanted: 1}, Pods: terminating(creating)}, terminating(noImage), true},
+	} {
+		var h Health
+		h.Update(c.before)
+		proofs := h.Update(Input{Demand: Demand{AllPods: c.last}}).Unhealed(result.ProofPods)
+		if (proofs != nil) != c.doubtful {
+			t.Errorf("%s: got %+v", name, proofs)
+		}
+	}
+}

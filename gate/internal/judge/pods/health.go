@@ -30,6 +30,7 @@ type Input struct {
 	// NewStage is set when the update has just taken a step. The pods were good
 	// enough for that, so their faults get a new grace.
 	NewStage bool
+	Demand   Demand
 	// Prerequisite excuses the pods' crashes, but for no longer than Deadline.
 	Prerequisite Prerequisite
 	Deadline     time.Duration
@@ -50,6 +51,7 @@ type Health struct {
 	excuse    excuse
 	// unhealed is the last fault that the pods were not seen to get over, or nil.
 	unhealed *unhealed
+	sighting sighting
 }
 
 // examined is a pod, and how it stood when it was last examined.
@@ -107,7 +109,11 @@ func (h *Health) Update(in Input) Report {
 	h.evictions.mostPods = max(h.evictions.mostPods, len(h.byUID))
 	r := h.report(in)
 	h.unhealed = stillUnhealed(h.unhealed, r, h.tally.sound)
+	h.sighting.update(in.Demand, len(h.byUID), h.tally.sound)
 	r.unhealed = h.unhealed
+	if r.unhealed == nil && in.Demand.Wanted == 0 {
+		r.unhealed = h.sighting.doubt(in.Demand.AllPods)
+	}
 	return r
 }
 

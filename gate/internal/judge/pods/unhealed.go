@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge/rule"
+	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
@@ -36,6 +37,41 @@ func stillUnhealed(before *unhealed, r Report, sound int) *unhealed {
 	}
 	evidence := rule.Finding("Pod", f.pod, f.message)
 	return &unhealed{verdict: *r.verdict(f).WithAll(evidence), fatal: fatal}
+}
+
+// Demand is what the controller says of the update's pods. It tells a scale to zero from pods that the gate has not seen.
+type Demand struct {
+	Wanted, Available int
+	// AllPods includes those that are terminating.
+	AllPods *model.PodSet
+}
+
+// sighting is how much the gate has seen of the pods. Their watch may lag behind the workload's, or be forbidden.
+type sighting struct{ wanted, examined, up bool }
+
+func (s *sighting) update(demand Demand, examined, sound int) {
+	wanted := demand.Wanted > 0
+	s.wanted = s.wanted || wanted
+	s.examined = s.examined || (wanted && examined > 0)
+	s.up = s.up || sound > 0 || (wanted && demand.Available > 0)
+}
+
+// doubt returns what speaks against an update that has been scaled to zero, though no living pod showed a fault, or nil.
+func (s sighting) doubt(all *model.PodSet) *unhealed {
+	if s.up {
+		return nil
+	}
+	for _, pod := range all.All() {
+		for _, c := range pod.Containers {
+			if CannotBeCreated(c) || c.Waiting == "CrashLoopBackOff" {
+				return &unhealed{verdict: *rule.End(result.PodsNotReady, "%s of %s is waiting: %s", containerName(c), pod.Name, c.Waiting)}
+			}
+		}
+	}
+	if s.wanted && !s.examined {
+		return &unhealed{verdict: *rule.End(result.PodsNotReady, "pods were wanted, and none was seen")}
+	}
+	return nil
 }
 
 // Unhealed returns the entry that a proof gets when no pod is wanted any more, and the pods had a fault. Otherwise it returns nil.

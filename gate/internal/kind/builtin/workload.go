@@ -8,6 +8,7 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/pin"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/pods"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
@@ -171,6 +172,7 @@ func (w *Follower) Track(look judge.Look) judge.Progress {
 	return judge.Progress{
 		Marks: &clock.Marks{Available: r.NewAvailable, Old: old, Draining: true},
 		Pods:  r.newPods(), PodsUnreadable: look.Snapshot.Unreadable(model.Pods),
+		Demand: pods.Demand{Wanted: r.Desired, Available: r.NewAvailable, AllPods: r.newest.Pods},
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/clock"
+	"github.com/OWNER/rollout-gate/gate/internal/judge/pods"
 	"github.com/OWNER/rollout-gate/gate/internal/judge/promotion"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
@@ -15,6 +16,10 @@ func progress(f facts, restartMoved bool) judge.Progress {
 	p := judge.Progress{
 		Pods: newPods(f), PodsUnreadable: cmp.Or(f.Snapshot.Unreadable(model.Pods), f.Snapshot.Unreadable(model.ReplicaSets)),
 		Place: promotion.Place{Pause: promotablePause(r), Resuming: r.Status.ControllerPause, Aborted: r.Status.Abort},
+	}
+	p.Demand = pods.Demand{Wanted: r.Replicas, Available: availablePods(f)}
+	if f.rs != nil {
+		p.Demand.AllPods = f.Snapshot.PodsOf(f.rs.UID)
 	}
 	if !r.Status.Abort {
 		p.Marks = &clock.Marks{
