@@ -110,6 +110,9 @@ func (h *Health) Update(in Input) Report {
 	r := h.report(in)
 	h.unhealed = stillUnhealed(h.unhealed, r, h.tally.sound)
 	h.sighting.update(in.Demand, len(h.byUID), h.tally.sound)
+	if h.unhealed != nil && !h.unhealed.started && h.sighting.up {
+		h.unhealed = nil // some pod has got past it, even if the watch of pods has yet to show that
+	}
 	r.unhealed = h.unhealed
 	if r.unhealed == nil && in.Demand.Wanted == 0 {
 		r.unhealed = h.sighting.doubt(in.Demand.AllPods)

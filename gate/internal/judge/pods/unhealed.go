@@ -14,6 +14,8 @@ type unhealed struct {
 	verdict rule.Verdict
 	// fatal is set if the pods would have failed had it lasted. Otherwise they might yet have come up.
 	fatal bool
+	// started is set if the container had run, as in a crash.
+	started bool
 }
 
 // stillUnhealed returns the fault that stands after this report, given the one before. That many pods are ready and have no fault.
@@ -36,7 +38,7 @@ func stillUnhealed(before *unhealed, r Report, sound int) *unhealed {
 		return before // a pod that has not started shows nothing in its favour
 	}
 	evidence := rule.Finding("Pod", f.pod, f.message)
-	return &unhealed{verdict: *r.verdict(f).WithAll(evidence), fatal: fatal}
+	return &unhealed{verdict: *r.verdict(f).WithAll(evidence), fatal: fatal, started: f.started}
 }
 
 // Demand is what the controller says of the update's pods. It tells a scale to zero from pods that the gate has not seen.
