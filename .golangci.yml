@@ -26,6 +26,7 @@ linters:
             - github.com/OWNER/rollout-gate/gate/internal/judge/clock
             - github.com/OWNER/rollout-gate/gate/internal/judge/rule
             - github.com/OWNER/rollout-gate/gate/internal/judge/pin
+            - github.com/OWNER/rollout-gate/gate/internal/judge/pods # the soak goes by the same account of a crash
             - github.com/OWNER/rollout-gate/gate/internal/model
             - github.com/OWNER/rollout-gate/gate/internal/result
           deny:

@@ -57,7 +57,7 @@ func TestDeploy(t *testing.T) {
 		worker := s.install(builtin{kind: deployment})
 		flags := []string{worker.arg(), "--image", worker.at("v3").image(), "--on-failure", "rollback", "--strict"}
 		alone := s.deploying("exit 1", flags...).named("alone").start().ends(failed, "DeployFailed").acted(0, "rollback?")
-		s.check(strings.Contains(alone.stdout.String(), "not touched by this release"), "the report blames the workload")
+		s.check(strings.Contains(alone.stdout.String(), "nothing to undo"), "the report does not say that there is nothing to undo")
 
 		otherPipeline := s.applying(worker.at("v2").yaml())
 		v := s.deploying(otherPipeline+"; exit 1", flags...).start().ends(failed, "DeployFailed").acted(0, "rollback?")

@@ -153,7 +153,7 @@ func (j *Judge) Serving(s *model.Snapshot) string {
 	case !keepsRunning || j.looks == 0 && j.subject == nil:
 		return ""
 	case j.workload.Describe(s) == nil:
-		return "nothing: it does not exist"
+		return "nothing, since it does not exist now"
 	}
 	return server.Serving(s)
 }

@@ -46,7 +46,7 @@ func (j *Judge) update(in Input) facts {
 		j.activity = f.pin.Activity
 	}
 	if !j.explainAbsence(&f) && !f.access.Decisive() && !f.pin.Decisive() {
-		j.follow(in, &f)
+		j.follow(&f)
 	}
 	j.arrival.update(f, j.RunsOnce())
 	j.stall.watchController(j.now, f.look.Pin != nil && f.standing.Activity.ClockRuns && j.subject.Deadline.Exceeded)
@@ -95,7 +95,7 @@ func (j *Judge) identify(in Input) facts {
 }
 
 // follow tracks the update, if one is pinned, and asks the kind how it stands.
-func (j *Judge) follow(in Input, f *facts) {
+func (j *Judge) follow(f *facts) {
 	if f.look.Pin != nil {
 		progress := j.workload.Track(f.look)
 		if f.look.Excused != nil {

@@ -73,7 +73,8 @@ func (j *Judge) recover(in Input) time.Duration {
 		if stamped {
 			look.Pin.Restamps++
 		}
-		if j.subject.Aborted && !(stamped && look.Stale != "") {
+		abortIsOutdated := stamped && look.Stale != ""
+		if j.subject.Aborted && !abortIsOutdated {
 			j.recovery.SawAbort()
 		}
 		var refusal *recovery.Step

@@ -48,7 +48,7 @@ func (r *Release) stillServing(run result.Run) []result.Part {
 	var parts []result.Part
 	for _, m := range r.dropped {
 		if serving := r.servedBy(m, true); serving != "" {
-			parts = append(parts, result.Part{What: m.target.Ref.String(), Detail: serving})
+			parts = append(parts, result.Part{What: m.target.String(), Detail: serving})
 		}
 	}
 	return parts

@@ -40,7 +40,7 @@ func undoLines(run result.Run) []string {
 	case run.UndoNotReplayed:
 		return []string{"not known: a replay ends at the verdict, before --on-failure"}
 	case len(lines) == 0 && leftReleaseBehind:
-		lines = []string{"nothing was taken back"}
+		lines = []string{whyNothingWasTakenBack(run)}
 	}
 	if advice := run.UndoAdvice(); advice != "" {
 		lines = append(lines, advice)
@@ -61,4 +61,13 @@ func describeParts(fate string, parts []result.Part, message string) []string {
 		}
 		return fmt.Sprintf("%s: %s (%s)", fate, names, detail)
 	}))
+}
+
+// whyNothingWasTakenBack quotes the rollback that was asked for, if the release touched no workload at all.
+func whyNothingWasTakenBack(run result.Run) string {
+	undo, wasAsked := run.Rollouts[0].LastUndo()
+	if wasAsked && len(touched(run.Rollouts)) == 0 {
+		return undo.Message
+	}
+	return "nothing was taken back"
 }

@@ -105,17 +105,18 @@ func sharedEvidence(lead cause, rest []result.Rollout) []result.Evidence {
 	return shared
 }
 
-// describeOthers names the workloads by what became of them, as in "called off: a, b; not touched: c".
+// describeOthers names the workloads by what became of them, as in "no longer followed: a, b; passed: c".
 func describeOthers(run result.Run, rest []result.Rollout) string {
 	var fates grouping
 	listed := hasTable(run)
 	for _, r := range rest {
 		switch {
 		case r.Untouched:
-			fates.add("not touched by this release", r.ID())
+			fates.add("not restarted by this release", r.ID())
 		case listed, r.CalledOff && r.Kind == model.KindHelm: // Helm's entry is the release itself
+		case len(run.Rollouts) == 1 && r.CalledOff: // it is the release, and no other workload
 		case r.CalledOff:
-			fates.add("called off", r.ID())
+			fates.add("no longer followed", r.ID())
 		default:
 			fates.add(string(r.Verdict), r.ID())
 		}

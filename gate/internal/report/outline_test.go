@@ -43,7 +43,7 @@ func TestFailedMigrationIsToldOnce(t *testing.T) {
            | ERROR: column "email" already exists
   also     the deploy command exited with code 1 (DeployFailed)
   next     fix it
-  others   not touched by this release: shop/api, shop/web, shop/worker, shop/cron
+  others   not restarted by this release: shop/api, shop/web, shop/worker, shop/cron
   serving  shop/api: revision 1 on 2 pods
            shop/web: revision 1 on 2 pods
            shop/worker: revision 1 on 2 pods
@@ -57,7 +57,7 @@ func TestFailedMigrationIsToldOnce(t *testing.T) {
 	annotations, _ := publish(t, run)
 	for name, report := range map[string]string{"summary": string(Markdown(run)), "annotation": annotations} {
 		rest := report
-		for _, text := range []string{migrationError, "not touched", "Serving now", "revision 1 on 2 pods", "nothing was taken back"} {
+		for _, text := range []string{migrationError, "not restarted", "Serving now", "revision 1 on 2 pods", "nothing was taken back"} {
 			var found bool
 			if _, rest, found = strings.Cut(rest, text); !found {
 				t.Errorf("the %s lacks %q, or has it too early:\n%s", name, text, report)

@@ -29,7 +29,8 @@ func checklist(r result.Rollout) []result.Proof {
 	return slices.DeleteFunc(slices.Clone(r.Proofs), func(p result.Proof) bool {
 		repeatsCause := !r.Reason.Succeeds() && p.State != result.Proven && strings.HasSuffix(r.Message, p.Message)
 		isBlindSpot := p.State == result.Unknown && p.Name != result.ProofIdentity
-		return repeatsCause || p.Message == result.NotCheckedYet || !(standsAsProven || isBlindSpot || p.State == result.Disproven)
+		isInformative := standsAsProven || isBlindSpot || p.State == result.Disproven
+		return repeatsCause || p.Message == result.NotCheckedYet || !isInformative
 	})
 }
 

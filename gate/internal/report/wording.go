@@ -47,7 +47,7 @@ func evidenceToShow(r result.Rollout) []result.Evidence {
 	for _, e := range r.Evidence {
 		repeatsCause := e.Name != "" && strings.HasSuffix(r.Message, strings.TrimSuffix(e.Message, e.Remark))
 		if repeatsCause {
-			e.Message = "as above" + e.Remark
+			e.Message = "the same fault" + e.Remark
 		}
 		namesOnlyTheWorkload := e.Kind == string(r.Kind) && e.Name == r.Name && len(e.Log) == 0
 		if !repeatsCause || !namesOnlyTheWorkload {

@@ -9,7 +9,7 @@ import (
 )
 
 const retryAdvice = "deploy a new version; to try this one again, run `rollout-gate retry NAME`, " +
-	"since deploying it again does not clear the abort"
+	"since deploying the same version again does nothing"
 
 // extraAdvice is what may follow the advice of a reason.
 type extraAdvice int

@@ -185,7 +185,7 @@ func (d *Apps) survey(workloads []delivery.Member) Workloads {
 		}
 		outcome := m.Result()
 		if outcome.Verdict != result.Passed || outcome.Reason == result.TargetReached {
-			w.Unfinished = m.Target().Ref.String()
+			w.Unfinished = m.Target().String()
 		}
 	}
 	return w

@@ -64,7 +64,7 @@ func (e *entry) withoutCommand(o Options, overdue bool) choice {
 	switch {
 	case e.mine > 0:
 		return choice{revision: e.mine, own: e.own}
-	case latest.Number == 0 && !(o.Command == judge.Wait && (o.AwaitRelease || named > 0)):
+	case latest.Number == 0 && (o.Command != judge.Wait || (!o.AwaitRelease && named == 0)):
 		return choice{verdict: e.notFound()}
 	case named > 0 && named < latest.Number:
 		return choice{revision: named, own: true}

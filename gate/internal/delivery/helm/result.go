@@ -107,13 +107,13 @@ func (e *entry) listUndone(list *result.Undo) {
 		}
 	}
 	if to := e.wentBackByItself(); to > 0 {
-		list.TakenBack = append(list.TakenBack, result.Part{What: release, Detail: fmt.Sprintf("to revision %d, by Helm itself", to)})
+		list.TakenBack = append(list.TakenBack, result.Part{What: release, Detail: fmt.Sprintf("to Helm revision %d, by Helm itself", to)})
 	}
 	if !e.undo.decided {
 		return
 	}
 	if e.undo.is(judge.UndoDone) {
-		list.TakenBack = append(list.TakenBack, result.Part{What: release, Detail: fmt.Sprintf("to revision %d", e.undo.to)})
+		list.TakenBack = append(list.TakenBack, result.Part{What: release, Detail: fmt.Sprintf("to Helm revision %d", e.undo.to)})
 		stays(e.undo.kept(), "it is new, and its resource policy is keep")
 	}
 	if action := e.undo.action(); !action.Confirmed {
@@ -126,7 +126,7 @@ func (e *entry) listUndone(list *result.Undo) {
 	}
 	for _, hook := range e.contents[e.mine].Hooks {
 		if hook.Phase != "" && (hook.Kind == string(model.KindJob) || hook.Kind == "Pod") {
-			stays([]model.ObjectName{hook.ObjectName}, "this hook has already run")
+			stays([]model.ObjectName{hook.ObjectName}, "this hook has run, and may have changed data")
 		}
 	}
 }

@@ -97,7 +97,7 @@ func (e *entry) nothingToUndo() string {
 	case e.undo.to == e.mine:
 		return fmt.Sprintf("revision %d is itself the one to go back to", e.mine)
 	case e.history.Find(e.mine).FailedAt == model.FailedBeforeApply && e.history.Find(e.mine-1).Number == e.undo.to:
-		return "Helm applied nothing of the release"
+		return "Helm applied nothing of the release, so no rollback is needed"
 	case e.undo.plan != nil && e.undo.plan.Same:
 		return fmt.Sprintf("revision %d has the same manifest as revision %d", e.mine, e.undo.to)
 	}

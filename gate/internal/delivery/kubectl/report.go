@@ -30,7 +30,7 @@ func (a *Apply) withUndo(run result.Run) result.Run {
 	}
 	unconfirmed := ""
 	for _, r := range a.undo.reverted {
-		name := r.ObjectRef.String()
+		name := r.String()
 		unconfirmed = cmp.Or(unconfirmed, fault(r))
 		switch r.Outcome {
 		case model.RevertDone:
@@ -60,7 +60,7 @@ func (a *Apply) withUndo(run result.Run) result.Run {
 	for _, o := range a.objects {
 		reported := slices.ContainsFunc(a.undo.reverted, func(r model.Reverted) bool { return r.ObjectRef == o.ObjectRef })
 		if o.Effect == model.Created && !reported {
-			stays(o.ObjectRef.String(), "the release created it, and the gate deletes nothing")
+			stays(o.String(), "the release created it, and the gate deletes nothing")
 		}
 	}
 	if a.applied.Prunes {

@@ -67,7 +67,7 @@ func (a *Apply) endUndo(reverted []model.Reverted) {
 	a.undo.ended, a.undo.reverted = true, reverted
 	for _, r := range reverted {
 		if r.Outcome == model.RevertDone {
-			a.release.Ask(delivery.Say(model.Ref{}, result.Line{Kind: result.ActionLine, Text: "put back " + r.ObjectRef.String()}))
+			a.release.Ask(delivery.Say(model.Ref{}, result.Line{Kind: result.ActionLine, Text: "put back " + r.String()}))
 		}
 	}
 }

@@ -27,7 +27,7 @@ func (*Follower) Serving(s *model.Snapshot) string {
 			revision.Ready, revision.Remark = readyPods(s, rs), share
 		}
 		if r.Status.Abort && !r.Promoted() && rs.Hash == r.Status.Hash {
-			revision.Remark = strings.TrimSpace(revision.Remark + " until the abort has taken effect")
+			revision.Remark = strings.TrimSpace(revision.Remark + " (aborted, and on its way out)")
 		}
 		all = append(all, revision)
 	}

@@ -23,7 +23,7 @@ func undo(f facts, done recovery.Progress) recovery.Step {
 		return recovery.Overruled()
 	case f.Pin.Restamps > 0 && f.Stale != "":
 		return recovery.Step{WaitingFor: "the controller to start on the restart"}
-	case !r.Promoted() && !(done.Asked == recovery.Rollback && promotedBeforeStamp(f)):
+	case !r.Promoted() && (done.Asked != recovery.Rollback || !promotedBeforeStamp(f)):
 		step := abort(f, done)
 		step.Action = recovery.Abort
 		return step

@@ -32,7 +32,8 @@ func (a *App) state(ctx context.Context, live *application, objects tree) (*mode
 		InHistory: a.placeInHistory(live) >= 0, HasSecrets: a.expected.hasSecrets, Resources: a.resources(live),
 	}
 	// The values of Secrets cannot be compared, but a sync shows that something has changed.
-	s.Untouched = a.wanted != "" && a.changes.none() && !a.specChanged && !(s.HasSecrets && s.InHistory)
+	secretsMayHaveChanged := s.HasSecrets && s.InHistory
+	s.Untouched = a.wanted != "" && a.changes.none() && !a.specChanged && !secretsMayHaveChanged
 	var headErr, syncErr, pastErr, windowErr error
 	if live.isCompared() {
 		s.Revision, headErr = a.describe(ctx, live, live.Status.Sync.revisions)

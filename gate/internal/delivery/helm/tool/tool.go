@@ -86,7 +86,7 @@ func (t *Tool) newClient() (*client, error) {
 }
 
 // Watch implements deployer.Tool. It tells what Prepare has found. The judging half asks for any later reading.
-func (t *Tool) Watch(ctx context.Context) {
+func (t *Tool) Watch(context.Context) {
 	for _, r := range t.releases {
 		r.tell(r.first)
 	}
