@@ -57,7 +57,7 @@ else
 	cd e2e && go test ./scenarios -count=1 -timeout 45m -capture
 	cd e2e && go test -tags real ./scenarios -count=1 -timeout 45m -capture
 endif
-	go test ./gate -run 'Golden|README' -update
+	go test ./gate -run Golden -update
 
 bench: tools ## Measure the gate on a local cluster
 	cd e2e && go run ./cmd/bench

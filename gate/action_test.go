@@ -147,9 +147,9 @@ func TestActionYMLIsDocumented(t *testing.T) {
 		cell          *regexp.Regexp
 		want          []string
 	}{
-		{"github.md", "Inputs", firstCell, actionOnlyInputs},
-		{"reports.md", "Outputs", firstCell, actionOutputNames()},
-		{"reports.md", "Outputs", secondCell, dotenvKeys},
+		{"reference/action.md", "Inputs", firstCell, actionOnlyInputs},
+		{"reference/reports.md", "Outputs", firstCell, actionOutputNames()},
+		{"reference/reports.md", "Outputs", secondCell, dotenvKeys},
 	} {
 		_, section, _ := strings.Cut(slurp(t, "../docs/"+table.page), "# "+table.heading+"\n")
 		section, _, _ = strings.Cut(section, "\n##")

@@ -67,21 +67,21 @@ func TestGoldenFormatV2(t *testing.T) {
 
 var consoleBlock = regexp.MustCompile("(?s)```console\n\\$ go run \\. (replay [^\n]*)\n(.*?)```")
 
-// TestREADMEShowsRealOutput runs each replay that the README shows.
-func TestREADMEShowsRealOutput(t *testing.T) {
+// TestGoldenTutorial runs each replay that the tutorial shows.
+func TestGoldenTutorial(t *testing.T) {
 	t.Chdir("..")
-	readme := slurp(t, "README.md")
-	blocks := consoleBlock.FindAllStringSubmatch(readme, -1)
+	page := slurp(t, "docs/tutorial.md")
+	blocks := consoleBlock.FindAllStringSubmatch(page, -1)
 	if len(blocks) == 0 {
-		t.Fatal("the README shows no replay")
+		t.Fatal("the tutorial shows no replay")
 	}
 	for _, block := range blocks {
 		o := runGate(nil, "", strings.Fields(block[1])...)
 		if *update {
-			readme = strings.Replace(readme, block[0], "```console\n$ go run . "+block[1]+"\n"+o.stderr+o.stdout+"```", 1)
-			spill(t, "README.md", readme)
+			page = strings.Replace(page, block[0], "```console\n$ go run . "+block[1]+"\n"+o.stderr+o.stdout+"```", 1)
+			spill(t, "docs/tutorial.md", page)
 		} else if diff := cmp.Diff(block[2], o.stderr+o.stdout); diff != "" {
-			t.Errorf("%s prints something else (-README +got); accept it with -update:\n%s", block[1], diff)
+			t.Errorf("%s prints something else (-tutorial +got); accept it with -update:\n%s", block[1], diff)
 		}
 	}
 }

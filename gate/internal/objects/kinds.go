@@ -8,7 +8,7 @@ import (
 
 type rule func(*model.ObjectStatus) standing
 
-// rules holds the kinds that the general rule would get wrong. docs/objects.md has the same table.
+// rules holds the kinds that the general rule would get wrong. docs/reference/objects.md has the same table.
 // The operator of such a kind is known to write a status, so an object that has none is not ready.
 var rules = map[model.Kind]rule{
 	"PersistentVolumeClaim":     claim,

@@ -1,5 +1,5 @@
 // Package recording writes the changes of a run as JSON Lines, and plays them
-// back on a virtual clock. docs/recordings.md describes the format.
+// back on a virtual clock. docs/reference/recordings.md describes the format.
 package recording
 
 import (

@@ -41,7 +41,7 @@ type barriers struct {
 
 // holdFor returns what a member is kept from.
 func (r *Release) holdFor() judge.Hold {
-	if !r.options.Together || r.together.hasEnded() {
+	if !r.options.Together || r.ending.hasEnded() {
 		return judge.Hold{}
 	}
 	final := r.barriers.open == beforePass

@@ -54,7 +54,7 @@ func (r *Release) checksAreDue(at barrier) bool {
 
 // awaitsChecks reports whether the run cannot be over, because it could only pass with checks that have not run.
 func (r *Release) awaitsChecks() bool {
-	failed := r.together.hasEnded() || r.delivery.Status().Failed
+	failed := r.ending.hasEnded() || r.delivery.Status().Failed
 	return r.options.Checks > 0 && !r.barriers.passed && !failed
 }
 

@@ -87,8 +87,8 @@ func (r *Release) endingFor(m *member, progress delivery.Progress) judge.Ending 
 	if progress.Failure != nil {
 		return judge.Ending{Verdict: progress.Failure, Since: r.delivery.Status().EndedAt}
 	}
-	if r.together.isCalledOff(m) {
-		return r.together.endingFor(m)
+	if r.ending.isCalledOff(m) {
+		return r.ending.endingFor(m)
 	}
 	return judge.Ending{}
 }

@@ -40,7 +40,7 @@ func TestWhoMayWrite(t *testing.T) {
 	delivered := func(r *Release, d judge.Delivered) {
 		r.delivery = scriptedDelivery{progress: delivery.Progress{Delivered: d}}
 	}
-	calledOff := func(r *Release, reason result.Reason) { r.together.cause, r.together.reason = r.members[1], reason }
+	calledOff := func(r *Release, reason result.Reason) { r.ending.cause, r.ending.reason = r.members[1], reason }
 	for name, c := range map[string]struct {
 		given func(*Release, *member)
 		want  judge.Writes

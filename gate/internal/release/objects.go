@@ -17,7 +17,7 @@ func (r *Release) showToObjects(change model.Change) {
 	if change.Op == model.OpContents && !r.options.Command.Undoes() {
 		r.objects.Add(change.Contents, kind.IsWorkload)
 	}
-	if r.stopped || r.together.hasEnded() || r.delivery.Status().Failed {
+	if r.stopped || r.ending.hasEnded() || r.delivery.Status().Failed {
 		r.objects.End()
 	}
 	r.objects.Observe(r.at.Now, r.at.Blind, change)
@@ -54,7 +54,7 @@ func (r *Release) mayPass() bool {
 		reason := m.judge.Reason()
 		return reason != "" && !reason.Succeeds() && reason.Verdict() != result.Paused
 	}
-	return !r.together.hasEnded() && !r.delivery.Status().Failed && !slices.ContainsFunc(r.members, endedBadly)
+	return !r.ending.hasEnded() && !r.delivery.Status().Failed && !slices.ContainsFunc(r.members, endedBadly)
 }
 
 // withObjects adds the other objects to the result. An untried image is not worth a word in a release that has failed.

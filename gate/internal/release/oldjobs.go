@@ -194,7 +194,7 @@ func (r *Release) targets() []model.Target {
 
 // recountImages waits anew for an expected image whose repository only a Job that is left out used.
 func (r *Release) recountImages() {
-	if !r.delivery.Status().Failed && !r.together.hasEnded() {
+	if !r.delivery.Status().Failed && !r.ending.hasEnded() {
 		r.images.recount(r.members)
 		r.updateSiblings()
 	}

@@ -34,7 +34,7 @@ type Release struct {
 
 	images   images
 	siblings judge.SiblingIdentity
-	together together
+	ending   ending
 	barriers barriers
 	checks   checks
 	objects  *objects.Set
@@ -247,7 +247,7 @@ func (r *Release) Heartbeat(now time.Duration) (model.Ref, result.Line) {
 	if about, line, ok := r.delivery.Heartbeat(); ok {
 		return about, line
 	}
-	if r.checks.running && !r.together.hasEnded() {
+	if r.checks.running && !r.ending.hasEnded() {
 		return model.Ref{}, result.Line{Text: r.nameOfCheck() + " is still running"}
 	}
 	waiting := r.objects.Waiting()
@@ -267,7 +267,7 @@ func (r *Release) Result(stopped *result.Problem) result.Run {
 		rollouts[i] = r.outcomeOf(m)
 	}
 	run, tool := result.Of(rollouts), r.delivery.Status()
-	if problem := cmp.Or(tool.Problem, r.together.problem, stopped); problem != nil && leadsTheResult(*problem, run) {
+	if problem := cmp.Or(tool.Problem, r.ending.problem, stopped); problem != nil && leadsTheResult(*problem, run) {
 		run = result.Ended(problem.Reason, problem.Message)
 		run.Rollouts, run.Next = rollouts, cmp.Or(problem.Next, run.Next)
 	}
@@ -276,7 +276,7 @@ func (r *Release) Result(stopped *result.Problem) result.Run {
 		run = run.Unless(stopped.Reason, stopped.Message)
 	}
 	run = r.delivery.Result(run)
-	if problem := r.together.problem; problem != nil {
+	if problem := r.ending.problem; problem != nil {
 		run = run.Unless(problem.Reason, problem.Message)
 	}
 	if stopped != nil && (r.awaitsChecks() || r.objectsAwaited) {

@@ -97,7 +97,7 @@ func (r *Release) failure() result.Reason {
 	if problem := r.delivery.Status().Problem; problem != nil {
 		return problem.Reason
 	}
-	return r.together.reason
+	return r.ending.reason
 }
 
 // objectionToUndo says why the release cannot be shown to be the one that the member holds, or returns "".

@@ -37,7 +37,7 @@ func (r *Release) isSureOfUpdate(m *member, progress delivery.Progress) bool {
 	imageNeverCame := r.images.expired && m.imagesOnly()
 	siblingNeverCame := r.siblings == judge.SiblingNeverCame && !m.expect.Any()
 	// If a sibling was superseded, say, another release may be under way here too.
-	calledOffWithoutFault := r.together.isCalledOff(m) && !recovery.Applies(r.together.reason)
+	calledOffWithoutFault := r.ending.isCalledOff(m) && !recovery.Applies(r.ending.reason)
 	return !isUnchanged(m, progress) && !imageNeverCame && !siblingNeverCame && !calledOffWithoutFault && !r.failedWithoutTrace(m, progress)
 }
 

@@ -8,10 +8,11 @@ import (
 	"github.com/OWNER/rollout-gate/gate/internal/result"
 )
 
-// together is how the release as a whole has ended badly, if it has. Its workloads then fall as one.
-type together struct {
+// ending is how the release as a whole has ended badly, if it has. Its workloads then fall as one.
+type ending struct {
 	reason result.Reason
-	ending judge.Ending
+	// shared is what the judges are told.
+	shared judge.Ending
 	// cause is the member whose verdict called the release off. The others get the ending, CalledOff.
 	cause *member
 	// problem is set instead if no member is the cause. Only the lead's verdict then has the evidence.
@@ -19,23 +20,23 @@ type together struct {
 	lead    *member
 }
 
-func (t *together) hasEnded() bool { return t.ending.Verdict != nil }
+func (e *ending) hasEnded() bool { return e.shared.Verdict != nil }
 
 // isCalledOff reports whether the member's update is to end because of something outside it.
-func (t *together) isCalledOff(m *member) bool { return t.reason != "" && t.cause != m }
+func (e *ending) isCalledOff(m *member) bool { return e.reason != "" && e.cause != m }
 
-func (t *together) endingFor(m *member) judge.Ending {
-	ending := t.ending
-	if t.problem != nil && m != t.lead {
-		ending.Verdict = rule.End(t.reason, "%s", t.problem.Message)
+func (e *ending) endingFor(m *member) judge.Ending {
+	told := e.shared
+	if e.problem != nil && m != e.lead {
+		told.Verdict = rule.End(e.reason, "%s", e.problem.Message)
 	}
-	return ending
+	return told
 }
 
 // coordinate ends the release if one workload has ended badly, and otherwise lets it go on as far as all of them can.
 func (r *Release) coordinate() {
 	tool := r.delivery.Status()
-	if !r.options.Together || r.together.hasEnded() || tool.Running || tool.Problem != nil || r.stopped {
+	if !r.options.Together || r.ending.hasEnded() || tool.Running || tool.Problem != nil || r.stopped {
 		return
 	}
 	if at := slices.IndexFunc(r.members, r.endsTheRelease); at >= 0 {
@@ -58,22 +59,22 @@ func (r *Release) endsTheRelease(m *member) bool {
 func (r *Release) callOff(cause *member) {
 	reason := cause.judge.Reason()
 	v := rule.End(result.CalledOff, "the release was called off, since %s ended as %s (%s)", cause.target.Ref, reason.Verdict(), reason)
-	r.together = together{reason: reason, cause: cause, ending: judge.Ending{Verdict: v, Since: r.at.Now}}
+	r.ending = ending{reason: reason, cause: cause, shared: judge.Ending{Verdict: v, Since: r.at.Now}}
 	r.tellOfEnding()
 }
 
 // end ends the release with a verdict that is no one workload's, unless it has ended already.
 func (r *Release) end(v *rule.Verdict) {
-	if r.together.hasEnded() {
+	if r.ending.hasEnded() {
 		return
 	}
-	r.together = together{
+	r.ending = ending{
 		reason: v.Reason, problem: &result.Problem{Reason: v.Reason, Message: v.Message},
-		ending: judge.Ending{Verdict: v, Since: r.at.Now, OfRelease: true},
+		shared: judge.Ending{Verdict: v, Since: r.at.Now, OfRelease: true},
 	}
 	takesEnding := func(m *member) bool { return !m.Decided() && !isUnchanged(m, r.delivery.Progress(m.target)) }
 	if at := slices.IndexFunc(r.members, takesEnding); at >= 0 {
-		r.together.lead = r.members[at]
+		r.ending.lead = r.members[at]
 	}
 	r.tellOfEnding()
 }
@@ -81,7 +82,7 @@ func (r *Release) end(v *rule.Verdict) {
 func (r *Release) tellOfEnding() {
 	r.images.giveUp()
 	for _, m := range r.members {
-		if m != r.together.cause {
+		if m != r.ending.cause {
 			r.lookAgain(m)
 		}
 	}
