@@ -3,11 +3,10 @@
 # script with the gate's exit code, so the clusters after it never get the image.
 set -eu
 : "${2:?usage: clusters.sh IMAGE CONTEXT...}"
-export IMAGE="$1" CONTEXT
+image=$1
 shift
 
-for CONTEXT in "$@"; do
-  # The gate's --context does not reach the deploy command, which needs its own.
-  rollout-gate wait checkout -n shop --context "$CONTEXT" --strict --image "$IMAGE" --soak 2m --on-failure rollback \
-    --deploy 'sed "s|registry.example.com/checkout:.*|$IMAGE|" k8s/rollout.yaml | kubectl apply -n shop --context "$CONTEXT" -f -'
+for context in "$@"; do
+  sed "s|registry.example.com/checkout:.*|$image|" k8s/rollout.yaml |
+    rollout-gate run --soak 2m --on-failure rollback -- kubectl apply -n shop --context "$context" -f -
 done

@@ -11,8 +11,8 @@ export PROMOTE_FULLY='[
 # The controller clears that request when it first sees a new template, so it must come later.
 export OBSERVED='{{eq (print .metadata.generation) .status.observedGeneration}}'
 
-exec rollout-gate wait checkout -n shop --strict --image "$IMAGE" --on-unverified warn \
-  --soak 2m --on-failure rollback --deploy '
+exec rollout-gate run checkout -n shop --image "$IMAGE" --on-unverified warn \
+  --soak 2m --on-failure rollback -- sh -ec '
     sed "s|registry.example.com/checkout:.*|$IMAGE|" k8s/rollout.yaml | kubectl apply -n shop -f -
     until kubectl get rollout checkout -n shop -o go-template="$OBSERVED" | grep -qx true; do sleep 1; done
     kubectl patch rollout checkout -n shop --subresource=status --type=json -p "$PROMOTE_FULLY"'
