@@ -120,6 +120,8 @@ func stuckHook(sync *model.Sync) *model.SyncResult {
 func applied(a *model.App, workload model.Ref) bool {
 	isReplaced := slices.ContainsFunc(a.Resources, func(r model.AppResource) bool { return r.Is(workload) && r.Replaced })
 	switch {
+	case isReplaced && willRetryForAnother(a, workload): // the retry replaces it again, and a Job's last run is the one that counts
+		return false
 	case wasWritten(a, workload):
 		return true
 	case !isSynced(a, workload):
@@ -130,6 +132,15 @@ func applied(a *model.App, workload model.Ref) bool {
 	// One that the commit leaves as it is still waits for the PreSync hooks, which may bear on its health.
 	ownSyncRuns := a.Sync != nil && a.Sync.Running && a.Sync.Revision.Carries()
 	return len(written(a)) > 0 || (len(outOfSync(a)) == 0 && !ownSyncRuns)
+}
+
+// willRetryForAnother reports whether the running sync's attempt has failed, and not because of that object.
+func willRetryForAnother(a *model.App, object model.Ref) bool {
+	if a.Sync == nil || !a.Sync.Running {
+		return false
+	}
+	failed := failures(a.Sync)
+	return len(failed) > 0 && !slices.ContainsFunc(failed, func(r model.SyncResult) bool { return r.Is(object) })
 }
 
 // written lists the objects that a sync of the expected commit has applied, other than hooks.

@@ -102,6 +102,27 @@ func TestAReplacedWorkloadWaitsForItsTurn(t *testing.T) {
 	}
 }
 
+func TestAReplacedWorkloadWaitsForTheRetry(t *testing.T) {
+	refused := model.SyncResult{ObjectName: model.ObjectName{Kind: "ConfigMap", Name: "settings"}, Failed: true}
+	written := model.SyncResult{ObjectName: web, Applied: true}
+	for name, c := range map[string]struct {
+		results        []model.SyncResult
+		replaced, want bool
+	}{
+		"another object failed":  {results: []model.SyncResult{written, refused}, replaced: true},
+		"it is not replaced":     {results: []model.SyncResult{written, refused}, want: true},
+		"it has failed itself":   {results: []model.SyncResult{{ObjectName: web, Applied: true, Failed: true}}, replaced: true, want: true},
+		"the retry has begun":    {replaced: true},
+		"the retry has replaced": {results: []model.SyncResult{written}, replaced: true, want: true},
+	} {
+		a := synced()
+		a.Sync, a.Resources[0].Replaced = &model.Sync{Revision: mine, Running: true, Retries: 1, Results: c.results}, c.replaced
+		if got := applied(a, webRef); got != c.want {
+			t.Errorf("%s: applied is %t", name, got)
+		}
+	}
+}
+
 func TestASyncWithAnotherSpecAppliesNothing(t *testing.T) {
 	a := synced()
 	a.Resources[0].Synced, a.Sync.Results = false, []model.SyncResult{{ObjectName: web, Applied: true}}
