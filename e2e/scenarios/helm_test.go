@@ -48,7 +48,7 @@ func TestHelmRun(t *testing.T) {
 		h.check(v.helmEntry().Revision == 2 && v.helmEntry().PreviousRevision == 1, "got %+v", v.helmEntry())
 	})
 	withHelm4(t, "new-namespace", func(h *helmUser) {
-		g := h.running(nil, h.chart(helmWorker.yaml()), "-n", h.Namespace.Name+"-made", "--create-namespace")
+		g := h.running(nil, h.chart(helmWorker.yaml()), "-n", h.Name+"-made", "--create-namespace")
 		g.access.Token = h.Admin().Token
 		g.start().ends(passed, "Completed")
 	})

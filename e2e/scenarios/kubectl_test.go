@@ -27,10 +27,9 @@ func (s *scenario) gatingApply(args ...string) *gate {
 	return s.gating(applyRights, s.kubectl(append([]string{"apply", "--validate=false"}, args...)...))
 }
 
-func (v verdict) warnsOfRun(reason string, want bool) verdict {
+func (v verdict) warnsOfRun(reason string, want bool) {
 	v.Helper()
 	v.check(strings.Contains(v.read("result.json"), `"`+reason+`"`) == want, "want the warning %s: %t", reason, want)
-	return v
 }
 
 func TestKubectlApply(t *testing.T) {

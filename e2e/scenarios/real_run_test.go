@@ -25,7 +25,7 @@ func TestRealRunBesideABrokenWorkload(t *testing.T) {
 		web, other := webOf(s), s.install(s.real(builtin{kind: daemonSet, meta: shopLabel, container: readyOnce}))
 		s.awaitKind(daemonSet, other.id(), func(o *cluster.Object) bool { return !settled(o) })
 		v := release(s, web, other).ends(passed, "Completed", "0 of 1 pod healthy")
-		s.check(v.warningsOf("worker") == "AlreadyBroken", "got the warnings %q", v.warningsOf("worker"))
+		s.check(v.warningsOfWorker() == "AlreadyBroken", "got the warnings %q", v.warningsOfWorker())
 	})
 	onRealNode(t, "run-never-available", func(s *scenario) {
 		other := s.real(builtin{kind: daemonSet, meta: shopLabel, container: neverReady})

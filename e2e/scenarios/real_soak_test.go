@@ -31,7 +31,7 @@ func TestRealSoak(t *testing.T) {
 	})
 }
 
-// TestRealDeploy runs the README's first recipe on examples/chart.
+// TestRealDeploy runs helm under wait --deploy, on examples/chart.
 func TestRealDeploy(t *testing.T) {
 	t.Parallel()
 	onRealNode(t, "deploy-with-helm", func(s *scenario) {

@@ -110,7 +110,7 @@ func (s *scenario) shopState() map[cluster.Kind]string {
 		delete(object.Object, "status")
 		text, err := yaml.Marshal(map[string]any{"object": object.Object, "owners": owners})
 		s.must(err)
-		state[kind] = strings.ReplaceAll(string(text), s.Namespace.Name, "NAMESPACE")
+		state[kind] = strings.ReplaceAll(string(text), s.Name, "NAMESPACE")
 	}
 	return state
 }

@@ -50,11 +50,11 @@ func (s *scenario) makeUnready(pod *cluster.Object) {
 	s.awaitKind(cluster.Pod, pod.GetName(), mentions("status.containerStatuses", "ready:false"))
 }
 
-func (v verdict) warningsOf(name string) string {
+func (v verdict) warningsOfWorker() string {
 	var reasons []string
 	for _, r := range v.Rollouts {
 		for _, w := range r.Warnings {
-			if r.Name == name {
+			if r.Name == "worker" {
 				reasons = append(reasons, w.Reason)
 			}
 		}
@@ -100,7 +100,7 @@ func TestRunAnyCommand(t *testing.T) {
 
 		v = day("one-changes", web.at("v2"), shop()...).ends(passed, "Completed").
 			reasons(map[string]string{"web": "Completed", "worker": "Unchanged"})
-		s.check(!strings.Contains(v.Message, nothingRestarted) && v.warningsOf("worker") == "", "got %q and %q", v.Message, v.warningsOf("worker"))
+		s.check(!strings.Contains(v.Message, nothingRestarted) && v.warningsOfWorker() == "", "got %q and %q", v.Message, v.warningsOfWorker())
 
 		// The gate and the command both read the manifests from standard input.
 		v = day("again", web.at("v2"), "-f-").ends(passed, "Completed")
@@ -161,7 +161,7 @@ func TestRunAnyCommand(t *testing.T) {
 				return s.runningScript([]string{web.at(tag).yaml(), other.yaml}, shop("--soak", soak, "--progress-deadline", "20s")...)
 			}
 			v := release("v2", "3s").start().ends(passed, "Completed", "1 of 2 pods healthy")
-			s.check(v.warningsOf("worker") == "AlreadyBroken", "got the warnings %q", v.warningsOf("worker"))
+			s.check(v.warningsOfWorker() == "AlreadyBroken", "got the warnings %q", v.warningsOfWorker())
 
 			g := release("v3", "80s").named("gets-worse").start().await("worker  soaking for")
 			s.behave(pods[1], "unready")

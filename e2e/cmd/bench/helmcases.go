@@ -21,6 +21,8 @@ import (
 // To be fair to Helm, the chart has no Rollout, and its --timeout is cut to the gate's default --grace.
 var helmsOwn = []string{"--wait", "--rollback-on-failure", "--timeout", "60s"}
 
+const goodTag = "v1"
+
 // helmCase reports whether the outcome was right.
 type helmCase struct {
 	name string
@@ -29,11 +31,11 @@ type helmCase struct {
 
 var helmCases = []helmCase{
 	{"an image cannot be pulled", func(c *contest) bool {
-		c.establish("v1")
-		return !c.deploy("missing").passed && c.isBackOn("v1")
+		c.establish()
+		return !c.deploy("missing").passed && c.isBack()
 	}},
 	{"the wait begins before a bad upgrade", func(c *contest) bool {
-		c.establish("v1")
+		c.establish()
 		verdict := make(chan outcome)
 		go func() { verdict <- c.watch(c.kubeconfig, "--image", "app:missing") }()
 		time.Sleep(2 * time.Second)
@@ -41,12 +43,12 @@ var helmCases = []helmCase{
 		return !(<-verdict).passed
 	}},
 	{"a post-upgrade hook fails, and its log is wanted", func(c *contest) bool {
-		c.establish("v1")
+		c.establish()
 		got := c.deploy("v2", hook("post-upgrade", "fail-1s"))
-		return c.isBackOn("v1") && !got.passed && strings.Contains(got.output, node.JobFailedLine)
+		return c.isBack() && !got.passed && strings.Contains(got.output, node.JobFailedLine)
 	}},
 	{"the last client was killed, and the cure is wanted", func(c *contest) bool {
-		c.establish("v1")
+		c.establish()
 		killed := c.command(c.kubeconfig, c.upgrade("v2", hook("pre-upgrade", "pass-10s"))...)
 		if c.note(killed.Start()) {
 			_, err := c.WaitFor("Job", "migrate", func(*cluster.Object) bool { return true })
@@ -57,7 +59,7 @@ var helmCases = []helmCase{
 		return !got.passed && strings.Contains(got.output, "helm rollback shop 1")
 	}},
 	{"another upgrade follows", func(c *contest) bool {
-		c.establish("v1")
+		c.establish()
 		mine := make(chan outcome)
 		go func() { mine <- c.deploy("slow-20s") }()
 		time.Sleep(10 * time.Second)
@@ -69,17 +71,17 @@ var helmCases = []helmCase{
 		return !passed && c.serves("v3")
 	}},
 	{"a ConfigMap changes, and the pods crash after 10 s", func(c *contest) bool {
-		c.establish("v1")
-		return !c.deploy("crashafter-10s").passed && c.isBackOn("v1")
+		c.establish()
+		return !c.deploy("crashafter-10s").passed && c.isBack()
 	}},
 	{"a fix follows a rollback", func(c *contest) bool {
-		c.establish("v1")
+		c.establish()
 		return !c.deploy("missing").passed && c.deploy("v3").passed && c.serves("v3")
 	}},
 	{"two releases in a row are bad", func(c *contest) bool {
-		c.establish("v1")
+		c.establish()
 		c.run(c.upgrade("missing-2")...)
-		return !c.deploy("missing-3").passed && c.isBackOn("v1")
+		return !c.deploy("missing-3").passed && c.isBack()
 	}},
 	{"a first install fails, and nothing is to be deleted", func(c *contest) bool {
 		got := c.deploy("missing")
@@ -87,7 +89,7 @@ var helmCases = []helmCase{
 		return !got.passed && err == nil
 	}},
 	{"the job may not read Secrets", func(c *contest) bool {
-		c.establish("v1")
+		c.establish()
 		access, err := c.Identity("outsider")
 		c.note(err)
 		kubeconfig, err := c.bench.WriteKubeconfig(access)
@@ -187,8 +189,10 @@ func (c *contest) upgrade(tag string, more ...string) []string {
 	return []string{c.helm, "upgrade", "--install", "shop", chart}
 }
 
-func (c *contest) establish(tag string) {
-	if got := c.run(append(c.upgrade(tag), "--wait")...); !got.passed {
+// establish installs the good version.
+func (c *contest) establish() {
+	got := c.run(append(c.upgrade(goodTag), "--wait")...)
+	if !got.passed {
 		c.note(errors.New(got.output))
 	}
 }
@@ -240,8 +244,9 @@ func (c *contest) serves(tag string) bool {
 	return false
 }
 
-func (c *contest) isBackOn(tag string) bool {
-	back := c.serves(tag)
+// isBack reports whether the good version serves again, and notes how long that took.
+func (c *contest) isBack() bool {
+	back := c.serves(goodTag)
 	if back {
 		c.backAfter = time.Since(c.deployedAt)
 	}

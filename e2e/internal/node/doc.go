@@ -49,8 +49,10 @@ const (
 	LogAnnotation = "e2e.rollout-gate/log"
 	// StateAnnotation on a Node holds Full or Dead.
 	StateAnnotation = "e2e.rollout-gate/state"
-	// Full leaves new pods unschedulable. Dead stops the node's kubelet, so its pods turn not ready and never finish terminating.
-	Full, Dead = "full", "dead"
+	// Full leaves new pods unschedulable.
+	Full = "full"
+	// Dead stops the node's kubelet, so its pods turn not ready and never finish terminating.
+	Dead = "dead"
 	// IgnoreLabel hides a pod from the node, whatever its value.
 	IgnoreLabel = "e2e.rollout-gate/ignore"
 )
