@@ -33,7 +33,8 @@ func (j *Journal) Narrate(now clock.Time, a rule.Activity, stalledFor time.Durat
 	}
 	p.line = line
 	delay := lineDelay
-	if p.printed.Step == line.Step && stalledFor > lineDelay && p.printedMoving {
+	mayFlap := a.ClockRuns && stalledFor > lineDelay && p.printedMoving
+	if mayFlap && p.printed.Step == line.Step {
 		delay = flappingDelay
 	}
 	news, moving := line != p.printed && a.Text != "", a.State == result.StateMoving || a.ClockRuns && a.State != result.StateStalled
