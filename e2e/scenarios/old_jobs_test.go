@@ -68,6 +68,18 @@ func TestOldJobs(t *testing.T) {
 		s.deploying(command, selecting(next)...).named("re-run").start().ends(failed, "JobFailed")
 		s.gate(selecting(next)...).named("late").ends(failed, "JobFailed")
 	}, v110)
+	on(t, "own-job-fails-again-after-a-rollback", func(s *scenario) {
+		// The simulated node takes a pod's behaviour from its tag, so the Job needs a container of its own for the release's version.
+		next := s.install(worker).at("v2")
+		own := builtin{kind: job, name: "migrate", tag: "fail-3s", meta: shopLabel, spec: "backoffLimit: 0"}
+		own.pod = `initContainers: [{name: schema, image: "schema:v2"}]`
+		flags := slices.Concat(wholeShop, []string{"--together", "--soak", "15s", "--on-failure", "rollback"})
+		for _, run := range []string{"first", "re-run"} {
+			s.deploying(s.applying(own.yaml(), next.yaml()), flags...).named(run).start().ends(failed, "JobFailed")
+			s.holds(worker)
+		}
+		s.deploying(s.applying(worker.at("v3").yaml()), wholeShop...).named("next-release").start().ends(passed, "Completed").leftOut(own)
+	}, v110)
 	on(t, "old-job-has-the-image", func(s *scenario) {
 		own, next := s.runToItsEnd(migration("migrate", "fail-1s"), "Failed"), s.install(worker).at("v2")
 		s.apply(next.yaml())

@@ -82,6 +82,11 @@ func sameVersion(want, live string) bool {
 	return wantErr == nil && liveErr == nil && w.matches(l)
 }
 
+// SameBuild reports whether two images look like products of one build: they are the same, or share a tag that names a version.
+func SameBuild(a, b string) bool {
+	return sameImage(a, b) || (sameVersion(a, b) && !HasMovingTag(a))
+}
+
 // HasMovingTag reports whether an image is named in a way that a new build would keep: by a tag with
 // no digit in it, such as latest or main, and with no digest.
 func HasMovingTag(image string) bool {

@@ -33,6 +33,8 @@ type Delivered struct {
 	// Left is then the template that it left behind.
 	Changed bool
 	Left    model.Template
+	// NewImages are those of Left that the workload did not have before the command.
+	NewImages []string
 	// OnlyStamped is set if that change is no more than a restart, which need not be the command's own.
 	OnlyStamped bool
 	// FieldManager is set once a tool that is known to apply the manifest has succeeded.

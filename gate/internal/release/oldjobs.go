@@ -87,6 +87,8 @@ func (r *Release) leaveOutOldJobs() {
 type update struct {
 	// byCommand is set if the deploy command changed any workload, or failed. All that it left alone is then older.
 	byCommand bool
+	// newImages are those that the deploy command gave to the workloads that keep running.
+	newImages []string
 	// at is when the last of the pod templates was first applied; zero if that is not known.
 	at time.Time
 	// returned is set if a workload has gone back to an earlier template, which it did at some time after that.
@@ -121,6 +123,7 @@ func (r *Release) surveyUpdate() update {
 		case !m.RunsOnce():
 			at, returned := m.snapshot.NewestTemplate(subject.UID)
 			u.at, u.returned = later(u.at, at), u.returned || returned
+			u.newImages = append(u.newImages, r.delivery.Progress(m.target).NewImages...)
 		case m.hasExpectedImage():
 			newestExpectedJob = later(newestExpectedJob, subject.Created)
 		}
@@ -129,6 +132,13 @@ func (r *Release) surveyUpdate() update {
 		u.at = newestExpectedJob
 	}
 	return u
+}
+
+// brings reports whether the template has an image of the build that the deploy command has just deployed.
+func (u update) brings(template model.Template) bool {
+	return slices.ContainsFunc(template.Containers, func(c model.Container) bool {
+		return slices.ContainsFunc(u.newImages, func(image string) bool { return expect.SameBuild(image, c.Image) })
+	})
 }
 
 func later(a, b time.Time) time.Time {
@@ -143,7 +153,9 @@ func (r *Release) predates(m *member, job *judge.Subject, u update) bool {
 	succeeded, byCommand := job.Promoted, r.delivery.Progress(m.target).ByCommand
 	switch {
 	case u.byCommand:
-		return true
+		// After a rollback, a re-run changes the workloads again, and leaves its own failed Job as it is.
+		isOwnFailure := !succeeded && !m.target.Hook && u.brings(job.Template)
+		return !isOwnFailure
 	case byCommand && (succeeded || m.target.InstallOnly):
 		return true // the first hides no failure, and no upgrade would ever mend the second
 	case m.target.Hook && succeeded:

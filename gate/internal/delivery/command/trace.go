@@ -1,6 +1,7 @@
 package command
 
 import (
+	"slices"
 	"time"
 
 	"github.com/OWNER/rollout-gate/gate/internal/judge"
@@ -86,5 +87,11 @@ func (t *trace) survey(s *judge.Subject, began time.Time) {
 	if !t.watched && youngerThanCommand {
 		t.Changed, t.Before = true, &pin.Stable{}
 	}
-	t.Left = s.Template
+	t.Left, t.NewImages = s.Template, nil
+	for _, c := range t.Left.Containers {
+		hadIt := slices.ContainsFunc(t.template.Containers, func(earlier model.Container) bool { return earlier.Image == c.Image })
+		if t.Changed && !hadIt {
+			t.NewImages = append(t.NewImages, c.Image)
+		}
+	}
 }
