@@ -209,6 +209,23 @@ func TestKubectlRollback(t *testing.T) {
 		s.hasField(configMap, "settings", "data.mode", "one")
 		s.holds(worker)
 	}, v110)
+	on(t, "apply-fails-beside-another-pipeline", func(s *scenario) {
+		established(s, clientSideApply, release(worker, "one")...)
+		g, applying := badRelease(s, clientSideApply, release(worker.at("v3").withSpec("minReadySeconds: -1"), "one")...), make(chan struct{}, 100)
+		resume := g.hold(func(r *http.Request) bool {
+			isApply := !isGates(r) && isPatch(r) && !r.URL.Query().Has("dryRun")
+			if isApply {
+				applying <- struct{}{}
+			}
+			return isApply
+		})
+		g.start()
+		s.eventually("kubectl to write", func() bool { return len(applying) > 0 })
+		established(s, clientSideApply, release(worker.at("v2"), "one")...)
+		resume()
+		g.ends(failed, "DeployFailed")
+		s.holds(worker.at("v2"))
+	}, v110)
 	on(t, "undo-over-unfinished-update", func(s *scenario) {
 		// With less room to surge, the controller cannot bring the stable pods back beside those of two other revisions.
 		a := app{strategy: canaryWith("maxSurge: 4", half, manualPause)}

@@ -106,7 +106,9 @@ func (r *Release) objectionToUndo(m *member, ofJudge string) string {
 	reason := m.judge.Reason()
 	progress, s := r.delivery.Progress(m.target), m.Subject()
 	changedSinceCommand := s != nil && !s.Template.Same(progress.Left) && !s.Template.Restamps(progress.Left)
-	changedToSomethingElse := progress.Changed && !m.Pinned() && (m.expect.Named() || changedSinceCommand)
+	// Another pipeline's write may have landed while the command ran, and be all that changed.
+	lacksExpected := m.expect.Named() || len(m.Unmet(progress.Applied())) > 0
+	changedToSomethingElse := progress.Changed && !m.Pinned() && (lacksExpected || changedSinceCommand)
 	commandFailed := r.options.Command == judge.Rollback && reason != "" && !reason.Succeeds()
 	switch {
 	case m.RunsOnce():
