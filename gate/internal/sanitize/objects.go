@@ -1,6 +1,7 @@
 package sanitize
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"regexp"
@@ -21,7 +22,9 @@ func (s *Secrets) AddObject(raw []byte) {
 		StringData           map[string]any
 		Items                []json.RawMessage
 	}
-	_ = json.Unmarshal(raw, &object) // whoever uses the object reports that it is malformed
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.UseNumber()
+	_ = decoder.Decode(&object) // whoever uses the object reports that it is malformed
 	for _, item := range object.Items {
 		s.AddObject(item)
 	}
@@ -39,9 +42,18 @@ func (s *Secrets) AddObject(raw []byte) {
 	}
 }
 
+// asText takes a number for text too. A value that lacks its quotes is just what makes kubectl fail, and quote it.
+func asText(value any) string {
+	if number, isNumber := value.(json.Number); isNumber {
+		return number.String()
+	}
+	text, _ := value.(string)
+	return text
+}
+
 func (s *Secrets) addSecretData(encoded, plain map[string]any) {
 	for _, value := range encoded {
-		text, _ := value.(string)
+		text := asText(value)
 		s.Add(text)
 		if decoded, err := base64.StdEncoding.DecodeString(text); err == nil {
 			s.Add(string(decoded))
@@ -49,7 +61,7 @@ func (s *Secrets) addSecretData(encoded, plain map[string]any) {
 		}
 	}
 	for _, value := range plain {
-		text, _ := value.(string)
+		text := asText(value)
 		s.Add(text)
 		s.AddWithin(text)
 	}
@@ -57,7 +69,7 @@ func (s *Secrets) addSecretData(encoded, plain map[string]any) {
 
 func (s *Secrets) addConfigMapData(data map[string]any) {
 	for key, value := range data {
-		text, _ := value.(string)
+		text := asText(value)
 		s.AddField(key, text)
 		s.AddWithin(text)
 		isFileName := strings.Contains(key, ".") // auth.yaml is not secret as a whole
@@ -116,7 +128,7 @@ func (s specSearch) walk(field string, value any) {
 		for key, inner := range value {
 			s.walk(key, inner)
 		}
-		text, _ := value["value"].(string)
+		text := asText(value["value"])
 		for _, key := range []string{"name", "key"} {
 			if name, ok := value[key].(string); ok && text != "" {
 				s.named[name] = append(s.named[name], text)

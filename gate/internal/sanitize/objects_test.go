@@ -15,3 +15,11 @@ func TestValuesOfASecretAreKnownWhateverTheirKeys(t *testing.T) {
 	})
 	expectUnmasked(t, &s, "Secret shop-login", "turquoise", "issuer: example")
 }
+
+func TestValuesThatLackTheirQuotesAreKnown(t *testing.T) {
+	var s Secrets
+	s.AddObject([]byte(`{"kind":"Secret","stringData":{"pin":48213377901}}`))
+	s.AddObject([]byte(`{"kind":"Deployment","spec":{"minReadySeconds":7654321,"env":[{"name":"DB_PASSWORD","value":90417755}]}}`))
+	expectMasks(t, &s, map[string]string{"cannot use 48213377901 or 90417755": "cannot use *** or ***"})
+	expectUnmasked(t, &s, "7654321")
+}

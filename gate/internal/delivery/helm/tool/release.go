@@ -236,8 +236,11 @@ func mayPass(err error) bool {
 
 func (r *release) tell(reading model.HelmReading) {
 	reading.History = slices.Clone(reading.History)
-	for i := range reading.History {
-		reading.History[i].Description = sanitize.Clip(reading.History[i].Description, longestDescription)
+	for i, each := range reading.History {
+		reading.History[i].Description = ""
+		if r.known(each.Number) != nil { // a description may quote a Secret, whose values are masked only once the revision has been read
+			reading.History[i].Description = sanitize.Clip(each.Description, longestDescription)
+		}
 	}
 	r.host.Tell(model.Change{Op: model.OpHelm, Target: r.ref, Helm: &reading})
 }
