@@ -210,6 +210,25 @@ func TestOtherObjects(t *testing.T) {
 
 func TestObjectsAndTheRelease(t *testing.T) {
 	t.Parallel()
+	for name, breaks := range map[string]bool{"service-renamed-under-a-route": true, "service-removed-beside-a-route": false} {
+		on(t, name, func(s *scenario) {
+			renamed, route := strings.Replace(plainService, "inner", "other", 1), routeTo("edge", "inner")
+			c := objectCase{before: []string{plainService, renamed, route}, after: []string{plainService, route}}
+			if breaks {
+				c.after[0] = renamed
+			}
+			h, chart := c.begin(s)
+			s.reportsRoute(1, statusCondition("ResolvedRefs", "True", 1, "ResolvedRefs", ""))
+			g := h.gateOn(chart).start()
+			if !breaks {
+				g.ends(passed, "Completed").objects("HTTPRoute=ready", "Service=notJudged")
+				return
+			}
+			g.await("waiting: HTTPRoute web")
+			s.reportsRoute(1, statusCondition("ResolvedRefs", "False", 1, "BackendNotFound", "there is no Service inner"))
+			g.ends(stalled, "ObjectNotReady", "there is no Service inner")
+		}, cluster.NoArgo)
+	}
 	applying := func(s *scenario, documents []string, flags ...string) *gate {
 		flags = append([]string{"--progress-deadline", objectDeadline}, flags...)
 		return s.gating(slices.Concat(applyRights, customRights), clientSideApply.command(s, documents...), flags...)

@@ -2,6 +2,7 @@ package objects
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/OWNER/rollout-gate/gate/internal/model"
 )
@@ -52,6 +53,17 @@ func isRead(ref model.ObjectRef) bool {
 }
 
 func hasOwnRule(ref model.ObjectRef) bool { return rules[qualifiedKind(ref)] != nil }
+
+func isRoute(ref model.ObjectRef) bool {
+	return ref.Group() == "gateway.networking.k8s.io" && strings.HasSuffix(ref.Kind, "Route")
+}
+
+// altersRouting reports whether the release has changed or removed something that a route can name.
+func altersRouting(o model.ReleaseObject) bool {
+	named := []model.Kind{"Service", "Gateway.gateway.networking.k8s.io", "ReferenceGrant.gateway.networking.k8s.io"}
+	altered := o.Effect == model.Removed || (o.Effect == model.Changed && !o.OnlyLabels)
+	return altered && slices.Contains(named, qualifiedKind(o.ObjectRef))
+}
 
 // assess applies the rule of the object's kind. o is nil if the cluster has no such object.
 func assess(ref model.ObjectRef, o *model.ObjectStatus) standing {
@@ -170,13 +182,15 @@ func externalSecret(o *model.ObjectStatus) standing {
 }
 
 func scaledObject(o *model.ObjectStatus) standing {
-	for _, odd := range []string{model.ConditionPaused, model.ConditionFallback} {
-		c := find(o.Conditions, odd)
-		if isTrue(c) {
-			return is(doubtful, "has %s", quote(c))
-		}
+	s := wantAll(o, o.Conditions, model.ConditionReady)
+	paused, fallback := find(o.Conditions, model.ConditionPaused), find(o.Conditions, model.ConditionFallback)
+	switch {
+	case isTrue(paused):
+		return is(doubtful, "has %s", quote(paused))
+	case isTrue(fallback) && s.state != notReady: // a broken trigger brings the fallback on too
+		return is(doubtful, "has %s", quote(fallback))
 	}
-	return wantAll(o, o.Conditions, model.ConditionReady)
+	return s
 }
 
 // knativeService has Ready=Unknown while it works, so False is final.

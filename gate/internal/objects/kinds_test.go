@@ -147,6 +147,8 @@ func TestRules(t *testing.T) {
 		"ExternalSecret never synced":    {anExternal, "spec: {refreshPolicy: CreatedOnce}, " + status(conditions("Ready=False")), notReady, ""},
 		"ScaledObject, idle":             {aScaled, status(conditions("Ready=True Active=False Paused=False")), undated, ""},
 		"ScaledObject, broken":           {aScaled, status(conditions("Ready=False")), notReady, ""},
+		"ScaledObject, on its fallback":  {aScaled, status(conditions("Ready=True Fallback=True")), doubtful, "Fallback"},
+		"ScaledObject, broken trigger":   {aScaled, status(conditions("Ready=False Fallback=True")), notReady, "Ready=False"},
 		"ScaledObject, paused":           {aScaled, status(conditions("Ready=True Paused=True")), doubtful, "Paused"},
 		"Knative Service":                {aKnative, status("observedGeneration: 2", conditions("Ready=True")), ready, ""},
 		"Knative Service at work":        {aKnative, status("observedGeneration: 2", conditions("Ready=Unknown")), notReady, ""},

@@ -17,6 +17,8 @@ type object struct {
 	group *group
 	// counts is set if the release answers for it. Any other object can only get a warning.
 	counts bool
+	// exposed is set if the release has changed something that it depends on. Its own generation then does not date its status.
+	exposed bool
 
 	standing standing
 	uid      string
@@ -47,7 +49,7 @@ func (o *object) update(now clock.Time, grace time.Duration) {
 	justChanged := o.Effect != model.Unchanged
 	o.patience = 0
 	switch state := o.standing.state; {
-	case justChanged && (state == undated || state == foreign):
+	case justChanged && (state == undated || state == foreign), o.exposed && (state == ready || state == undated):
 		o.patience = settleTime
 	case justChanged && state == silent:
 		o.patience = grace
@@ -86,8 +88,11 @@ func (o *object) isReliedOn() bool {
 // describe words how it stands, without its name.
 func (o *object) describe() string {
 	message := o.standing.message
-	if o.standing.state == undated && o.holdsUp() {
+	switch {
+	case o.standing.state == undated && o.holdsUp():
 		message += ", which names no generation, and so must stand for " + result.Duration(settleTime)
+	case o.standing.state == ready && o.holdsUp():
+		message += ", which must stand for " + result.Duration(settleTime) + ", since the release changed a Service or Gateway"
 	}
 	warning := model.LastEvent(o.group.snapshot.Events, o.uid, func(e model.Event) bool { return e.Warning })
 	if o.isBad() && warning != nil {

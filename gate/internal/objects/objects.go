@@ -77,6 +77,7 @@ func (s *Set) Add(contents []model.ReleaseObject, isWorkload func(model.ObjectRe
 	rerun := !slices.ContainsFunc(contents, func(o model.ReleaseObject) bool {
 		return o.Effect != model.Unchanged && o.Effect != "" && qualifiedKind(o.ObjectRef) != "Job.batch"
 	})
+	routesMayBreak := slices.ContainsFunc(contents, altersRouting)
 	known := len(s.groups)
 	for _, o := range contents {
 		if s.added[o.ObjectRef] {
@@ -95,7 +96,8 @@ func (s *Set) Add(contents []model.ReleaseObject, isWorkload func(model.ObjectRe
 		default:
 			leftAlone := o.Effect == model.Unchanged || o.OnlyLabels
 			g := s.groupFor(o.ObjectRef)
-			tracked := &object{ReleaseObject: o, group: g, counts: rerun || !leftAlone}
+			exposed := routesMayBreak && isRoute(o.ObjectRef)
+			tracked := &object{ReleaseObject: o, group: g, counts: rerun || !leftAlone || exposed, exposed: exposed}
 			s.objects, g.objects, g.Names = append(s.objects, tracked), append(g.objects, tracked), append(g.Names, o.Name)
 		}
 	}
