@@ -147,6 +147,9 @@ func TestHelmTarget(t *testing.T) {
 	t.Parallel()
 	forBothHelms(t, "gate-starts-first", func(h *helmUser) {
 		h.established(helmWorker.yaml())
+		vague := h.prepareAs(helmRights, shopRelease, "--strict").named("no-expectation")
+		vague.env = h.following("wait", shopRelease).env
+		vague.start().ends(errored, "BadUsage", "which update you mean")
 		byImage := h.following("wait", shopRelease, "--image", "worker:v2", "--strict").start().await("waiting")
 		byRevision := h.following("wait", shopRelease, "--revision", "helm/shop=2").named("by-revision").start().await("waiting")
 		h.upgrade(helmWorker.at("v2").yaml(), helmWeb.yaml())

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/kind"
 	"github.com/OWNER/rollout-gate/gate/internal/manifest"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
@@ -182,7 +183,9 @@ func (o *Options) Expect(targets []model.Target) error {
 // namesUpdate reports whether anything says which update the run is about.
 func (o *Options) namesUpdate(targets []model.Target) bool {
 	hasExpectation := func(t model.Target) bool { return t.Manifest || t.Revision > 0 || t.Commit != "" }
-	return o.Judge.Deploy || o.Judge.Expect.Any() || HasHelmRelease(targets) || slices.ContainsFunc(targets, hasExpectation)
+	// A wait may begin before the upgrade, and Helm's latest revision is then the last release's.
+	meansLatestRevision := HasHelmRelease(targets) && o.Judge.Command != judge.Wait
+	return o.Judge.Deploy || o.Judge.Expect.Any() || meansLatestRevision || slices.ContainsFunc(targets, hasExpectation)
 }
 
 // Workloads returns the targets that are workloads, which come before all others. It does not copy them.
