@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"syscall"
@@ -70,6 +71,24 @@ func TestHelmRollback(t *testing.T) {
 		h.upgrade(helmWorker.at("v3").yaml(), helmClaim)
 		h.awaitKind(deployment, "worker", mentions("spec.template", "worker:v3"), settled)
 	})
+	withHelm4(t, "bad-release-after-a-restore", func(h *helmUser) {
+		h.established(helmWorker.yaml())
+		// Helm goes on calling each of these deployed, since the claim keeps the gate from running helm rollback.
+		for i, tag := range []string{"v2", "v2", "v3"} {
+			h.running(failingCheck, h.chart(helmWorker.at(tag).yaml(), helmClaim)).named(fmt.Sprint("attempt-", i+1)).start().
+				ends(failed, "CheckCommandFailed").helmRollback(false, "helm rollback shop 1")
+			h.holds(helmWorker)
+		}
+	})
+	on(t, "helm3-bad-release-after-an-undo", func(s *scenario) {
+		h := s.using(helm3)
+		h.established(helmWorker.yaml())
+		h.established(helmWorker.at("v2").yaml())
+		h.runAsAdmin(h.kubectl("rollout", "undo", helmWorker.arg())...)
+		h.awaitKind(deployment, "worker", mentions("spec.template", "worker:v1"), settled)
+		h.running(failingCheck, h.chart(helmWorker.at("v3").yaml())).start().ends(failed, "CheckCommandFailed").helmRollback(true, "revision 1")
+		h.holds(helmWorker)
+	}, v110)
 	withHelm4(t, "claim-survives-a-later-job", func(h *helmUser) {
 		h.established(helmWorker.yaml())
 		h.established(helmWorker.at("v2").yaml(), helmClaim)

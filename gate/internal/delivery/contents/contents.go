@@ -127,12 +127,3 @@ func (o Object) JSON() []byte {
 func IsConfig(ref model.ObjectRef) bool {
 	return ref.Group() == "" && (ref.Kind == "ConfigMap" || ref.Kind == "Secret")
 }
-
-// HoldsData reports whether deleting the object, or changing it back, could destroy data.
-func HoldsData(ref model.ObjectRef) bool {
-	switch ref.Group() + "/" + ref.Kind {
-	case "/PersistentVolumeClaim", "/PersistentVolume", "/Namespace", "apiextensions.k8s.io/CustomResourceDefinition":
-		return true
-	}
-	return false
-}

@@ -30,7 +30,7 @@ func (d *Releases) advance(e *entry) {
 	if !e.start.seen && !slices.ContainsFunc(d.membersOf(e), func(m delivery.Member) bool { return !m.Done() && !m.Loaded() }) {
 		e.start = survey(d.membersOf(e))
 		if e.start.awaitsAnswer() {
-			d.ask(e, model.HelmQuery{Serving: e.start.unfinished}, 0)
+			d.ask(e, model.HelmQuery{Serving: e.start.question()}, 0)
 		}
 	}
 	if e.stage == choosing && e.start.seen && !e.asking {

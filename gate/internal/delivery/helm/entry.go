@@ -80,7 +80,7 @@ func (e *entry) takeIn(reading model.HelmReading, now time.Duration) {
 		e.output = *reading.Output
 	}
 	if len(reading.Serving) > 0 {
-		e.start.unfinished, e.start.answered = reading.Serving, true
+		e.start.takeAnswer(reading.Serving, e.first.Deployed().Number)
 	}
 	if reading.Rollback != nil {
 		e.undo.plan = reading.Rollback

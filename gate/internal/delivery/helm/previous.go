@@ -13,30 +13,50 @@ import (
 // start is how a release's workloads stood at the start of the run.
 type start struct {
 	seen bool
-	// unfinished are those whose update had not finished, with the templates that served them.
+	// unfinished are those whose update had not finished or had been taken back, with the templates that served them.
 	unfinished []model.ServingTemplate
+	// returned are those that had gone back to an earlier template, which may have been done behind Helm's back.
+	returned []model.ServingTemplate
 	// answered is set once Helm has said which revisions have those templates.
 	answered bool
 	// unclear is set if the gate could not see what served one of them.
 	unclear bool
 }
 
-func (s start) awaitsAnswer() bool { return len(s.unfinished) > 0 && !s.answered }
+func (s start) question() []model.ServingTemplate { return slices.Concat(s.unfinished, s.returned) }
+
+func (s start) awaitsAnswer() bool { return len(s.question()) > 0 && !s.answered }
+
+// takeAnswer notes which revisions have the templates. A workload that had returned
+// matters only if its template is that of some revision, and not of the deployed one.
+func (s *start) takeAnswer(answers []model.ServingTemplate, deployed int) {
+	s.unfinished = slices.DeleteFunc(slices.Clone(answers), func(answer model.ServingTemplate) bool {
+		hadReturned := slices.ContainsFunc(s.returned, func(r model.ServingTemplate) bool { return r.Workload == answer.Workload })
+		return hadReturned && (len(answer.Revisions) == 0 || slices.Contains(answer.Revisions, deployed))
+	})
+	s.returned, s.answered = nil, true
+}
 
 func survey(members []delivery.Member) start {
 	s := start{seen: true}
 	for _, m := range members {
 		subject := m.Subject()
-		if subject == nil || m.RunsOnce() || subject.Promoted {
+		if subject == nil || m.RunsOnce() {
 			continue
 		}
-		holder := holderOf(m.Snapshot(), subject.Stable.Hash)
+		serving := model.ServingTemplate{Workload: m.Target().Ref, Holder: holderOf(m.Snapshot(), subject.Stable.Hash)}
+		_, returned := m.Snapshot().NewestTemplate(subject.UID)
+		// A restore of templates alone leaves Helm calling the bad revision deployed.
+		isSettled := subject.Promoted && !subject.Restores()
 		switch {
-		case holder != "":
-			s.unfinished = append(s.unfinished, model.ServingTemplate{Workload: m.Target().Ref, Holder: holder})
-		case onlyLacksPods(m.Snapshot()):
+		case isSettled && returned && serving.Holder != "":
+			s.returned = append(s.returned, serving)
+		case isSettled:
+		case serving.Holder != "":
+			s.unfinished = append(s.unfinished, serving)
+		case onlyLacksPods(m.Snapshot()) && !subject.Restores():
 		case subject.First:
-			s.unfinished = append(s.unfinished, model.ServingTemplate{Workload: m.Target().Ref})
+			s.unfinished = append(s.unfinished, serving)
 		default:
 			s.unclear = true
 		}

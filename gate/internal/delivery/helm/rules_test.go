@@ -57,6 +57,11 @@ func TestRevisionToGoBackTo(t *testing.T) {
 	servedBy := func(revisions ...int) start {
 		return start{unfinished: []model.ServingTemplate{{Revisions: revisions}}, answered: true}
 	}
+	returnedTo := func(revisions ...int) start {
+		s := start{returned: []model.ServingTemplate{{}}}
+		s.takeAnswer([]model.ServingTemplate{{Revisions: revisions}}, 2)
+		return s
+	}
 	for name, c := range map[string]struct {
 		// first is the history at the start. With upgrades, the run adds one revision to it; otherwise it is about the latest.
 		first    string
@@ -69,6 +74,9 @@ func TestRevisionToGoBackTo(t *testing.T) {
 		"past one that never came up":    {first: "superseded superseded deployed", upgrades: true, start: servedBy(1, 2), want: 2},
 		"never to a failed one":          {first: "superseded failed deployed", upgrades: true, start: servedBy(1, 2), want: 1},
 		"a template from outside Helm":   {first: "superseded deployed", upgrades: true, start: servedBy()},
+		"undone behind Helm's back":      {first: "superseded deployed", upgrades: true, start: returnedTo(1), want: 1},
+		"gone back through Helm":         {first: "superseded deployed", upgrades: true, start: returnedTo(1, 2), want: 2},
+		"gone back, and altered":         {first: "superseded deployed", upgrades: true, start: returnedTo(), want: 2},
 		"unclear what serves":            {first: "superseded deployed", upgrades: true, start: start{unclear: true}},
 		"a first install":                {upgrades: true},
 		"late, with only one before":     {first: "superseded deployed", want: 1},

@@ -125,7 +125,7 @@ func (e *entry) refusal() string {
 func (e *entry) harm() string {
 	var harms []string
 	if plan := e.undo.plan; len(plan.Destroys) > 0 {
-		harms = append(harms, "delete the data of "+names(plan.Destroys))
+		harms = append(harms, "delete any data of "+names(plan.Destroys))
 	}
 	if plan := e.undo.plan; len(plan.Reruns) > 0 {
 		harms = append(harms, "run "+names(plan.Reruns)+" again")

@@ -22,9 +22,9 @@ func compareForRollback(from, to *contents.Contents) *model.HelmRollback {
 		switch {
 		case earlier == nil && isKept(o):
 			plan.Keeps = append(plan.Keeps, objectName(o.ObjectRef))
-		case earlier == nil && (contents.HoldsData(o.ObjectRef) || deletesClaims(o, "whenDeleted")):
+		case earlier == nil && (contents.MayOwnData(o.ObjectRef) || deletesClaims(o, "whenDeleted")):
 			plan.Destroys = append(plan.Destroys, objectName(o.ObjectRef))
-		case earlier != nil && deletesClaims(*earlier, "whenScaled") && replicas(*earlier) < replicas(o):
+		case earlier != nil && deletesClaims(*earlier, "whenScaled") && mayScaleDown(o, *earlier):
 			plan.Destroys = append(plan.Destroys, objectName(o.ObjectRef))
 		}
 	}
@@ -77,12 +77,18 @@ func deletesClaims(o contents.Object, event string) bool {
 	return policy == "Delete"
 }
 
-func replicas(o contents.Object) int64 {
-	count, set, _ := unstructured.NestedInt64(o.Body, "spec", "replicas")
-	if !set {
-		return 1
+// mayScaleDown compares two manifests of a workload. One that gives no count leaves it
+// to an autoscaler, so it may be any. A count that is taken away becomes 1.
+func mayScaleDown(from, to contents.Object) bool {
+	present, givesPresent, _ := unstructured.NestedInt64(from.Body, "spec", "replicas")
+	next, givesNext, _ := unstructured.NestedInt64(to.Body, "spec", "replicas")
+	switch {
+	case !givesPresent:
+		return givesNext
+	case !givesNext:
+		return present > 1
 	}
-	return count
+	return next < present
 }
 
 // mayBeGone reports whether Helm would have to create a Job of the earlier manifest again:

@@ -2,6 +2,7 @@ package tool
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -25,6 +26,7 @@ func TestWhatARollbackWouldHarm(t *testing.T) {
 		keep    = ", annotations: {helm.sh/resource-policy: keep}"
 		job     = "{apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: {%s}}"
 		pets    = "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: a}, spec: {replicas: %d, persistentVolumeClaimRetentionPolicy: {%s}}}"
+		custom  = "{apiVersion: %s/v1, kind: %s, metadata: {name: a}}"
 		nothing = "destroys [] reruns [] keeps []"
 	)
 	f := fmt.Sprintf
@@ -40,7 +42,13 @@ func TestWhatARollbackWouldHarm(t *testing.T) {
 		"claims go too":    {f(pets, 1, "whenDeleted: Delete"), "", "destroys [StatefulSet a] reruns [] keeps []"},
 		"claims stay":      {f(pets, 1, ""), "", nothing},
 		"scaled, deleting": {f(pets, 3, "whenScaled: Delete"), f(pets, 2, "whenScaled: Delete"), "destroys [StatefulSet a] reruns [] keeps []"},
-		"scaled, keeping":  {f(pets, 3, ""), f(pets, 2, ""), nothing},
+		"autoscaled": {strings.Replace(f(pets, 0, "whenScaled: Delete"), "replicas: 0, ", "", 1), f(pets, 2, "whenScaled: Delete"),
+			"destroys [StatefulSet a] reruns [] keeps []"},
+		"new database":    {f(custom, "postgresql.cnpg.io", "Cluster"), "", "destroys [Cluster a] reruns [] keeps []"},
+		"new Argo CD app": {f(custom, "argoproj.io", "Application"), "", "destroys [Application a] reruns [] keeps []"},
+		"new Rollout":     {f(custom, "argoproj.io", "Rollout"), "", nothing},
+		"new route":       {f(custom, "gateway.networking.k8s.io", "HTTPRoute"), "", nothing},
+		"scaled, keeping": {f(pets, 3, ""), f(pets, 2, ""), nothing},
 	} {
 		plan := compareForRollback(manifestOf(t, c.from), manifestOf(t, c.to))
 		if got := f("destroys %v reruns %v keeps %v", plan.Destroys, plan.Reruns, plan.Keeps); got != c.want {
