@@ -124,7 +124,11 @@ func TestDaemonSetNodes(t *testing.T) {
 		s.addNodes("", "a", "b")
 		b := s.install(s.agent("updateStrategy: {type: OnDelete}"))
 		s.taint("b", "retired")
-		s.awaitKind(daemonSet, b.id(), has("status.numberMisscheduled", "1"))
+		// A NoSchedule taint does not wake the controller. It counts the pod as misscheduled only when it next looks.
+		s.eventually("the controller to see the taint", func() bool {
+			s.must(s.Patch(daemonSet, b.id(), fmt.Sprintf(`{metadata: {annotations: {looked: "%d"}}}`, time.Now().UnixNano())))
+			return has("status.numberMisscheduled", "1")(s.awaitKind(daemonSet, b.id()))
+		})
 		s.update(b.at("v2"), exiting...).named("held").ends(atPause, "OnHold", "1 old pod must be deleted")
 		s.deleteOldPodsExceptOn("b")
 		s.update(b.at("v2"), impatient...).ends(passed, "Completed", "on the nodes that it selects")

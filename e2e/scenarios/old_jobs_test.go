@@ -72,7 +72,7 @@ func TestOldJobs(t *testing.T) {
 		// The simulated node takes a pod's behaviour from its tag, so the Job needs a container of its own for the release's version.
 		next := s.install(worker).at("v2")
 		own := builtin{kind: job, name: "migrate", tag: "fail-3s", meta: shopLabel, spec: "backoffLimit: 0"}
-		own.pod = `initContainers: [{name: schema, image: "schema:v2"}]`
+		own.pod = `restartPolicy: Never, initContainers: [{name: schema, image: "schema:v2"}]`
 		flags := slices.Concat(wholeShop, []string{"--together", "--soak", "15s", "--on-failure", "rollback"})
 		for _, run := range []string{"first", "re-run"} {
 			s.deploying(s.applying(own.yaml(), next.yaml()), flags...).named(run).start().ends(failed, "JobFailed")

@@ -92,7 +92,7 @@ func TestPinning(t *testing.T) {
 		s.release(a).ends(failed, "AnalysisFailed", "rollout-gate retry checkout")
 		s.measure("second", 1)
 		s.release(a).named("applied-again").beside().
-			ends(failed, "AnalysisFailed", "deploying it again does not clear the abort").reached(3, 50)
+			ends(failed, "AnalysisFailed", "deploying the same version again does nothing").reached(3, 50)
 		g := s.prepare(checkout).named("retried")
 		s.must(s.Retry(checkout))
 		g.start().beside().ends(passed, "Completed").pinned(2).metrics("first=passed", "second=passed").warns("NotProven")

@@ -81,3 +81,9 @@ func TestOnlyLabelsAndAnnotationsOfTheMetadataAreExpected(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAWorkloadThatDoesNotExistMeetsNoManifest(t *testing.T) {
+	if unmet := (Update{Manifest: true}).Unmet(&model.Snapshot{}); len(unmet) != 1 || !strings.Contains(unmet[0], "does not exist") {
+		t.Errorf("got %q", unmet)
+	}
+}

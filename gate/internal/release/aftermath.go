@@ -58,6 +58,10 @@ func (r *Release) stillServing(run result.Run) []result.Part {
 func (r *Release) withAftermath(run result.Run) result.Run {
 	r.listUndone(&run)
 	run.StillServing = r.stillServing(run)
+	halfRolledBack := slices.IndexFunc(run.Rollouts, func(o result.Rollout) bool { return o.Situation.HalfRolledBack })
+	if run.Verdict == result.Cancelled && halfRolledBack >= 0 {
+		run.Next = run.Rollouts[halfRolledBack].Next // running the gate again would not finish it
+	}
 	isOneRelease := len(r.members) > 1 && (r.options.Together || r.options.Deploy)
 	switch {
 	case !recovery.Applies(run.Reason) && run.Reason != result.NotProven && run.Verdict != result.Timeout:

@@ -107,7 +107,7 @@ func (r *Release) objectionToUndo(m *member, ofJudge string) string {
 	progress, s := r.delivery.Progress(m.target), m.Subject()
 	changedSinceCommand := s != nil && !s.Template.Same(progress.Left) && !s.Template.Restamps(progress.Left)
 	// Another pipeline's write may have landed while the command ran, and be all that changed.
-	lacksExpected := m.expect.Named() || len(m.Unmet(progress.Applied())) > 0
+	lacksExpected := m.expect.Named() || (s != nil && len(m.Unmet(progress.Applied())) > 0)
 	changedToSomethingElse := progress.Changed && !m.Pinned() && (lacksExpected || changedSinceCommand)
 	commandFailed := r.options.Command == judge.Rollback && reason != "" && !reason.Succeeds()
 	switch {

@@ -59,7 +59,7 @@ func splitCauses(run result.Run) (causes []cause, rest []result.Rollout) {
 		same := slices.IndexFunc(causes, func(c cause) bool { return c.Reason == r.Reason && c.Message == r.Message })
 		switch {
 		case r.Retold && r.Reason != run.Reason:
-		case r.CalledOff, wentWell(r.Verdict) && !speaksForRun:
+		case r.CalledOff && !r.Situation.HalfRolledBack, wentWell(r.Verdict) && !speaksForRun:
 			rest = append(rest, r)
 		case same >= 0 && r.Verdict != result.Paused: // each pause has its own command to go on
 			causes[same].alike = append(causes[same].alike, r.ID())
