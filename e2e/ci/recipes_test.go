@@ -47,6 +47,6 @@ func TestExampleClustersRecipeStopsAtTheFirstFailure(t *testing.T) {
 	env := append(runnerEnv(t, gate), "KUBECONFIG="+kubeconfig)
 	wantText(t, wantExit(t, 1, command(t, p.dir, env, "./clusters.sh", repository+":v2", first.Name, second.Name, third.Name)), "AnalysisFailed")
 	first.wantState(state{wanted: "v2", stable: "v2"})
-	second.wantState(state{wanted: "v2", stable: "v1", aborted: true})
+	second.wantState(state{wanted: "v1", stable: "v1"})
 	third.wantState(state{wanted: "v1", stable: "v1"})
 }
