@@ -84,8 +84,10 @@ func (s *scenario) assignAddress() {
 	s.reports("Service", 0, "loadBalancer: {ingress: [{ip: 192.0.2.1}]}")
 }
 
-func (s *scenario) reportsRoute(generation int, resolved string) {
+// reportsRoute accepts a route that has never been edited.
+func (s *scenario) reportsRoute(resolved string) {
 	s.Helper()
+	const generation = 1
 	conditions := conditionsOf(statusCondition("Accepted", "True", generation, "Accepted", ""), resolved)
 	s.reports(cluster.HTTPRoute, generation, "parents: [{parentRef: {name: edge}, controllerName: example.com/edge, "+conditions+"}]")
 }

@@ -80,13 +80,13 @@ func objectCases() map[string]objectCase {
 			code: failed, reason: "ObjectFailed", cause: "the authority refuses b.test", objects: []string{"Certificate=notReady"},
 		},
 		"route-is-accepted": {
-			after: []string{plainService, routeTo("edge", "inner")}, meanwhile: func(s *scenario) { s.reportsRoute(1, resolved) },
+			after: []string{plainService, routeTo("edge", "inner")}, meanwhile: func(s *scenario) { s.reportsRoute(resolved) },
 			objects: []string{"HTTPRoute=ready", "Service=notJudged"},
 		},
 		"route-to-no-service": {
 			after: []string{routeTo("edge", "misspelt")},
 			meanwhile: func(s *scenario) {
-				s.reportsRoute(1, statusCondition("ResolvedRefs", "False", 1, "BackendNotFound", "there is no Service misspelt"))
+				s.reportsRoute(statusCondition("ResolvedRefs", "False", 1, "BackendNotFound", "there is no Service misspelt"))
 			},
 			code: stalled, reason: "ObjectNotReady", cause: "ResolvedRefs=False (BackendNotFound): there is no Service misspelt",
 			objects: []string{"HTTPRoute=notReady"},
@@ -218,14 +218,14 @@ func TestObjectsAndTheRelease(t *testing.T) {
 				c.after[0] = renamed
 			}
 			h, chart := c.begin(s)
-			s.reportsRoute(1, statusCondition("ResolvedRefs", "True", 1, "ResolvedRefs", ""))
+			s.reportsRoute(statusCondition("ResolvedRefs", "True", 1, "ResolvedRefs", ""))
 			g := h.gateOn(chart).start()
 			if !breaks {
 				g.ends(passed, "Completed").objects("HTTPRoute=ready", "Service=notJudged")
 				return
 			}
 			g.await("waiting: HTTPRoute web")
-			s.reportsRoute(1, statusCondition("ResolvedRefs", "False", 1, "BackendNotFound", "there is no Service inner"))
+			s.reportsRoute(statusCondition("ResolvedRefs", "False", 1, "BackendNotFound", "there is no Service inner"))
 			g.ends(stalled, "ObjectNotReady", "there is no Service inner")
 		}, cluster.NoArgo)
 	}
