@@ -50,6 +50,7 @@ func throughArgoCD(t *testing.T, name string, story func(o *gitOps)) {
 			}
 		})
 		s.must(argoCD.err)
+		s.Timeout = 5 * time.Minute // Argo CD may overlook a refresh for 3 minutes
 		story(s.repositoryOfManifests())
 	})
 }

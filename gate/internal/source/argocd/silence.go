@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	// gitTime is how long Argo CD may take to fetch and render before its answer begins.
-	gitTime = 2 * time.Minute
+	// gitTime is how long Argo CD may take to fetch and render before its answer begins. Its controller can overwrite
+	// a request to refresh in its own cache, and then finds it only at its next periodic look, up to 3 minutes later.
+	gitTime = 4 * time.Minute
 	// probeEvery is how often, in that time, the gate checks that Argo CD is still there.
 	probeEvery = 4 * time.Second
 )
