@@ -14,8 +14,10 @@ const (
 	// manyWorkloads is the size of a group from which its fresh reads are gathered, and fewestShared how many of
 	// them are worth a list of the whole namespace.
 	manyWorkloads, fewestShared = 10, 4
-	// gatherTime lets the loop ask for all the reads that one change has made necessary.
-	gatherTime = 20 * time.Millisecond
+	// workloadsPerRead raises that number in a large group: listing this many workloads costs about as much as reading one alone.
+	workloadsPerRead = 10
+	// gatherTime lets the loop ask for all the reads that one change has made necessary. It starts again while more come, up to longestGather.
+	gatherTime, longestGather = 20 * time.Millisecond, 500 * time.Millisecond
 	// patienceWithFew bounds how long a slow read of one workload holds up those of the others.
 	patienceWithFew = time.Second
 )
@@ -37,6 +39,23 @@ func (q *readQueue) add(workload model.Ref) bool {
 	return !wasServing
 }
 
+func (q *readQueue) length() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.waiting)
+}
+
+// gather returns once the loop has stopped asking for reads.
+func (q *readQueue) gather() {
+	for range longestGather / gatherTime {
+		before := q.length()
+		time.Sleep(gatherTime)
+		if q.length() == before {
+			return
+		}
+	}
+}
+
 // take empties the queue. A caller that gets nothing must stop serving it.
 func (q *readQueue) take() []model.Ref {
 	q.mu.Lock()
@@ -49,12 +68,12 @@ func (q *readQueue) take() []model.Ref {
 // serveReads answers one batch after another. So the slower the cluster or the loop, the larger the batches.
 func (s *Source) serveReads(g *watchGroup) {
 	for s.ctx.Err() == nil {
-		time.Sleep(gatherTime)
+		g.reads.gather()
 		workloads := g.reads.take()
 		if len(workloads) == 0 {
 			return
 		}
-		if len(workloads) >= fewestShared {
+		if len(workloads) >= max(fewestShared, len(g.workloads)/workloadsPerRead) {
 			workloads = s.readTogether(g.plan, workloads)
 		}
 		s.readEach(workloads)
