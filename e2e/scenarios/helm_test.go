@@ -135,6 +135,11 @@ func TestHelmHooks(t *testing.T) {
 		h.running([]string{"--timeout", "20s"}, h.chart(helmWorker.yaml(), hook.yaml())).start().ends(timedOut, "TimedOut", "migrate:missing")
 		h.hasHistory("deployed", "failed")
 	})
+	forBothHelms(t, "hook-outlasts-helm", func(h *helmUser) {
+		hook := helmHook("pre-install", keepHook).at("pass-600s")
+		h.running(nil, h.chart(helmWorker.yaml(), hook.yaml()), "--timeout", "5s").start().
+			ends(failed, "HookFailed", "did not finish within Helm's --timeout")
+	})
 	withHelm4(t, "hook-cannot-start", func(h *helmUser) {
 		hook := helmHook("pre-install", "hook-failed").at("missing")
 		g := h.running(nil, h.chart(helmWorker.yaml(), hook.yaml()), "--timeout", "15s").start().await("cannot get image migrate:missing")

@@ -84,7 +84,17 @@ func (e *entry) blameHook(v *rule.Verdict, revision int) *rule.Verdict {
 		return v
 	}
 	name := strings.ToLower(hook.Kind) + "/" + hook.Name
-	return rule.End(result.HookFailed, "the hook %s of Helm's revision %d failed", name, revision).
-		With(string(model.KindHelm), e.ref().Name, describe(e.history.Find(revision))).
-		Advising(fmt.Sprintf("fix what made the hook %s fail, and deploy again", name))
+	record := e.history.Find(revision)
+	what, next := "failed", fmt.Sprintf("fix what made the hook %s fail, and deploy again", name)
+	if ranOutOfTime(record) {
+		what = "did not finish within Helm's --timeout"
+		next = fmt.Sprintf("check whether %s is still running; then fix what held it up, or raise Helm's --timeout, and deploy again", name)
+	}
+	return rule.End(result.HookFailed, "the hook %s of Helm's revision %d %s", name, revision, what).
+		With(string(model.KindHelm), e.ref().Name, describe(record)).Advising(next)
+}
+
+// ranOutOfTime knows the words of Helm 4, and those of Helm 3.
+func ranOutOfTime(r model.HelmRevision) bool {
+	return strings.Contains(r.Description, "context deadline exceeded") || strings.Contains(r.Description, "timed out waiting for the condition")
 }
