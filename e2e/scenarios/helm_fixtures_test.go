@@ -42,6 +42,8 @@ type helmUser struct {
 	*scenario
 	helmSetup
 	path string
+	// hasRollout is set once one of its charts has had a Rollout.
+	hasRollout bool
 }
 
 func (s *scenario) using(setup helmSetup) *helmUser {
@@ -49,7 +51,7 @@ func (s *scenario) using(setup helmSetup) *helmUser {
 	path, err := setup.program.Path(s.Context())
 	s.must(err)
 	s.Timeout = 3 * time.Minute // one run starts Helm many times, which is slow on a busy machine
-	return &helmUser{s, setup, path}
+	return &helmUser{scenario: s, helmSetup: setup, path: path}
 }
 
 // command returns the command line that deploys these documents.
@@ -66,6 +68,7 @@ func (h *helmUser) chart(documents ...string) string {
 	h.must(os.Mkdir(filepath.Join(dir, "templates"), 0o755))
 	h.must(os.WriteFile(filepath.Join(dir, "Chart.yaml"), []byte("{apiVersion: v2, name: shop, version: 1.0.0}"), 0o644))
 	for i, document := range documents {
+		h.hasRollout = h.hasRollout || strings.Contains(document, "kind: Rollout")
 		// Helm takes a document that starts with a brace for JSON. Two braces would start a template's action.
 		text := "# a template\n" + strings.TrimPrefix(document, "---\n")
 		h.must(os.WriteFile(filepath.Join(dir, "templates", fmt.Sprintf("%d.yaml", i)), []byte(text), 0o644))
@@ -74,7 +77,12 @@ func (h *helmUser) chart(documents ...string) string {
 }
 
 func (h *helmUser) upgradeArgs(chart string, flags ...string) []string {
-	return slices.Concat([]string{"upgrade", "--install", "shop", chart}, h.flags, flags)
+	args := slices.Concat([]string{"upgrade", "--install", "shop", chart}, h.flags, flags)
+	// As docs/helm.md advises. The latest controller leaves these scenarios' fields alone, and older ones take over the containers.
+	if h.helmSetup.name == helm4.name && h.hasRollout && !h.version.AtLeast(v110) {
+		args = append(args, "--force-conflicts")
+	}
+	return args
 }
 
 // asAdmin sets up a Helm command with no gate around it.

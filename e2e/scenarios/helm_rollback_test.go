@@ -106,7 +106,7 @@ func TestHelmRollback(t *testing.T) {
 		h.must(err)
 		h.check(claim.GetDeletionTimestamp() == nil, "the claim is being deleted")
 	})
-	forBothHelms(t, "stages", func(h *helmUser) {
+	stages := func(h *helmUser) {
 		h.established(web.yaml(), helmWorker.yaml(), helmSettings("a"))
 		h.upgrade(web.yaml(), helmWorker.yaml(), helmSettings("b"))
 		stage := h.running([]string{"--until", "weight=50"}, h.chart(web.at("v2").yaml(), helmWorker.at("v2").yaml(), helmSettings("c"))).
@@ -120,7 +120,11 @@ func TestHelmRollback(t *testing.T) {
 			h.hasSettings("b")
 			h.hasHistory("superseded", "superseded", "superseded", "to 2")
 		}
-	})
+	}
+	forBothHelms(t, "stages", stages)
+	// This controller takes over the containers, and the later job is not told of the upgrade's --force-conflicts.
+	on(t, "helm4-stages-with-conflicts", func(s *scenario) { stages(s.using(helm4)) }, v17)
+	on(t, "helm4-stages-client-side", func(s *scenario) { stages(s.using(helm4ClientSide)) }, v17)
 	withHelm4(t, "rollback-needs-target", func(h *helmUser) {
 		for _, tag := range []string{"v1", "v2", "v3"} {
 			h.established(helmWorker.at(tag).yaml())

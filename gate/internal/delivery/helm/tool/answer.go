@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/OWNER/rollout-gate/gate/internal/delivery/contents"
 	"github.com/OWNER/rollout-gate/gate/internal/expect"
+	"github.com/OWNER/rollout-gate/gate/internal/judge"
 	"github.com/OWNER/rollout-gate/gate/internal/kind"
 	"github.com/OWNER/rollout-gate/gate/internal/manifest"
 	"github.com/OWNER/rollout-gate/gate/internal/model"
@@ -39,7 +41,7 @@ func (r *release) readFor(ctx context.Context, query model.HelmQuery, to int) (r
 			return !slices.Contains([]int{query.Expect, query.Since, query.Undo, to}, each.Number)
 		})
 		if err = r.readAll(ctx, needed); err == nil {
-			reading.Rollback = r.planRollback(reading.History, query.Undo, to)
+			reading.Rollback = r.planRollback(ctx, reading.History, query.Undo, to)
 		}
 	default:
 		if reading, err = r.read(ctx); err == nil {
@@ -121,25 +123,45 @@ func (r *release) serving(ctx context.Context, history model.HelmHistory, asked 
 }
 
 // planRollback returns nil if Helm no longer keeps one of the two revisions.
-func (r *release) planRollback(history model.HelmHistory, from, to int) *model.HelmRollback {
+func (r *release) planRollback(ctx context.Context, history model.HelmHistory, from, to int) *model.HelmRollback {
 	if history.Find(from).Number == 0 || history.Find(to).Number == 0 {
 		return nil
 	}
 	plan := compareForRollback(r.known(from).manifest, r.known(to).manifest)
-	plan.Line = r.helm.rollbackLine(r.ref.Name, to)
+	plan.Line = r.helm.rollbackLine(r.ref.Name, to, r.conflictFlags(ctx, from, to)...)
 	return plan
+}
+
+// conflictFlags lets a server-side rollback take back the fields that the Argo Rollouts controller has come to own.
+// The upgrade's own flag would do that, but a later job does not know the upgrade's flags.
+func (r *release) conflictFlags(ctx context.Context, from, to int) []string {
+	options, target := r.host.Options.Judge, r.known(to)
+	mayRollBack := options.Command == judge.Rollback || options.OnFailure == judge.FailureRollback
+	userHasChosen := slices.ContainsFunc(r.helm.rollbackFlags, func(flag string) bool {
+		return strings.HasPrefix(flag, "--force-conflicts") || strings.HasPrefix(flag, "--server-side")
+	})
+	isRollout := func(o contents.Object) bool { return o.Group() == "argoproj.io" && o.Kind == string(model.KindRollout) }
+	if !mayRollBack || userHasChosen || target == nil || !slices.ContainsFunc(target.manifest.Objects, isRollout) {
+		return nil
+	}
+	// Helm refuses the flag for a client-side rollback.
+	if !r.helm.appliedOnServer(ctx, r.ref.Name, from) || !r.helm.appliedOnServer(ctx, r.ref.Name, to) {
+		return nil
+	}
+	return []string{"--force-conflicts"}
 }
 
 // rollBack runs helm rollback, and tells the history that it leaves. That command has no precondition, so the
 // gate first looks whether the latest revision is still the one that was judged.
 func (r *release) rollBack(ctx context.Context, latest, to int) shell.Exit {
+	args := r.helm.rollbackArgs(r.ref.Name, to, r.conflictFlags(ctx, latest, to)...)
 	read := func() (model.HelmReading, error) { return r.read(ctx) }
 	before := r.patiently(ctx, read)
 	if before.Error != "" || before.History.Latest().Number != latest {
 		r.tell(before)
 		return shell.Exit{NotStarted: true, Failure: fmt.Sprintf("was not run, since revision %d is not known to be the latest", latest)}
 	}
-	exit := r.host.Run(ctx, shell.Command{Args: r.helm.rollbackArgs(r.ref.Name, to), Env: r.helm.env})
+	exit := r.host.Run(ctx, shell.Command{Args: args, Env: r.helm.env})
 	after := r.patiently(ctx, read)
 	if exit.Failure == "" {
 		set := r.known(to).toWatch(kind.Names(), func(hook) bool { return false })

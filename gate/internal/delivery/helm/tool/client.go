@@ -3,6 +3,7 @@ package tool
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -89,12 +90,19 @@ func (c *client) output(ctx context.Context, args ...string) ([]byte, error) {
 	return nil, fmt.Errorf("%w: %s", err, withSingleSpaces(stderr.String()))
 }
 
+// appliedOnServer reports whether Helm 4 applied that revision server-side. Helm 3 says nothing of it, or lacks the command.
+func (c *client) appliedOnServer(ctx context.Context, release string, revision int) bool {
+	var metadata struct{ ApplyMethod string }
+	text, err := c.output(ctx, "get", "metadata", release, "--output=json", "--revision="+strconv.Itoa(revision))
+	return err == nil && json.Unmarshal(text, &metadata) == nil && metadata.ApplyMethod == "ssa"
+}
+
 // rollbackArgs prunes no history: the revision to go back to may be the oldest that is kept, and may be needed again.
-func (c *client) rollbackArgs(release string, to int) []string {
-	return slices.Concat([]string{c.program, "rollback", release, strconv.Itoa(to), "--history-max=0"}, c.flags, c.rollbackFlags)
+func (c *client) rollbackArgs(release string, to int, more ...string) []string {
+	return slices.Concat([]string{c.program, "rollback", release, strconv.Itoa(to), "--history-max=0"}, c.flags, c.rollbackFlags, more)
 }
 
 // rollbackLine is the same command for a person to run.
-func (c *client) rollbackLine(release string, to int) string {
-	return shellquote.Join(slices.Concat([]string{"helm", "rollback", release, strconv.Itoa(to)}, c.flags, c.rollbackFlags)...)
+func (c *client) rollbackLine(release string, to int, more ...string) string {
+	return shellquote.Join(slices.Concat([]string{"helm", "rollback", release, strconv.Itoa(to)}, c.flags, c.rollbackFlags, more)...)
 }
