@@ -13,12 +13,14 @@ import (
 const helmClaim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: uploads}, spec: " +
 	"{accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}"
 
-// serves asserts that the Rollout is healthy on that version.
+// serves asserts that the Rollout has made that version its stable one. Its phase may follow a moment later.
 func (h *helmUser) serves(a app) {
 	h.Helper()
 	o, err := h.Get(cluster.Rollout, a.id())
 	h.must(err)
-	h.check(cluster.Healthy(o) && mentions("spec.template", a.image())(o), "the Rollout does not serve %s", a.image())
+	isStable := cluster.Field(o, "status", "stableRS") == cluster.Field(o, "status", "currentPodHash")
+	h.check(isStable && mentions("spec.template", a.image())(o), "the Rollout does not serve %s", a.image())
+	h.awaitKind(cluster.Rollout, a.id(), cluster.Healthy)
 }
 
 func (h *helmUser) hasSettings(mode string) {

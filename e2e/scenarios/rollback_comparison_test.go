@@ -97,7 +97,8 @@ func (s *scenario) shopState() map[cluster.Kind]string {
 		object := s.awaitKind(kind, name)
 		owners := map[string]any{}
 		for _, entry := range object.GetManagedFields() {
-			if entry.Subresource == "" && entry.Manager != "rollouts-controller" && entry.Manager != "e2e" {
+			isHarness := entry.Manager == "e2e" || entry.Manager == "scenarios.test"
+			if entry.Subresource == "" && entry.Manager != "rollouts-controller" && !isHarness {
 				owners[entry.Manager+" "+string(entry.Operation)] = entry.FieldsV1
 			}
 		}
