@@ -59,11 +59,10 @@ func (u Update) Unmet(s *model.Snapshot) []string {
 	r := s.Rollout()
 	annotations, revision := s.Identity()
 	t, known := s.Template()
-	switch {
-	case known || !u.OfTemplate():
-	case r == nil || r.WorkloadRef == nil:
-		return []string{"expected a pod template in a workload that does not exist"}
-	default:
+	if !known && u.OfTemplate() {
+		if r == nil || r.WorkloadRef == nil {
+			return []string{"expected a pod template in a workload that does not exist"}
+		}
 		return []string{fmt.Sprintf("expected a pod template in %s %q, which does not exist", r.WorkloadRef.Kind, r.WorkloadRef.Name)}
 	}
 	var unmet []string

@@ -17,7 +17,8 @@ type object struct {
 	group *group
 	// counts is set if the release answers for it. Any other object can only get a warning.
 	counts bool
-	// exposed is set if the release has changed something that it depends on. Its own generation then does not date its status.
+	// exposed is set if the release has changed something that the object depends on.
+	// A status can then be out of date, even though it names the object's present generation.
 	exposed bool
 
 	standing standing
@@ -47,9 +48,12 @@ func (o *object) update(now clock.Time, grace time.Duration) {
 	o.unchanged.Update(now, true, current)
 
 	justChanged := o.Effect != model.Unchanged
+	state := o.standing.state
+	mayPredateOwnChange := justChanged && (state == undated || state == foreign)
+	mayPredateOtherChange := o.exposed && (state == ready || state == undated)
 	o.patience = 0
-	switch state := o.standing.state; {
-	case justChanged && (state == undated || state == foreign), o.exposed && (state == ready || state == undated):
+	switch {
+	case mayPredateOwnChange, mayPredateOtherChange:
 		o.patience = settleTime
 	case justChanged && state == silent:
 		o.patience = grace

@@ -42,7 +42,7 @@ func (s *Secrets) AddObject(raw []byte) {
 	}
 }
 
-// asText takes a number for text too. A value that lacks its quotes is just what makes kubectl fail, and quote it.
+// asText returns a string or a number as text. kubectl refuses a secret that is an unquoted number, and prints it in the error.
 func asText(value any) string {
 	if number, isNumber := value.(json.Number); isNumber {
 		return number.String()

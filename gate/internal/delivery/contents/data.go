@@ -28,7 +28,12 @@ var dataless = []string{
 // may stand for a database or a bucket, so any that is not known to be harmless counts.
 func MayOwnData(ref model.ObjectRef) bool {
 	group := ref.Group()
-	isOfKubernetes := !strings.Contains(group, ".") || (strings.HasSuffix(group, ".k8s.io") && group != "snapshot.storage.k8s.io")
-	isHarmless := isOfKubernetes || slices.Contains(dataless, group) || slices.Contains(dataless, group+"/"+ref.Kind)
-	return HoldsData(ref) || !isHarmless
+	isVolumeSnapshot := group == "snapshot.storage.k8s.io"
+	if HoldsData(ref) || isVolumeSnapshot {
+		return true
+	}
+	// The oldest groups, such as apps and batch, have no domain.
+	isOfKubernetes := !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io")
+	isKnownDataless := slices.Contains(dataless, group) || slices.Contains(dataless, group+"/"+ref.Kind)
+	return !isOfKubernetes && !isKnownDataless
 }

@@ -94,7 +94,7 @@ func (e *entry) blameHook(v *rule.Verdict, revision int) *rule.Verdict {
 		With(string(model.KindHelm), e.ref().Name, describe(record)).Advising(next)
 }
 
-// ranOutOfTime knows the words of Helm 4, and those of Helm 3.
+// ranOutOfTime reports whether the revision failed at Helm's --timeout. Helm 4 and Helm 3 word that differently.
 func ranOutOfTime(r model.HelmRevision) bool {
 	return strings.Contains(r.Description, "context deadline exceeded") || strings.Contains(r.Description, "timed out waiting for the condition")
 }

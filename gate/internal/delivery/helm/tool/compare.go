@@ -77,8 +77,8 @@ func deletesClaims(o contents.Object, event string) bool {
 	return policy == "Delete"
 }
 
-// mayScaleDown compares two manifests of a workload. One that gives no count leaves it
-// to an autoscaler, so it may be any. A count that is taken away becomes 1.
+// mayScaleDown reports whether going from one manifest of a workload to another could remove pods.
+// If the first has no replicas, an autoscaler may have set any number. If only the second has none, Kubernetes sets 1.
 func mayScaleDown(from, to contents.Object) bool {
 	present, givesPresent, _ := unstructured.NestedInt64(from.Body, "spec", "replicas")
 	next, givesNext, _ := unstructured.NestedInt64(to.Body, "spec", "replicas")
