@@ -1,6 +1,7 @@
 package argocd
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -88,5 +89,17 @@ func TestAWorkloadWaitsForThePreSyncHooks(t *testing.T) {
 	}
 	if a.Sync.Results = append(a.Sync.Results, model.SyncResult{ObjectName: web, Applied: true}); !applied(a, ref) {
 		t.Error("it was not let go once it was applied")
+	}
+}
+
+func TestASyncThatNeverStartsIsNotCalledSyncing(t *testing.T) {
+	a := synced()
+	a.Deployed, a.Sync, a.Requested, a.Resources[0].Synced = older, nil, true, false
+	v := decide(facts{App: a, commit: mine, now: time.Hour, expectedBy: 10 * time.Minute}).verdict
+	if v == nil || v.Reason != result.UpdateNotSynced {
+		t.Fatalf("got %+v, want UpdateNotSynced", v)
+	}
+	if !strings.Contains(v.Message, "has not started") || !strings.Contains(v.Next, "application controller") {
+		t.Errorf("got the cause %q and the advice %q", v.Message, v.Next)
 	}
 }

@@ -90,6 +90,9 @@ func (f facts) awaitsPerson() string {
 
 func syncing(a *model.App) bool { return a.Requested || a.Sync != nil && a.Sync.Running }
 
+// syncIsQueued reports that a sync has been asked for, and that Argo CD's controller has not taken it up yet.
+func syncIsQueued(a *model.App) bool { return a.Requested && (a.Sync == nil || !a.Sync.Running) }
+
 func outOfSync(a *model.App) []string {
 	return resourceNames(a, func(r model.AppResource) bool { return !r.Synced && !r.Leftover })
 }

@@ -203,7 +203,11 @@ func timedOut(f facts, a rule.Activity) *rule.Verdict {
 	case f.awaitsPerson() != "":
 		return nil
 	case !begun && (over || f.now >= f.expectedBy && len(f.Errors) == 0):
-		return rule.End(result.UpdateNotSynced, "the expected update did not come: %s", strings.TrimPrefix(a.Text, "waiting: "))
+		v := rule.End(result.UpdateNotSynced, "the expected update did not come: %s", strings.TrimPrefix(a.Text, "waiting: "))
+		if f.Revision.Carries() && syncIsQueued(f.App) {
+			return v.Advising("check that Argo CD's application controller is running and keeping up; or raise --sync-timeout")
+		}
+		return v
 	case over:
 		return rule.End(result.TimedOut, "--timeout %s ran out: %s", result.Duration(f.opts.Timeout), a.Text)
 	}
@@ -227,8 +231,8 @@ func activity(f facts) rule.Activity {
 		return rule.Waiting(fmt.Sprintf("waiting: at commit %s, the workloads lack the expected update", f.Revision))
 	case f.Sync != nil && f.Sync.Running:
 		return rule.Waiting(fmt.Sprintf("waiting: the sync of %s is still running: %s", f.Sync.Revision, f.Sync.Message))
-	case syncing(f.App):
-		return moving("syncing %s", f.Revision)
+	case syncIsQueued(f.App):
+		return moving("a sync of %s is requested, and has not started", f.Revision)
 	case len(outOfSync(f.App)) > 0:
 		return rule.Waiting(fmt.Sprintf("waiting: at commit %s, out of sync: %s", f.Revision, some(outOfSync(f.App))))
 	case f.awaitsOwner():
