@@ -340,8 +340,12 @@ func argoCDRenderings(t *testing.T) {
 		o.pushes(worker("v2"), "--strict").named("good").ends(passed, "Completed").warnsOf("ManifestDiffers").passedImage("worker:v2")
 		o.pushes(worker("typo"), strictAndQuick...).named("image-missing").ends(failed, "ImagePullFailed", "worker:typo")
 
+		// The gate starts once Argo CD has synced, so that its short timeout is no race with a busy Argo CD.
 		o.create(ignoring("image"))
-		o.pushes(worker("v3"), "--strict", "--sync-timeout", "8s").named("image-ignored").ends(timedOut, "UpdateNotSynced", "worker:v3")
+		o.commit(worker("v3"))
+		o.webhook()
+		o.awaitApp(synced(o.head), has("status.sync.status", "Synced"))
+		o.waitFor(o.head, "--strict", "--sync-timeout", "5s").named("image-ignored").start().ends(timedOut, "UpdateNotSynced", "worker:v3")
 	})
 	throughArgoCD(t, "rebased-commit", func(o *gitOps) {
 		// overtaken commits the files, and then a README whose author date is older, as a rebase leaves it.
