@@ -3,18 +3,32 @@ package scenarios
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/OWNER/rollout-gate/e2e/internal/cluster"
 )
 
+// terminatingRuns terminates each AnalysisRun that measures, until the gate exits. Once is not
+// enough: from a stale cache, the controller may start the run again and count only the second.
+func (g *gate) terminatingRuns() *gate {
+	g.Helper()
+	g.eventually("the gate to exit", func() bool {
+		runs, err := g.List(cluster.AnalysisRun, "")
+		g.must(err)
+		for _, run := range runs {
+			if measuring(run) {
+				g.terminate(run)
+			}
+		}
+		time.Sleep(250 * time.Millisecond)
+		return !g.running()
+	})
+	return g
+}
+
 // TestExperiments does not run beside the other tests. Under that load the controller's cache
 // can lack a ReplicaSet that it has just made, and it then fails the experiment.
 func TestExperiments(t *testing.T) {
-	// A run that ends before the experiment has recorded it may be started again, and then does not count.
-	terminateItsRun := func(s *scenario) {
-		s.awaitKind(cluster.Experiment, "", mentions("status.analysisRuns", "analysisRun:"))
-		s.terminate(s.awaitKind(cluster.AnalysisRun, "", measuring))
-	}
 	on(t, "experiment-passes", func(s *scenario) {
 		s.webMetric("compare", 1, endless)
 		a := s.deploy(app{strategy: canary(experiment("duration: 8s", ""), half)}).at("v2")
@@ -35,15 +49,13 @@ func TestExperiments(t *testing.T) {
 	on(t, "experiment-run-terminated", func(s *scenario) {
 		s.webMetric("compare", 1, lengthy)
 		g := s.release(s.deploy(app{strategy: canary(experiment("", "requiredForCompletion: true"))}).at("v2"))
-		terminateItsRun(s)
-		g.ends(unverified, "AnalysisCutShort", `metric "compare"`)
+		g.terminatingRuns().ends(unverified, "AnalysisCutShort", `metric "compare"`)
 	}, v110)
 	on(t, "experiment-optional-run-terminated", func(s *scenario) {
 		s.webMetric("compare", 1, lengthy)
 		g := s.release(s.deploy(app{strategy: canary(experiment("duration: 10m", ""))}).at("v2"))
-		terminateItsRun(s)
-		g.ends(unverified, "AnalysisCutShort", `metric "compare"`)
-		s.gate(checkout).named("late").ends(unverified, "AnalysisCutShort", `metric "compare"`)
+		g.terminatingRuns().ends(unverified, "AnalysisCutShort", `metric "compare"`)
+		s.gate(checkout).named("late").terminatingRuns().ends(unverified, "AnalysisCutShort", `metric "compare"`)
 	}, v110, v17)
 	on(t, "experiment-shares-its-step", func(s *scenario) {
 		s.needsAtLeast(v17, "1.6 lets such an experiment run to its end")
