@@ -78,7 +78,7 @@ func (h *helmUser) chart(documents ...string) string {
 
 func (h *helmUser) upgradeArgs(chart string, flags ...string) []string {
 	args := slices.Concat([]string{"upgrade", "--install", "shop", chart}, h.flags, flags)
-	// As docs/helm.md advises. The latest controller leaves these scenarios' fields alone, and older ones take over the containers.
+	// Controllers before 1.10 take over a Rollout's containers, so Helm 4 needs the flag that docs/helm.md advises.
 	if h.helmSetup.name == helm4.name && h.hasRollout && !h.version.AtLeast(v110) {
 		args = append(args, "--force-conflicts")
 	}

@@ -340,7 +340,7 @@ func argoCDRenderings(t *testing.T) {
 		o.pushes(worker("v2"), "--strict").named("good").ends(passed, "Completed").warnsOf("ManifestDiffers").passedImage("worker:v2")
 		o.pushes(worker("typo"), strictAndQuick...).named("image-missing").ends(failed, "ImagePullFailed", "worker:typo")
 
-		// The gate starts once Argo CD has synced, so that its short timeout is no race with a busy Argo CD.
+		// The gate starts after the sync, because a busy Argo CD may take longer than this --sync-timeout to begin one.
 		o.create(ignoring("image"))
 		o.commit(worker("v3"))
 		o.webhook()

@@ -108,7 +108,7 @@ func (s *scenario) shopState() map[cluster.Kind]string {
 		for _, annotation := range []string{"deployment.kubernetes.io/revision", "rollout.argoproj.io/revision"} {
 			unstructured.RemoveNestedField(object.Object, "metadata", "annotations", annotation)
 		}
-		unstructured.RemoveNestedField(object.Object, "metadata", "labels", "e2e.rollout-gate/nudge")
+		unstructured.RemoveNestedField(object.Object, "metadata", "labels", cluster.NudgeLabel)
 		delete(object.Object, "status")
 		text, err := yaml.Marshal(map[string]any{"object": object.Object, "owners": owners})
 		s.must(err)

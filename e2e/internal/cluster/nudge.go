@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	nudgeLabel = "e2e.rollout-gate/nudge"
+	// NudgeLabel is the label that the harness changes to touch an object. See startNudging.
+	NudgeLabel = "e2e.rollout-gate/nudge"
 	nudgeAfter = time.Second
 )
 
@@ -55,7 +56,7 @@ func (c *Cluster) nudge(client metadata.Getter, kind Kind, selector string) {
 			if _, held := c.unnudged.Load(obj.Namespace); held && kind == Rollout {
 				return
 			}
-			patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%q}}}`, nudgeLabel, obj.ResourceVersion)
+			patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%q}}}`, NudgeLabel, obj.ResourceVersion)
 			// It fails if the object or the API server is gone, and then no cache needs it.
 			_, _ = client.Namespace(obj.Namespace).Patch(ctx, obj.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 		})
@@ -76,7 +77,7 @@ func (c *Cluster) nudge(client metadata.Getter, kind Kind, selector string) {
 			AddFunc: func(obj any) { changed(obj.(*metav1.PartialObjectMetadata)) },
 			UpdateFunc: func(oldObj, newObj any) {
 				before, after := oldObj.(*metav1.PartialObjectMetadata), newObj.(*metav1.PartialObjectMetadata)
-				if ownNudge := after.Labels[nudgeLabel] == before.ResourceVersion; !ownNudge {
+				if ownNudge := after.Labels[NudgeLabel] == before.ResourceVersion; !ownNudge {
 					changed(after)
 				}
 			},

@@ -94,7 +94,10 @@ func TestAWorkloadWaitsForThePreSyncHooks(t *testing.T) {
 
 func TestASyncThatNeverStartsIsNotCalledSyncing(t *testing.T) {
 	a := synced()
-	a.Deployed, a.Sync, a.Requested, a.Resources[0].Synced = older, nil, true, false
+	a.Deployed = older
+	a.Resources[0].Synced = false
+	a.Requested = true
+	a.Sync = nil
 	v := decide(facts{App: a, commit: mine, now: time.Hour, expectedBy: 10 * time.Minute}).verdict
 	if v == nil || v.Reason != result.UpdateNotSynced {
 		t.Fatalf("got %+v, want UpdateNotSynced", v)

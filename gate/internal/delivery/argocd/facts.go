@@ -88,10 +88,12 @@ func (f facts) awaitsPerson() string {
 	return ""
 }
 
-func syncing(a *model.App) bool { return a.Requested || a.Sync != nil && a.Sync.Running }
+func syncing(a *model.App) bool { return a.Requested || syncIsRunning(a) }
+
+func syncIsRunning(a *model.App) bool { return a.Sync != nil && a.Sync.Running }
 
 // syncIsQueued reports that a sync has been asked for, and that Argo CD's controller has not taken it up yet.
-func syncIsQueued(a *model.App) bool { return a.Requested && (a.Sync == nil || !a.Sync.Running) }
+func syncIsQueued(a *model.App) bool { return a.Requested && !syncIsRunning(a) }
 
 func outOfSync(a *model.App) []string {
 	return resourceNames(a, func(r model.AppResource) bool { return !r.Synced && !r.Leftover })
@@ -133,13 +135,13 @@ func applied(a *model.App, workload model.Ref) bool {
 		return isAtRest(a)
 	}
 	// One that the commit leaves as it is still waits for the PreSync hooks, which may bear on its health.
-	ownSyncRuns := a.Sync != nil && a.Sync.Running && a.Sync.Revision.Carries()
+	ownSyncRuns := syncIsRunning(a) && a.Sync.Revision.Carries()
 	return len(written(a)) > 0 || (len(outOfSync(a)) == 0 && !ownSyncRuns)
 }
 
 // willRetryForAnother reports whether the running sync's attempt has failed, and not because of that object.
 func willRetryForAnother(a *model.App, object model.Ref) bool {
-	if a.Sync == nil || !a.Sync.Running {
+	if !syncIsRunning(a) {
 		return false
 	}
 	failed := failures(a.Sync)

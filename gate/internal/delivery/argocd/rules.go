@@ -229,7 +229,7 @@ func activity(f facts) rule.Activity {
 		return rule.Waiting(fmt.Sprintf("waiting: Argo CD is at commit %s, not %s", f.Revision, f.commit))
 	case !f.ownRelease():
 		return rule.Waiting(fmt.Sprintf("waiting: at commit %s, the workloads lack the expected update", f.Revision))
-	case f.Sync != nil && f.Sync.Running:
+	case syncIsRunning(f.App):
 		return rule.Waiting(fmt.Sprintf("waiting: the sync of %s is still running: %s", f.Sync.Revision, f.Sync.Message))
 	case syncIsQueued(f.App):
 		return moving("a sync of %s is requested, and has not started", f.Revision)

@@ -14,7 +14,7 @@ const (
 	// manyWorkloads is the size of a group from which its fresh reads are gathered, and fewestShared how many of
 	// them are worth a list of the whole namespace.
 	manyWorkloads, fewestShared = 10, 4
-	// workloadsPerRead raises that number in a large group: listing this many workloads costs about as much as reading one alone.
+	// workloadsPerRead raises fewestShared in a large group: listing this many workloads costs about as much as reading one alone.
 	workloadsPerRead = 10
 	// gatherTime lets the loop ask for all the reads that one change has made necessary. It starts again while more come, up to longestGather.
 	gatherTime, longestGather = 20 * time.Millisecond, 500 * time.Millisecond

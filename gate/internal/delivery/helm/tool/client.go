@@ -90,7 +90,8 @@ func (c *client) output(ctx context.Context, args ...string) ([]byte, error) {
 	return nil, fmt.Errorf("%w: %s", err, withSingleSpaces(stderr.String()))
 }
 
-// appliedOnServer reports whether Helm 4 applied that revision server-side. Helm 3 says nothing of it, or lacks the command.
+// appliedOnServer reports whether Helm 4 applied that revision server-side.
+// It is false under Helm 3, whose metadata has no apply method, and whose older versions lack "get metadata".
 func (c *client) appliedOnServer(ctx context.Context, release string, revision int) bool {
 	var metadata struct{ ApplyMethod string }
 	text, err := c.output(ctx, "get", "metadata", release, "--output=json", "--revision="+strconv.Itoa(revision))
